@@ -1,0 +1,64 @@
+package job
+
+// A Scheduler is a resource manager.
+type Scheduler string
+
+// The schedulers, as the setting "scheduler" and the JSON plan spell them.
+const (
+	SchedulerNone   Scheduler = "none"
+	SchedulerSlurm  Scheduler = "slurm"
+	SchedulerPBS    Scheduler = "pbs"
+	SchedulerTorque Scheduler = "torque"
+	SchedulerALPS   Scheduler = "alps"
+)
+
+// An Allocation is what the scheduler gave the job. Without a scheduler it has no Shares.
+type Allocation struct {
+	Scheduler Scheduler
+	JobID     string
+	// Shares lists the hosts in the scheduler's order and spelling. A host may stand more than once.
+	Shares []Share
+	// Ranks is the rank count of a command line that gives none; 0 means one for each slot.
+	Ranks int
+	// CPUsPerRank is what the user asked of the scheduler for each rank, or 0.
+	CPUsPerRank int
+	// ThreadsUnasked says that OMP_NUM_THREADS may be the scheduler's doing and not the user's.
+	ThreadsUnasked bool
+}
+
+// A Share is a run of slots on one host.
+type Share struct {
+	Host  string
+	Slots int
+}
+
+// A Bootstrap is a way to start agents on other hosts. With neither Shell nor Commands, every
+// host's agent runs inside the launcher.
+type Bootstrap struct {
+	Name string // local, ssh, srun, pbs_tmrsh, pbsdsh
+
+	// Shell is a command like ssh, with its options: it takes a host, then a line for that host's
+	// login shell. Its streams become the link, and agents use it to start their own children.
+	Shell []string
+	// Wrap goes before the agent's command on the remote host, as pbs_attach does.
+	Wrap []string
+
+	// Commands spells the scheduler's commands that start an agent on each of hosts. Such agents call
+	// back over TCP. agent gives the argv for one host, or for any host when handed "".
+	Commands func(hosts []string, agent func(host string) []string) ([]AgentCommand, error)
+	// HostVariable names the variable that tells an agent started with agent("") which host it is.
+	HostVariable string
+	// IncludesLocal asks that the launcher's own host get its agent from Commands too.
+	IncludesLocal bool
+	// SecretFolder, when set, is a shared folder through which the job's secret travels in a file.
+	// Otherwise it travels in the commands' environment.
+	SecretFolder string
+	// Fallback is tried for hosts that cannot read SecretFolder.
+	Fallback *Bootstrap
+}
+
+// An AgentCommand starts the agents of some hosts and runs for as long as they do.
+type AgentCommand struct {
+	Command
+	Hosts []string
+}

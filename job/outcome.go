@@ -1,0 +1,52 @@
+package job
+
+// An Outcome is how a run ended.
+type Outcome struct {
+	Status int
+	// Failures lists what went wrong, the first cause first. Ranks that we ended are not in it.
+	Failures []Failure
+	Worlds   []*World
+	// Statuses holds the exit status of each rank of the first world.
+	Statuses []int
+	// Progress tells how far each rank came.
+	Progress []Progress
+	// Printed is a bounded sample of the ranks' output, for matching failure signatures.
+	Printed []byte
+	// Stacks holds the ranks' stacks, when they were asked for and the time ran out.
+	Stacks []Stack
+}
+
+// A FailureKind is a way in which a job goes wrong.
+type FailureKind int
+
+// The kinds.
+const (
+	FailedExit        FailureKind = iota // a rank exited with Code
+	FailedSignal                         // the signal Code ended a rank
+	FailedAbort                          // a rank called MPI_Abort with Code
+	FailedUnfinalized                    // a rank left without MPI_Finalize
+	FailedDeserted                       // a rank left without MPI_Init while others wait for it
+	FailedStart                          // a rank could not be started; Code is the exit status
+	FailedHost                           // a host's agent was lost
+	FailedTimeout                        // the job's time ran out
+	FailedInterrupt                      // the launcher or an agent got the signal Code
+	FailedOutput                         // the ranks' output could not be written; Code is the exit status
+)
+
+// A Failure is one thing that went wrong.
+type Failure struct {
+	Kind FailureKind
+	Rank RankID
+	Host string
+	Code int
+	Text string
+}
+
+// A Stack is where one rank's main thread stood.
+type Stack struct {
+	Rank RankID
+	// Frames holds function names, innermost first.
+	Frames []string
+	// Problem says why there are no frames.
+	Problem string
+}

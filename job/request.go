@@ -1,0 +1,87 @@
+package job
+
+import "time"
+
+// A Dialect is one vendor's command line, with its defaults.
+type Dialect string
+
+// The dialects, as the setting "dialect" spells them.
+const (
+	DialectOpenMPI4 Dialect = "openmpi4"
+	DialectOpenMPI5 Dialect = "openmpi5"
+	DialectHydra    Dialect = "hydra"
+	DialectIntel    Dialect = "intel"
+)
+
+// IsOpenMPI reports whether d is either of Open MPI's dialects.
+func (d Dialect) IsOpenMPI() bool { return d == DialectOpenMPI4 || d == DialectOpenMPI5 }
+
+// An Action is what a command line asks for.
+type Action int
+
+// The actions.
+const (
+	ActionLaunch Action = iota
+	ActionDryRun
+	ActionDryRunJSON
+	ActionHelp
+	ActionVersion
+)
+
+// A Request is a command line, with its files and flag-like variables, in no vendor's spelling.
+type Request struct {
+	Dialect  Dialect
+	Action   Action
+	Programs []Program
+	// Settings holds the values of --shim-NAME, by NAME.
+	Settings map[string]string
+	Reach    Reach
+	Output   Output
+	Stdin    RankChoice
+	Timeout  time.Duration
+	// StackTraces asks for every rank's stack when the time runs out.
+	StackTraces bool
+	// PlainRanksRunOn keeps the job going when a rank that never used PMI exits with an error.
+	PlainRanksRunOn bool
+	// AllRanksRunOn keeps it going when any rank fails, short of an abort.
+	AllRanksRunOn bool
+	// Warnings are shown once, before the launch.
+	Warnings []string
+}
+
+// A Program is one part of a command line between colons.
+type Program struct {
+	Argv []string
+	// Dir is the absolute working directory.
+	Dir string
+	// Path lists folders to search for the program before the rank's PATH.
+	Path []string
+	// Env holds the variables that the command line sets for this program, job-wide ones and MCA
+	// values included. They beat every other source.
+	Env Env
+	// Unset lists variables that the ranks must not inherit.
+	Unset Names
+	// LoginEnv gives ranks on other hosts their login's environment in place of the launcher's.
+	LoginEnv bool
+}
+
+// Reach is what the vendors' own options say about finding and reaching hosts.
+type Reach struct {
+	Scheduler string // as the setting "scheduler" spells it
+	Bootstrap string // as the setting "bootstrap" spells it: local, ssh, srun, pbs
+	// Exec replaces the bootstrap's program, and Args adds to its options.
+	Exec []string
+	Args []string
+	// Interface or Address says how agents call the launcher back.
+	Interface string
+	Address   string
+}
+
+// A RankChoice picks ranks of the first world. The zero value picks none.
+type RankChoice struct {
+	All   bool
+	Ranks IntSet
+}
+
+// Has reports whether rank is picked.
+func (c RankChoice) Has(rank int) bool { return c.All || c.Ranks.Has(rank) }

@@ -1,0 +1,125 @@
+package job
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"path"
+	"strings"
+	"time"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// MaxTextFile is the size of the largest host, rank, rule or settings file that we read.
+const MaxTextFile = 256 << 20
+
+// System is all that a stage may know of the machine that it runs on.
+type System struct {
+	Env      Env
+	Dir      string // absolute working directory
+	Hostname string
+	// FS is the machine's file system, rooted at "/". Its files offer io.ReaderAt.
+	FS fs.FS
+	// Run runs a command to its end and returns its standard output. The error holds its standard error.
+	Run func(Command) ([]byte, error)
+}
+
+// A Command is a program to run, with no shell involved.
+type Command struct {
+	Argv    []string
+	Env     Env // the whole environment
+	Dir     string
+	Stdin   []byte
+	Timeout time.Duration // for System.Run; 0 means 10 seconds
+}
+
+// Abs resolves name against the working directory.
+func (s System) Abs(name string) string {
+	if path.IsAbs(name) {
+		return name
+	}
+	return strings.TrimSuffix(s.Dir, "/") + "/" + name
+}
+
+// FSName spells an absolute or relative path the way FS wants it. It keeps "..", which only the
+// kernel can resolve when links are involved.
+func (s System) FSName(name string) string {
+	var parts []string
+	for part := range strings.SplitSeq(s.Abs(name), "/") {
+		if part != "" && part != "." {
+			parts = append(parts, part)
+		}
+	}
+	if len(parts) == 0 {
+		return "."
+	}
+	return strings.Join(parts, "/")
+}
+
+// Stat describes the file at an absolute or relative path.
+func (s System) Stat(name string) (fs.FileInfo, error) { return fs.Stat(s.FS, s.FSName(name)) }
+
+// ReadText reads a file as people save it: UTF-8 or, after a byte order mark, UTF-16, with any kind
+// of line end. Lines of the result end in "\n". The error is the bare cause, without the file's name.
+func (s System) ReadText(name string) (string, error) {
+	file, err := s.FS.Open(s.FSName(name))
+	if err != nil {
+		return "", bareCause(err)
+	}
+	defer func() { _ = file.Close() }()
+	data, err := io.ReadAll(io.LimitReader(file, MaxTextFile+1))
+	if err != nil {
+		return "", bareCause(err)
+	}
+	if len(data) > MaxTextFile {
+		return "", fmt.Errorf("larger than the limit of %d MiB", MaxTextFile>>20)
+	}
+	data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	if err != nil {
+		return "", err
+	}
+	return strings.ReplaceAll(strings.ReplaceAll(string(data), "\r\n", "\n"), "\r", "\n"), nil
+}
+
+func bareCause(err error) error {
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		return pathErr.Err
+	}
+	return err
+}
+
+// LookPath finds a program as a shell would, by the PATH in Env, and returns its absolute path.
+// The error is fs.ErrNotExist, or fs.ErrPermission when only a file that cannot be run was found.
+func (s System) LookPath(name string) (string, error) {
+	search, set := s.Env.Lookup("PATH")
+	if !set {
+		search = "/usr/local/bin:/usr/bin:/bin"
+	}
+	return s.LookIn(name, strings.Split(search, ":"))
+}
+
+// LookIn is LookPath over the given folders.
+func (s System) LookIn(name string, folders []string) (string, error) {
+	if strings.Contains(name, "/") {
+		folders = []string{""}
+	}
+	failure := fs.ErrNotExist
+	for _, folder := range folders {
+		candidate := name
+		if folder != "" {
+			candidate = folder + "/" + name
+		}
+		info, err := s.Stat(candidate)
+		switch {
+		case err != nil || name == "":
+		case info.Mode().IsRegular() && info.Mode()&0o111 != 0:
+			return s.Abs(candidate), nil
+		case !info.IsDir() || strings.Contains(name, "/"):
+			failure = fs.ErrPermission
+		}
+	}
+	return "", failure
+}

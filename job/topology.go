@@ -1,0 +1,25 @@
+package job
+
+// A Topology lists the CPUs that the job may use on one host, in tree order.
+type Topology struct {
+	CPUs []CPU
+}
+
+// A CPU is one hardware thread.
+type CPU struct {
+	// ID is the kernel's number for it.
+	ID int
+	// These are logical indexes over the whole host, from 0 in tree order.
+	Core, L1, L2, L3, NUMA, Package int
+	// Node is the kernel's number for its NUMA node.
+	Node int
+}
+
+// Usable returns the kernel's numbers of all the CPUs.
+func (t Topology) Usable() IntSet {
+	ids := make([]int, len(t.CPUs))
+	for i, cpu := range t.CPUs {
+		ids[i] = cpu.ID
+	}
+	return NewIntSet(ids...)
+}
