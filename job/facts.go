@@ -1,5 +1,22 @@
 package job
 
+// A Probe tells a survey what to look at.
+type Probe struct {
+	// Sysroot and Topology are the settings of those names.
+	Sysroot, Topology string
+	// Flavor is the setting's, if any.
+	Flavor   Flavor
+	Programs []ProbeProgram
+}
+
+// A ProbeProgram is one program as its ranks on the surveyed host would be started.
+type ProbeProgram struct {
+	Path string // "" when the program is missing there
+	Argv []string
+	Dir  string
+	Env  Env
+}
+
 // Facts are what a survey finds on one host. They hold no host name, so that the facts of equal
 // hosts are equal, and no map, so that they encode to equal bytes.
 type Facts struct {
@@ -8,8 +25,19 @@ type Facts struct {
 	GPUs     []GPU
 	// Fabrics lists the RDMA and other fast network ports, up or down.
 	Fabrics []Port
+	// Limits are surveyed only for programs that may use MPI.
+	Limits Limits
 	// Programs tells, for each program of the request, what it will load on this host.
 	Programs []Linkage
+}
+
+// Limits are what a host forbids its ranks. The zero value forbids nothing.
+type Limits struct {
+	// LockedMemory says that memory can be locked only up to LockedBytes, the soft limit.
+	LockedMemory bool
+	LockedBytes  uint64
+	// NoPeerMemory says that a rank may not read the memory of another with process_vm_readv(2).
+	NoPeerMemory bool
 }
 
 // A GPU is one accelerator that the job was given.
@@ -21,15 +49,67 @@ type GPU struct {
 	Near IntSet
 }
 
+// A Fabric is a kind of fast network.
+type Fabric string
+
+// The fabrics, as rules spell them.
+const (
+	FabricInfiniBand Fabric = "infiniband"
+	FabricRoCE       Fabric = "roce"
+	FabricOmniPath   Fabric = "omnipath"
+	FabricEFA        Fabric = "efa"
+	FabricSlingshot  Fabric = "slingshot"
+	FabricAries      Fabric = "aries"
+	FabricUnknown    Fabric = "unknown"
+)
+
 // A Port is one port of a fast network device.
 type Port struct {
 	Device string
+	Number int
+	Fabric Fabric
+	Driver string
 	Active bool
+	// Trouble says why a port is not active.
+	Trouble string
 }
+
+// A Protocol is a way for ranks to talk to their launcher.
+type Protocol string
+
+// The protocols.
+const (
+	ProtocolPMI1 Protocol = "pmi1"
+	ProtocolPMI2 Protocol = "pmi2"
+	ProtocolPMIx Protocol = "pmix"
+)
 
 // A Linkage is what one program will load.
 type Linkage struct {
 	Flavor Flavor
+	// Machine is the architecture that the program was built for, as uname -m spells it; "" for a script.
+	Machine string
+	// Protocols lists what its MPI is known to speak, the one that it prefers first.
+	Protocols []Protocol
+	// SlurmPMI and SlurmPMI2 say that it loads Slurm's libpmi.so, which works only under srun, and
+	// libpmi2.so.
+	SlurmPMI, SlurmPMI2 bool
+	// Missing lists the libraries that it needs and that the loader will not find.
+	Missing []string
+	// Components lists the parts of its MPI that matter to rules, such as "pml/ucx" (Open MPI),
+	// "netmod/ofi" (MPICH) and "provider/mlx" (libfabric).
+	Components []string
+	// ConfigDir holds Open MPI's parameter files.
+	ConfigDir      string
+	UCX, Libfabric Library
+	// MissingSymbols lists what its MPI needs of UCX and that UCX lacks.
+	MissingSymbols []string
+}
+
+// A Library is a shared library that a program will load. The zero value is none.
+type Library struct {
+	Path    string
+	Version string // "" when unknown
 }
 
 // A FlavorName is a family of MPI libraries.
