@@ -35,6 +35,7 @@ type Request struct {
 	Programs []Program
 	// Settings holds the values of --shim-NAME, by NAME.
 	Settings map[string]string
+	Layout   Layout
 	Reach    Reach
 	Output   Output
 	Stdin    RankChoice
@@ -45,6 +46,12 @@ type Request struct {
 	PlainRanksRunOn bool
 	// AllRanksRunOn keeps it going when any rank fails, short of an abort.
 	AllRanksRunOn bool
+	// ReportBindings prints each rank's binding as it starts, and DisplayMap the map before the launch.
+	ReportBindings, DisplayMap bool
+	// PrintRankMap prints "(host:0,1)" for each host before the launch.
+	PrintRankMap bool
+	// PrintExitCodes prints every rank's exit status at the end.
+	PrintExitCodes bool
 	// Warnings are shown once, before the launch.
 	Warnings []string
 }
@@ -52,6 +59,10 @@ type Request struct {
 // A Program is one part of a command line between colons.
 type Program struct {
 	Argv []string
+	// Count is the number of ranks; 0 leaves it to the layout.
+	Count int
+	// Hosts, when it has entries, replaces Layout.Hosts for this program.
+	Hosts HostList
 	// Dir is the absolute working directory.
 	Dir string
 	// Path lists folders to search for the program before the rank's PATH.

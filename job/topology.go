@@ -23,3 +23,25 @@ func (t Topology) Usable() IntSet {
 	}
 	return NewIntSet(ids...)
 }
+
+// Object returns the logical index of the object at a level that holds the CPU. A thread's is its ID.
+func (c CPU) Object(level Level) int {
+	switch level {
+	case LevelThread:
+		return c.ID
+	case LevelCore:
+		return c.Core
+	case LevelL1:
+		return c.L1
+	case LevelL2:
+		return c.L2
+	case LevelL3:
+		return c.L3
+	case LevelNUMA:
+		return c.NUMA
+	case LevelPackage:
+		return c.Package
+	default:
+		return 0
+	}
+}
