@@ -1,0 +1,44 @@
+package process
+
+import (
+	"syscall"
+
+	"golang.org/x/sys/unix"
+)
+
+// Limits are the settings of a job script's shell that its ranks should have on every host. The
+// limit on open files is not among them: Go changes its own at start and hides the old value.
+type Limits struct {
+	Umask int
+	Soft  map[int]uint64
+}
+
+// CurrentLimits reads ours. It must not run beside code that creates files.
+func CurrentLimits() Limits {
+	limits := Limits{Umask: syscall.Umask(0o077), Soft: map[int]uint64{}}
+	syscall.Umask(limits.Umask)
+	for _, resource := range []int{unix.RLIMIT_STACK, unix.RLIMIT_CORE, unix.RLIMIT_FSIZE, unix.RLIMIT_DATA, unix.RLIMIT_AS, unix.RLIMIT_MEMLOCK} {
+		var limit unix.Rlimit
+		if unix.Getrlimit(resource, &limit) == nil {
+			limits.Soft[resource] = limit.Cur
+		}
+	}
+	return limits
+}
+
+// Apply makes them ours, as far as this host's hard limits allow.
+func (l Limits) Apply() {
+	syscall.Umask(l.Umask)
+	for resource, soft := range l.Soft {
+		var limit unix.Rlimit
+		if unix.Getrlimit(resource, &limit) != nil {
+			continue
+		}
+		if resource == unix.RLIMIT_MEMLOCK {
+			// A login host's small limit would break RDMA on a compute host.
+			soft = max(soft, limit.Cur)
+		}
+		limit.Cur = min(soft, limit.Max)
+		_ = unix.Setrlimit(resource, &limit)
+	}
+}

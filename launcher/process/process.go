@@ -1,0 +1,127 @@
+package process
+
+import (
+	"cmp"
+	"sync"
+	"syscall"
+	"time"
+
+	"mpishim/job"
+)
+
+// A Spec describes a child.
+type Spec struct {
+	Path string
+	Argv []string
+	Env  job.Env
+	Dir  string
+	// Files are the descriptors that become the child's 0, 1, 2 and so on.
+	Files  []uintptr
+	CPUs   job.IntSet
+	Memory job.MemoryPolicy
+	// Orphaned is the signal that the child gets when we die. When it is 0, the child's whole
+	// process group is killed.
+	Orphaned syscall.Signal
+}
+
+// A Process is a child that leads a process group of its own.
+type Process struct {
+	PID int
+
+	done     chan struct{}
+	status   Status
+	lifeline *lifeline
+	release  sync.Once
+}
+
+// Start runs a child in a new process group. The caller must Release it.
+func (t *Table) Start(spec Spec) (*Process, error) {
+	t.watch.Do(t.startReaper)
+	child := &Process{done: make(chan struct{})}
+	if spec.Orphaned == 0 {
+		var err error
+		if child.lifeline, err = newLifeline(); err != nil {
+			return nil, err
+		}
+	}
+
+	t.mu.Lock()
+	t.starting++
+	t.mu.Unlock()
+	pid, err := fork(spec, cmp.Or(spec.Orphaned, syscall.SIGKILL))
+	child.PID = pid
+	t.list(child, err == nil)
+
+	if err == nil && child.lifeline != nil {
+		err = child.lifeline.tie(pid)
+	}
+	if err != nil {
+		child.Release()
+		return nil, err
+	}
+	return child, nil
+}
+
+func (t *Table) list(child *Process, started bool) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if status, ended := t.early[child.PID]; ended || !started {
+		child.end(status)
+	} else {
+		t.running[child.PID] = child
+	}
+	if t.starting--; t.starting == 0 {
+		clear(t.early)
+	}
+}
+
+func (p *Process) end(status Status) {
+	p.status = status
+	close(p.done)
+}
+
+// Done is closed when the child has been reaped.
+func (p *Process) Done() <-chan struct{} { return p.done }
+
+// Status waits for the child and tells how it ended.
+func (p *Process) Status() Status {
+	<-p.done
+	return p.status
+}
+
+// Wait reports whether the child ends within the limit.
+func (p *Process) Wait(limit time.Duration) bool {
+	timer := time.NewTimer(limit)
+	defer timer.Stop()
+	select {
+	case <-p.done:
+		return true
+	case <-timer.C:
+		return false
+	}
+}
+
+// Signal signals the child's group. Once the child is reaped its number may be another's, and
+// nothing is sent.
+func (p *Process) Signal(signal syscall.Signal) {
+	select {
+	case <-p.done:
+	default:
+		if syscall.Kill(-p.PID, signal) != nil {
+			_ = syscall.Kill(p.PID, signal) // it has left its group
+		}
+	}
+}
+
+// GroupEmpty reports whether the child and all that stayed in its group are gone.
+func (p *Process) GroupEmpty() bool { return syscall.Kill(-p.PID, 0) != nil }
+
+// Release kills the child if it still runs, and what is left of its group unless Spec.Orphaned was set.
+func (p *Process) Release() {
+	p.release.Do(func() {
+		p.Signal(syscall.SIGKILL)
+		if p.lifeline != nil {
+			p.lifeline.cut()
+		}
+	})
+}

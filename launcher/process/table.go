@@ -1,0 +1,96 @@
+// Package process starts, signals and reaps every child of this program. There is one reaper, so
+// nothing else may use os/exec or wait for a child.
+package process
+
+import (
+	"errors"
+	"os"
+	"os/signal"
+	"sync"
+	"syscall"
+
+	"mpishim/job"
+)
+
+// A Table owns this program's children.
+type Table struct {
+	sigchld chan os.Signal
+	stopped chan struct{}
+	watch   sync.Once
+
+	mu       sync.Mutex
+	running  map[int]*Process
+	starting int
+	// early holds the statuses of children that ended before Start could list them.
+	early map[int]Status
+	// foreign lists the children that we had before AdoptOrphans and did not start.
+	foreign map[int]bool
+}
+
+// NewTable returns a table with no children. Close it to end its reaper.
+func NewTable() *Table {
+	return &Table{
+		sigchld: make(chan os.Signal, 1),
+		stopped: make(chan struct{}),
+		running: map[int]*Process{},
+		early:   map[int]Status{},
+	}
+}
+
+// Close ends the reaper.
+func (t *Table) Close() { close(t.stopped) }
+
+func (t *Table) startReaper() {
+	signal.Notify(t.sigchld, syscall.SIGCHLD)
+	go func() {
+		for {
+			select {
+			case <-t.sigchld:
+				t.reap()
+			case <-t.stopped:
+				return
+			}
+		}
+	}()
+}
+
+// reap collects every child that has ended, since SIGCHLD coalesces, and reports whether any is left.
+func (t *Table) reap() (childrenLeft bool) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for {
+		var status syscall.WaitStatus
+		pid, err := syscall.Wait4(-1, &status, syscall.WNOHANG, nil)
+		switch {
+		case errors.Is(err, syscall.EINTR):
+		case err != nil || pid == 0:
+			return err == nil
+		case t.running[pid] != nil:
+			t.running[pid].end(statusOf(status))
+			delete(t.running, pid)
+		case t.starting > 0:
+			t.early[pid] = statusOf(status)
+		}
+	}
+}
+
+// A Status is how a process ended.
+type Status struct {
+	Code   int
+	Signal syscall.Signal // 0 when it exited by itself
+}
+
+func statusOf(status syscall.WaitStatus) Status {
+	if status.Signaled() {
+		return Status{Signal: status.Signal()}
+	}
+	return Status{Code: status.ExitStatus()}
+}
+
+// Shell gives the status as a shell reports it.
+func (s Status) Shell() int {
+	if s.Signal != 0 {
+		return job.StatusSignal + int(s.Signal)
+	}
+	return s.Code
+}
