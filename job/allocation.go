@@ -24,6 +24,33 @@ type Allocation struct {
 	CPUsPerRank int
 	// ThreadsUnasked says that OMP_NUM_THREADS may be the scheduler's doing and not the user's.
 	ThreadsUnasked bool
+	// Unnamed says that the scheduler tells no host names, so that those in Shares are made up.
+	Unnamed bool
+	// Task is set when the scheduler started this process as one of several, each with the same
+	// command line. Shares and Ranks then describe those tasks.
+	Task *Task
+	// Warnings are shown once, before the launch.
+	Warnings []string
+}
+
+// Hosts lists each host of the allocation once, in order.
+func (a Allocation) Hosts() []string {
+	var hosts []string
+	seen := map[string]bool{}
+	for _, share := range a.Shares {
+		if !seen[share.Host] {
+			seen[share.Host] = true
+			hosts = append(hosts, share.Host)
+		}
+	}
+	return hosts
+}
+
+// A Task is this process's place among those that one srun or aprun started.
+type Task struct {
+	// Size and LocalSize are 0 where the scheduler does not tell them.
+	Rank, Size           int
+	LocalRank, LocalSize int
 }
 
 // A Share is a run of slots on one host.
@@ -50,6 +77,10 @@ type Bootstrap struct {
 	HostVariable string
 	// IncludesLocal asks that the launcher's own host get its agent from Commands too.
 	IncludesLocal bool
+	// SignalsRanks says that when the scheduler signals an agent, it signals the agent's ranks too.
+	SignalsRanks bool
+	// Advice is added to the error when agents do not start.
+	Advice string
 	// SecretFolder, when set, is a shared folder through which the job's secret travels in a file.
 	// Otherwise it travels in the commands' environment.
 	SecretFolder string
@@ -61,4 +92,17 @@ type Bootstrap struct {
 type AgentCommand struct {
 	Command
 	Hosts []string
+}
+
+// SharesOf turns a list with one host name for each slot into shares.
+func SharesOf(slots []string) []Share {
+	var shares []Share
+	for _, host := range slots {
+		if last := len(shares) - 1; last >= 0 && shares[last].Host == host {
+			shares[last].Slots++
+		} else {
+			shares = append(shares, Share{Host: host, Slots: 1})
+		}
+	}
+	return shares
 }

@@ -1,0 +1,104 @@
+// Package alps reads a reservation of Cray's ALPS and spells aprun commands.
+package alps
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"mpishim/job"
+)
+
+var (
+	reservationVariables = []string{"BASIL_RESERVATION_ID", "BATCH_PARTITION_ID"}
+	jobVariables         = []string{"PBS_JOBID", "COBALT_JOBID", "MOAB_JOBID", "BATCH_JOBID"}
+)
+
+// Present reports whether ALPS starts the programs here. The aprun of HPE's PALS comes without apstat,
+// and a Slurm job is Slurm's own unless it holds a reservation.
+func Present(sys job.System) bool {
+	if sys.Env.Has("SLURM_JOB_ID") && !sys.Env.Has("BASIL_RESERVATION_ID") {
+		return false
+	}
+	if isPE(sys.Env) {
+		return true
+	}
+	if firstSet(sys.Env, reservationVariables) == "" && firstSet(sys.Env, jobVariables) == "" {
+		if _, err := sys.Stat("/proc/cray_xt/nid"); err != nil {
+			return false
+		}
+	}
+	_, aprunErr := sys.LookPath("aprun")
+	_, apstatErr := sys.LookPath("apstat")
+	return aprunErr == nil && apstatErr == nil
+}
+
+func isPE(env job.Env) bool { return env.Has("ALPS_APP_PE") && env.Has("ALPS_APP_ID") }
+
+func firstSet(env job.Env, names []string) string {
+	if i := slices.IndexFunc(names, func(name string) bool { return env.Get(name) != "" }); i >= 0 {
+		return names[i]
+	}
+	return ""
+}
+
+// Allocation reads the reservation. It starts nothing on a compute node: a node runs one application
+// at a time, and sites cap the number of apruns in a job.
+func Allocation(sys job.System) (job.Allocation, error) {
+	alloc, err := readAllocation(sys)
+	if err != nil {
+		return job.Allocation{}, fmt.Errorf("the ALPS environment is stale or partial: %w. "+
+			"Run in the script of a running job, or ignore ALPS with --shim-scheduler none", err)
+	}
+	return alloc, nil
+}
+
+func readAllocation(sys job.System) (job.Allocation, error) {
+	alloc := job.Allocation{Scheduler: job.SchedulerALPS, JobID: sys.Env.Get(firstSet(sys.Env, jobVariables))}
+	if isPE(sys.Env) {
+		rank, err := strconv.ParseUint(sys.Env.Get("ALPS_APP_PE"), 10, 31)
+		if err != nil {
+			return alloc, fmt.Errorf("ALPS_APP_PE=%q is not a rank", sys.Env.Get("ALPS_APP_PE"))
+		}
+		alloc.Task, alloc.Ranks = &job.Task{Rank: int(rank)}, 1
+		return alloc, nil
+	}
+	if name := firstSet(sys.Env, reservationVariables); name != "" {
+		if id, err := strconv.ParseUint(sys.Env.Get(name), 10, 64); err != nil || id == 0 {
+			return alloc, fmt.Errorf("%s=%q is not a reservation", name, sys.Env.Get(name))
+		}
+	}
+	nodes, err := listedNodes(sys)
+	if err != nil || len(nodes) > 0 {
+		alloc.Shares = job.SharesOf(nodes)
+		return alloc, err
+	}
+	return unnamedAllocation(sys, alloc)
+}
+
+// listedNodes returns the compute node of each slot, where the batch system tells them. Torque's node
+// file holds their numbers; that of PBS Professional holds only the service node, and gives none.
+func listedNodes(sys job.System) ([]string, error) {
+	name := sys.Env.Get("PBS_NODEFILE")
+	if name == "" {
+		return nil, nil
+	}
+	text, err := sys.ReadText(name)
+	if err != nil {
+		return nil, fmt.Errorf("cannot read PBS_NODEFILE, %s: %w", name, err)
+	}
+	var nodes []string
+	for _, word := range strings.Fields(text) {
+		// A service node is named nidNNNNN too, so only a bare number shows a compute node.
+		if number, err := strconv.ParseUint(word, 10, 31); err == nil {
+			nodes = append(nodes, fmt.Sprintf("nid%05d", number))
+		}
+	}
+	return nodes, nil
+}
+
+func unnamedAllocation(_ job.System, alloc job.Allocation) (job.Allocation, error) {
+	alloc.Unnamed = true
+	return alloc, nil
+}

@@ -1,0 +1,111 @@
+package pbs
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+
+	"mpishim/job"
+)
+
+const (
+	tmrsh = "pbs_tmrsh"
+	dsh   = "pbsdsh"
+)
+
+// CanStartTasks reports whether a command that starts tasks through PBS is installed.
+func CanStartTasks(sys job.System) bool {
+	_, err := findTool(sys, defaultTool(sys))
+	return err == nil
+}
+
+func defaultTool(sys job.System) string {
+	if _, err := findTool(sys, tmrsh); err != nil || isTorque(sys.Env) {
+		return dsh
+	}
+	return tmrsh
+}
+
+// Attach returns the words that make a process started by ssh part of the job, or nil.
+func Attach(sys job.System) []string {
+	attach, err := findTool(sys, "pbs_attach")
+	if err != nil || isTorque(sys.Env) {
+		return nil
+	}
+	return []string{attach, "-j", sys.Env.Get("PBS_JOBID")}
+}
+
+// Bootstrap starts each agent as a task of the job, so that PBS accounts for it and can kill it.
+// tool is pbs_tmrsh, pbsdsh, or pbs for the one that suits. A task gets none of the caller's
+// environment and no streams, so the job's secret goes through the home folder; without one, fallback serves.
+func Bootstrap(sys job.System, tool string, reach job.Reach, fallback job.Bootstrap) job.Bootstrap {
+	if tool != tmrsh && tool != dsh {
+		tool = defaultTool(sys)
+	}
+	home := cmp.Or(sys.Env.Get("HOME"), sys.Env.Get("PBS_O_HOME"))
+	if home == "" {
+		return fallback
+	}
+	return job.Bootstrap{
+		Name:         tool,
+		SecretFolder: home,
+		Fallback:     &fallback,
+		Advice: "PBS writes a task's own messages to the job's output. mpishim must have the same path on " +
+			"every host, and job " + sys.Env.Get("PBS_JOBID") + " (PBS_JOBID) must still be running; --shim-bootstrap ssh avoids " + tool,
+		Commands: func(hosts []string, agent func(string) []string) ([]job.AgentCommand, error) {
+			return taskCommands(sys, tool, reach, hosts, agent)
+		},
+	}
+}
+
+func taskCommands(sys job.System, tool string, reach job.Reach, hosts []string, agent func(string) []string) ([]job.AgentCommand, error) {
+	if !Present(sys) {
+		return nil, errors.New("the bootstrap " + tool + " needs a PBS job, but PBS_ENVIRONMENT is not set; " +
+			"run in a job script, or use --shim-bootstrap ssh")
+	}
+	program := []string{tool}
+	if len(reach.Exec) > 0 {
+		program = reach.Exec
+	}
+	found, err := findTool(sys, program[0])
+	if err != nil {
+		return nil, fmt.Errorf("cannot run %s: %w; put PBS's commands on PATH, or use --shim-bootstrap ssh", program[0], err)
+	}
+	nodeFile := originalNodeFile(sys)
+	lines, err := lineNumbers(sys, nodeFile, hosts)
+	if err != nil {
+		return nil, err
+	}
+	env := sys.Env.With("PBS_NODEFILE=" + nodeFile)
+	commands := make([]job.AgentCommand, len(hosts))
+	for i, host := range hosts {
+		target := []string{host}
+		if tool == dsh {
+			// The one form that every release of both families has.
+			target = []string{"-n", strconv.Itoa(lines[host]), "--"}
+		}
+		argv := slices.Concat([]string{found}, program[1:], reach.Args, target, agent(host))
+		commands[i] = job.AgentCommand{Command: job.Command{Argv: argv, Env: env}, Hosts: []string{host}}
+	}
+	return commands, nil
+}
+
+// lineNumbers gives each host's first line in the node file, from 0.
+func lineNumbers(sys job.System, nodeFile string, hosts []string) (map[string]int, error) {
+	lines, err := readNodeFile(sys, nodeFile)
+	if err != nil {
+		return nil, err
+	}
+	numbers := map[string]int{}
+	for number, host := range slices.Backward(lines) {
+		numbers[host] = number
+	}
+	outside := slices.DeleteFunc(slices.Clone(hosts), func(host string) bool { _, in := numbers[host]; return in })
+	if len(outside) > 0 {
+		return nil, job.Usagef("PBS cannot reach %s: the job has only %s (PBS_NODEFILE); "+
+			"name those hosts, or use --shim-bootstrap ssh", job.FoldHosts(outside), job.FoldHosts(lines))
+	}
+	return numbers, nil
+}

@@ -1,0 +1,156 @@
+package slurm
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"mpishim/job"
+)
+
+// srun reads some ninety variables as options, and each release adds more. So all are withheld from it
+// but those that say which job, cluster and network are meant.
+var (
+	optionVariables = job.Names{"SLURM_*", "SRUN_*", "SLURMD_DEBUG"}
+	neededVariables = job.Names{
+		"SLURM_CONF", "SLURM_CONF_SERVER", "SLURM_CLUSTERS", "SLURM_HET_SIZE", "SLURM_STEPMGR",
+		"SLURM_JWT", "SLURM_SACK_*", "SLURM_NETWORK", "SLURM_SPANK_*",
+	}
+)
+
+// stepOptions make a step independent of the site's defaults.
+var stepOptions = []string{"--export=ALL", "--cpu-bind=none", "--mem=0", "--wait=0", "--quiet"}
+
+// stepEnv is the environment of an srun of ours. Variables stand in for the options that older
+// releases would refuse: --overlap came with 20.11, and --external-launcher with 23.11.
+func stepEnv(env job.Env, parts []variables) job.Env {
+	kept := env.Only(neededVariables)
+	if len(parts) == 1 {
+		kept = kept.Without(job.Names{"SLURM_HET_SIZE"})
+	}
+	id := parts[0].id()
+	if id == "" {
+		id = variables{env: env}.id()
+	}
+	return slices.Concat(env.Without(optionVariables), kept).With("SLURM_JOB_ID="+id, "SLURM_OVERLAP=1")
+}
+
+// Bootstrap starts the agents as one step, or one for each component of a heterogeneous job.
+func Bootstrap(sys job.System, reach job.Reach) job.Bootstrap {
+	id := variables{env: sys.Env}.id()
+	bootstrap := job.Bootstrap{Name: "srun", HostVariable: "SLURMD_NODENAME"}
+	if id != "" {
+		bootstrap.IncludesLocal = true
+		bootstrap.SignalsRanks = signalsDescendants(sys)
+		bootstrap.Advice = "if job " + id + " has ended, SLURM_JOB_ID is stale: start a new job, or use --shim-scheduler none"
+	}
+	bootstrap.Commands = func(hosts []string, agent func(string) []string) ([]job.AgentCommand, error) {
+		if id == "" {
+			return nil, errors.New("the bootstrap srun needs a Slurm job, but SLURM_JOB_ID is not set; " +
+				"run inside salloc or sbatch, or use --shim-bootstrap ssh")
+		}
+		return agentCommands(sys, reach, hosts, agent(""))
+	}
+	return bootstrap
+}
+
+func agentCommands(sys job.System, reach job.Reach, hosts, agent []string) ([]job.AgentCommand, error) {
+	srun, err := srunCommand(sys, reach)
+	if err != nil {
+		return nil, err
+	}
+	parts, err := components(sys.Env)
+	if err != nil {
+		return nil, err
+	}
+	groups, err := groupHosts(parts, hosts)
+	if err != nil {
+		return nil, err
+	}
+	env := stepEnv(sys.Env, parts).With("SLURM_EXTERNAL_LAUNCHER=1")
+	var commands []job.AgentCommand
+	for _, group := range groups {
+		for _, step := range splitByGPUs(sys, group) {
+			count := strconv.Itoa(len(step.hosts))
+			argv := slices.Concat(srun, step.options,
+				[]string{"--nodes=" + count, "--ntasks=" + count, "--ntasks-per-node=1", "--nodelist=" + nodeList(step.hosts)},
+				[]string{"--mpi=none", "--input=none", "--kill-on-bad-exit=0"}, stepOptions, reach.Args, agent)
+			commands = append(commands, job.AgentCommand{Command: job.Command{Argv: argv, Env: env}, Hosts: step.hosts})
+		}
+	}
+	return commands, nil
+}
+
+func srunCommand(sys job.System, reach job.Reach) ([]string, error) {
+	argv := []string{"srun"}
+	if len(reach.Exec) > 0 {
+		argv = slices.Clone(reach.Exec)
+	}
+	found, err := sys.LookPath(argv[0])
+	if err != nil {
+		return nil, fmt.Errorf("cannot run %s: %w; put Slurm's commands on PATH", argv[0], err)
+	}
+	argv[0] = found
+	return argv, nil
+}
+
+// A hostGroup is some hosts of one component, with the options that address them.
+type hostGroup struct {
+	part    variables
+	hosts   []string
+	options []string
+}
+
+// groupHosts sorts hosts into the components that hold them. A host in several goes to the first.
+func groupHosts(parts []variables, hosts []string) ([]hostGroup, error) {
+	left := map[string]bool{}
+	for _, host := range hosts {
+		left[host] = true
+	}
+	var groups []hostGroup
+	var all []string
+	for number, part := range parts {
+		members, err := part.hosts(part.nodeList())
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, members...)
+		group := hostGroup{part: part}
+		if len(parts) > 1 {
+			group.options = []string{"--het-group=" + strconv.Itoa(number)}
+		}
+		for _, host := range members {
+			if left[host] {
+				group.hosts = append(group.hosts, host)
+				delete(left, host)
+			}
+		}
+		if len(group.hosts) > 0 {
+			groups = append(groups, group)
+		}
+	}
+	if len(left) > 0 {
+		outside := slices.DeleteFunc(slices.Clone(hosts), func(host string) bool { return !left[host] })
+		return nil, job.Usagef("srun cannot reach %s: the job has only %s (SLURM_JOB_NODELIST); "+
+			"name those hosts, or use --shim-bootstrap ssh", job.FoldHosts(outside), job.FoldHosts(all))
+	}
+	return groups, nil
+}
+
+// nodeList folds only names that end in a number: before 23.11, no text may follow a bracket.
+func nodeList(hosts []string) string {
+	var numbered, items []string
+	for _, host := range hosts {
+		if strings.TrimRight(host, "0123456789") != host {
+			numbered = append(numbered, host)
+		} else {
+			items = append(items, host)
+		}
+	}
+	if len(numbered) > 0 {
+		items = append(items, job.FoldHosts(numbered))
+	}
+	return strings.Join(items, ",")
+}
