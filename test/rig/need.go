@@ -1,0 +1,103 @@
+package rig
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"testing"
+)
+
+// Need skips the test when one of the real parts is missing, or fails it under CI=true. The parts:
+//
+//	cluster              hosts n1 to n4 and login, with sshd and Slurm; to be left as found
+//	scratch-cluster[:N]  new hosts with only sshd, which the test may alter or break
+//	mpi:NAME             one of the libraries of test/tools/mpis
+//	exec:NAME            a program of the system
+//	file:PATH            a file
+//	root                 the rights of root
+//	slow                 a run without -short
+func (s *Sandbox) Need(parts ...string) {
+	s.t.Helper()
+	for _, part := range parts {
+		if testing.Short() && (part == "slow" || strings.Contains(part, "cluster")) {
+			s.skip("-short leaves out slow tests and the cluster")
+		}
+		reason, err := s.rig.lacks(part)
+		check(s.t, err)
+		if reason != "" && os.Getenv("CI") == "true" {
+			s.t.Fatalf("%s, and CI=true allows no skip", reason)
+		} else if reason != "" {
+			s.skip(reason + " (`make test` sets that up)")
+		}
+	}
+	for _, part := range parts {
+		switch kind, count, _ := strings.Cut(part, ":"); kind {
+		case "cluster":
+			c, err := s.rig.borrowCluster()
+			check(s.t, err)
+			s.use(c, s.rig.returnCluster)
+		case "scratch-cluster":
+			hosts, err := strconv.Atoi(cmp.Or(count, strconv.Itoa(defaultHosts)))
+			check(s.t, err)
+			c, err := s.rig.startCluster(hosts, "CLUSTER_SLURM=0")
+			check(s.t, err)
+			s.use(c, cluster.down)
+		}
+	}
+}
+
+func (s *Sandbox) use(c cluster, release func(cluster) error) {
+	s.Setenv("CLUSTER_DIR", c.dir)
+	s.t.Cleanup(func() {
+		s.killAll()
+		if s.t.Failed() { // it may have left the hosts in any state
+			release = cluster.down
+		}
+		check(s.t, release(c))
+	})
+}
+
+func (s *Sandbox) skip(reason string) {
+	s.t.Helper()
+	s.rig.mu.Lock()
+	s.rig.skipped[reason]++
+	s.rig.mu.Unlock()
+	s.t.Skip(reason)
+}
+
+// lacks says why a part is not to be had, or returns "".
+func (r *Rig) lacks(part string) (string, error) {
+	switch kind, name, _ := strings.Cut(part, ":"); kind {
+	case "cluster", "scratch-cluster":
+		return r.lacksCluster(), nil
+	case "mpi":
+		if r.once(part, exec.Command(r.tool("mpis"), "has", name).Run) != nil {
+			return "the MPI library " + name + " is not installed", nil
+		}
+	case "exec":
+		return r.lacksProgram(name), nil
+	case "file":
+		if _, err := os.Stat(name); err != nil {
+			return name + " is not installed", nil //nolint:nilerr // its absence is the answer
+		}
+	case "root":
+		if os.Geteuid() != 0 {
+			return "the test needs root", nil
+		}
+	case "slow":
+	default:
+		return "", fmt.Errorf("no real part is called %q", part)
+	}
+	return "", nil
+}
+
+func (r *Rig) lacksProgram(name string) string {
+	if _, err := os.Stat(filepath.Join(r.dir, "system", name)); err != nil {
+		return name + " is not installed"
+	}
+	return ""
+}

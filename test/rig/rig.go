@@ -1,0 +1,147 @@
+// Package rig sets up what tests of the real binary share: the binary itself, MPI programs, clusters
+// and the scenario scripts' commands. docs/testing.md is its manual.
+package rig
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"syscall"
+	"testing"
+)
+
+// A Rig holds what is built or started once for all the subtests of one test.
+type Rig struct {
+	// Root is the top folder of the source tree.
+	Root string
+	dir  string
+
+	mu      sync.Mutex
+	builds  map[string]func() error
+	idle    []cluster
+	skipped map[string]int
+}
+
+// New returns a rig that lasts until t and its subtests end. All that it starts is removed then, or
+// when the test binary dies.
+func New(t testing.TB) *Rig {
+	t.Helper()
+	module, err := output(exec.Command("go", "env", "GOMOD"))
+	check(t, err)
+	// Not t.TempDir: sockets below it need short paths, and it must go even if we are killed.
+	dir, err := os.MkdirTemp("", "rig") //nolint:usetesting // see above
+	check(t, err)
+	check(t, os.Chmod(dir, 0o755))
+	r := &Rig{
+		Root:    filepath.Dir(strings.TrimSpace(module)),
+		dir:     dir,
+		builds:  map[string]func() error{},
+		skipped: map[string]int{},
+	}
+	r.sweepAfter(t)
+	t.Cleanup(r.reportSkipped)
+	check(t, r.linkSystem())
+	check(t, r.linkBinary())
+	return r
+}
+
+// Bin is the folder that holds mpishim, mpirun and mpiexec.
+func (r *Rig) Bin() string { return filepath.Join(r.dir, "bin") }
+
+func (r *Rig) tool(name string) string { return filepath.Join(r.Root, "test", "tools", name) }
+
+func (r *Rig) path() string {
+	return strings.Join([]string{r.Bin(), r.tool("path"), r.tool(""), filepath.Join(r.dir, "system")}, ":")
+}
+
+func (r *Rig) sweepAfter(t testing.TB) {
+	t.Helper()
+	sweep := exec.Command(r.tool("sweep"), r.dir)
+	sweep.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	lifeline, err := sweep.StdinPipe()
+	check(t, err)
+	check(t, sweep.Start())
+	t.Cleanup(func() { check(t, errors.Join(lifeline.Close(), sweep.Wait())) })
+}
+
+// linkSystem mirrors the system's programs without its mpirun, which would otherwise choose the
+// dialect of every test that loads no module.
+func (r *Rig) linkSystem() error {
+	system := filepath.Join(r.dir, "system")
+	if err := os.Mkdir(system, 0o755); err != nil {
+		return err
+	}
+	seen := map[string]bool{"mpirun": true, "mpiexec": true}
+	for _, folder := range []string{"/usr/bin", "/usr/sbin", "/bin", "/sbin"} {
+		entries, _ := os.ReadDir(folder) // not every system has all four
+		for _, entry := range entries {
+			if name := entry.Name(); !seen[name] {
+				seen[name] = true
+				if err := os.Symlink(filepath.Join(folder, name), filepath.Join(system, name)); err != nil {
+					return err
+				}
+			}
+		}
+	}
+	return nil
+}
+
+func (r *Rig) linkBinary() error {
+	if err := r.GoBuild(filepath.Join(r.Bin(), "mpishim"), "."); err != nil {
+		return err
+	}
+	return errors.Join(
+		os.Symlink("mpishim", filepath.Join(r.Bin(), "mpirun")),
+		os.Symlink("mpishim", filepath.Join(r.Bin(), "mpiexec")))
+}
+
+// GoBuild builds a package of this module as a static binary. env may set GOARCH.
+func (r *Rig) GoBuild(target, pkg string, env ...string) error {
+	return r.once(target, func() error {
+		build := exec.Command("go", "build", "-buildvcs=false", "-o", target, pkg)
+		build.Dir, build.Env = r.Root, slices.Concat(os.Environ(), []string{"CGO_ENABLED=0"}, env)
+		_, err := output(build)
+		return err
+	})
+}
+
+// once runs build the first time that target is asked for. Later callers wait for its result.
+func (r *Rig) once(target string, build func() error) error {
+	r.mu.Lock()
+	if r.builds[target] == nil {
+		r.builds[target] = sync.OnceValue(build)
+	}
+	result := r.builds[target]
+	r.mu.Unlock()
+	return result()
+}
+
+func (r *Rig) reportSkipped() {
+	for _, reason := range slices.Sorted(maps.Keys(r.skipped)) {
+		fmt.Printf("skipped %d: %s\n", r.skipped[reason], reason)
+	}
+}
+
+// output runs a command and returns its standard output. The error holds its standard error.
+func output(cmd *exec.Cmd) (string, error) {
+	var stderr strings.Builder
+	cmd.Stderr = &stderr
+	stdout, err := cmd.Output()
+	if err != nil {
+		return "", fmt.Errorf("%s: %w\n%s", cmd, err, &stderr)
+	}
+	return string(stdout), nil
+}
+
+func check(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
