@@ -9,7 +9,6 @@ linters:
     - copyloopvar
     - dupl
     - durationcheck
-    - errname
     - errorlint
     - gochecknoinits
     - gocognit

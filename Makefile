@@ -41,9 +41,9 @@ lint: $(LINT)
 $(LINT):
 	GOBIN=$(@D) $(GO) install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
 
-# ROWS picks rows by a regular expression, as in `make bench ROWS='true.*1 host'`.
+# ROWS picks rows by a regular expression, as in `make bench ROWS='true.*1 host'`; REPEAT multiplies the runs.
 bench: setup
-	@cd test/bench && $(GO) test $(AS_ROOT) -count=1 -timeout 30m -run TestLaunchTimes -rows '$(or $(ROWS),.)'
+	@cd test/bench && $(GO) test $(AS_ROOT) -count=1 -timeout 30m -run TestLaunchTimes -rows '$(or $(ROWS),.)' -repeat $(or $(REPEAT),1)
 
 clean:
 	rm -rf bin

@@ -73,7 +73,7 @@ func (r *Rig) lacksCluster() string {
 			return "the test cluster needs " + program
 		}
 	}
-	if r.once("namespaces", exec.Command("unshare", "-n", "-u", "-m", "-i", "true").Run) != nil {
+	if !r.succeeds("unshare", "-n", "-u", "-m", "-i", "true") {
 		return "the test cluster needs the right to make namespaces"
 	}
 	return ""

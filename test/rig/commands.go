@@ -9,12 +9,10 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"syscall"
 	"time"
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/rogpeppe/go-internal/testscript"
-	"golang.org/x/sys/unix"
 )
 
 type scriptCommand = func(ts *testscript.TestScript, negated bool, args []string)
@@ -27,8 +25,10 @@ func (s *script) commands() map[string]scriptCommand {
 		run   func(ts *testscript.TestScript, args []string)
 	}{
 		{"each NAME VALUE...", 2, func(*testscript.TestScript, []string) {}}, // see variants
-		{"need PART...", 1, s.need},
-		{"load LIBRARY", 1, s.load},
+		{"need PART...", 1, s.boxed(s.box.Need)},
+		{"load LIBRARY", 1, s.boxed(func(args ...string) { s.box.Load(args[0]) })},
+		{"allocate OPTION...", 1, s.boxed(s.box.Allocate)},
+		{"via WAY", 1, s.boxed(func(args ...string) { s.box.Via(args[0]) })},
 		{"build [-mpi=LIBRARY] NAME [FLAG...]", 1, s.build},
 		{"gobuild PACKAGE FILE [NAME=VALUE...]", 2, s.goBuild},
 		{"limit DURATION", 1, s.setLimit},
@@ -82,12 +82,9 @@ func status(ts *testscript.TestScript, args []string) {
 	expectStatus(ts, execute(ts, args[1], args[2:]), args[0])
 }
 
-func (s *script) need(ts *testscript.TestScript, args []string) {
-	s.inSandbox(ts, func() { s.box.Need(args...) })
-}
-
-func (s *script) load(ts *testscript.TestScript, args []string) {
-	s.inSandbox(ts, func() { s.box.Load(args[0]) })
+// boxed makes a command of a Sandbox's method.
+func (s *script) boxed(method func(args ...string)) func(*testscript.TestScript, []string) {
+	return func(ts *testscript.TestScript, args []string) { s.inSandbox(ts, func() { method(args...) }) }
 }
 
 func (s *script) build(ts *testscript.TestScript, args []string) {
@@ -145,70 +142,4 @@ func (s *script) until(ts *testscript.TestScript, args []string) {
 			ts.Fatalf("the command never succeeded; last: %+v", last)
 		}
 	})
-}
-
-// start runs a command in the background, as the leader of a process group, like a shell's job.
-func (s *script) start(ts *testscript.TestScript, args []string) {
-	name := args[0]
-	s.inSandbox(ts, func() {
-		cmd := s.box.Command(args[1:]...)
-		stdout, stderr := create(ts, name+".out"), create(ts, name+".err")
-		cmd.Stdout, cmd.Stderr = stdout, stderr
-		cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
-		ts.Check(errors.Join(cmd.Start(), stdout.Close(), stderr.Close()))
-		s.background[name] = cmd
-		ts.Setenv(name+"_pid", strconv.Itoa(cmd.Process.Pid))
-		ts.Defer(func() {
-			if s.background[name] == cmd {
-				s.box.killAll()
-				s.box.Wait(cmd)
-				ts.Logf("[%s.out]\n%s[%s.err]\n%s", name, ts.ReadFile(stdout.Name()), name, ts.ReadFile(stderr.Name()))
-			}
-		})
-	})
-}
-
-func create(ts *testscript.TestScript, name string) *os.File {
-	file, err := os.Create(ts.MkAbs(name))
-	ts.Check(err)
-	return file
-}
-
-func (s *script) started(ts *testscript.TestScript, name string) *exec.Cmd {
-	if s.background[name] == nil {
-		ts.Fatalf("no command called %q is running", name)
-	}
-	return s.background[name]
-}
-
-// signal signals a started command, or with "-NAME" its process group.
-func (s *script) signal(ts *testscript.TestScript, args []string) {
-	number := unix.SignalNum("SIG" + args[0])
-	if number == 0 {
-		ts.Fatalf("no signal is called %q", args[0])
-	}
-	name, group := strings.CutPrefix(args[1], "-")
-	pid := s.started(ts, name).Process.Pid
-	if group {
-		pid = -pid
-	}
-	ts.Check(syscall.Kill(pid, number))
-}
-
-func (s *script) finish(ts *testscript.TestScript, args []string) {
-	cmd := s.started(ts, args[0])
-	delete(s.background, args[0])
-	_ = cmd.Wait() // the status tells all
-	_, outErr := ts.Stdout().Write([]byte(ts.ReadFile(filepath.Join(cmd.Dir, args[0]+".out"))))
-	_, errErr := ts.Stderr().Write([]byte(ts.ReadFile(filepath.Join(cmd.Dir, args[0]+".err"))))
-	ts.Check(errors.Join(outErr, errErr))
-	expectStatus(ts, statusOf(cmd.ProcessState), args[1])
-}
-
-func (s *script) nothingLeft(ts *testscript.TestScript, _ []string) {
-	var running []int
-	for _, cmd := range s.background {
-		running = append(running, cmd.Process.Pid)
-	}
-	ts.Check(s.box.NothingLeft(running...))
 }

@@ -75,14 +75,14 @@ func (r *Rig) lacks(part string) (string, error) {
 	case "cluster", "scratch-cluster":
 		return r.lacksCluster(), nil
 	case "mpi":
-		if r.once(part, exec.Command(r.tool("mpis"), "has", name).Run) != nil {
+		if !r.succeeds(r.tool("mpis"), "has", name) {
 			return "the MPI library " + name + " is not installed", nil
 		}
 	case "exec":
 		return r.lacksProgram(name), nil
 	case "file":
-		if _, err := os.Stat(name); err != nil {
-			return name + " is not installed", nil //nolint:nilerr // its absence is the answer
+		if !exists(name) {
+			return name + " is not installed", nil
 		}
 	case "root":
 		if os.Geteuid() != 0 {
@@ -96,8 +96,18 @@ func (r *Rig) lacks(part string) (string, error) {
 }
 
 func (r *Rig) lacksProgram(name string) string {
-	if _, err := os.Stat(filepath.Join(r.dir, "system", name)); err != nil {
+	if !exists(filepath.Join(r.dir, "system", name)) {
 		return name + " is not installed"
 	}
 	return ""
+}
+
+// succeeds asks a command once and remembers the answer.
+func (r *Rig) succeeds(argv ...string) bool {
+	return r.once(strings.Join(argv, " "), exec.Command(argv[0], argv[1:]...).Run) == nil
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
 }

@@ -86,7 +86,7 @@ func (s *Sandbox) BuildWith(library, name string, flags ...string) {
 		return err
 	}
 	target := filepath.Join(s.Dir, name)
-	if _, err := os.Stat(target + ".c"); err == nil {
+	if exists(target + ".c") {
 		check(s.t, compile(target+".c", target))
 		return
 	}

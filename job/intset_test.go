@@ -1,0 +1,44 @@
+package job_test
+
+import (
+	"slices"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"mpishim/job"
+)
+
+func TestParseIntSet(t *testing.T) {
+	for text, want := range map[string]string{
+		"":            "",
+		"\n":          "",
+		"0-3,8\n":     "0-3,8",
+		"8, 1,0 ,2-2": "0-2,8",
+		"1-4,3-6,007": "1-7",
+	} {
+		if set, err := job.ParseIntSet(text); err != nil || set.String() != want {
+			t.Errorf("ParseIntSet(%q) = %q, %v; want %q", text, set, err, want)
+		}
+	}
+	for _, text := range []string{"a", "-1", "1-", "3-1", "1,,2", "1-2-3", "+1", "0-2000000000", "0-99999999999"} {
+		if set, err := job.ParseIntSet(text); err == nil {
+			t.Errorf("ParseIntSet(%q) gave %d numbers, want an error", text, len(set))
+		}
+	}
+}
+
+func TestIntSetSurvivesItsText(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		numbers := rapid.SliceOf(rapid.IntRange(0, 40)).Draw(t, "numbers")
+		set, err := job.ParseIntSet(job.NewIntSet(numbers...).String())
+		if err != nil {
+			t.Fatal(err)
+		}
+		for number := range 42 {
+			if set.Has(number) != slices.Contains(numbers, number) {
+				t.Fatalf("%q is wrong about %d", set, number)
+			}
+		}
+	})
+}
