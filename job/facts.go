@@ -25,15 +25,17 @@ type Facts struct {
 	GPUs     []GPU
 	// Fabrics lists the RDMA and other fast network ports, up or down.
 	Fabrics []Port
-	// Limits are surveyed only for programs that may use MPI.
+	// Limits and Bridges are surveyed only for programs that may use MPI.
 	Limits Limits
+	// Bridges lists the network interfaces that reach only the host's own containers and guests.
+	Bridges []string
 	// Programs tells, for each program of the request, what it will load on this host.
 	Programs []Linkage
 }
 
 // Limits are what a host forbids its ranks. The zero value forbids nothing.
 type Limits struct {
-	// LockedMemory says that memory can be locked only up to LockedBytes, the soft limit.
+	// LockedMemory says that memory can be locked only up to LockedBytes, the hard limit.
 	LockedMemory bool
 	LockedBytes  uint64
 	// NoPeerMemory says that a rank may not read the memory of another with process_vm_readv(2).
@@ -134,4 +136,26 @@ type Flavor struct {
 	// Linked says that the program itself loads this library. Otherwise the flavor is a guess from
 	// the loaded module, or the user's word.
 	Linked bool
+}
+
+// String gives the library's name and version as people write them.
+func (f Flavor) String() string {
+	name := "an unknown MPI"
+	switch f.Name {
+	case FlavorOpenMPI:
+		name = "Open MPI"
+	case FlavorMPICH:
+		name = "MPICH"
+	case FlavorMVAPICH:
+		name = "MVAPICH"
+	case FlavorIntel:
+		name = "Intel MPI"
+	case FlavorCray:
+		name = "Cray MPICH"
+	case FlavorUnknown:
+	}
+	if f.Version == "" {
+		return name
+	}
+	return name + " " + f.Version
 }

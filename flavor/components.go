@@ -1,0 +1,179 @@
+package flavor
+
+import (
+	"cmp"
+	"debug/elf"
+	"path"
+	"slices"
+	"strings"
+
+	"mpishim/job"
+)
+
+// frameworks are those of Open MPI that decide how ranks start and talk.
+var frameworks = []string{"pml", "btl", "mtl", "osc", "coll", "odls", "accelerator"}
+
+// fabricPlugIns are the components of Open MPI that need a library which a host may lack.
+var fabricPlugIns = []string{"pml/ucx", "mtl/ofi", "mtl/psm2", "coll/hcoll"}
+
+// builtInProviders tells a provider inside libfabric by the library that it needs.
+var builtInProviders = []struct{ library, provider string }{
+	{"librdmacm.so", "verbs"}, {"libefa.so", "efa"}, {"libpsm2.so", "psm2"}, {"libcxi.so", "cxi"}, {"libugni.so", "gni"},
+}
+
+func (in *inspection) findComponents(id identity) {
+	switch id.name {
+	case job.FlavorOpenMPI:
+		in.findOpenMPIComponents()
+	case job.FlavorIntel:
+		in.plugIn(cmp.Or(in.sys.Env.Get("I_MPI_OFI_LIBRARY"), "libfabric.so.1"), in.mpi)
+	default:
+		if modules, isCH4 := strings.CutPrefix(id.device, "ch4:"); isCH4 {
+			for i, module := range splitAt(modules, " ,") {
+				module, _, _ = strings.Cut(module, ":")
+				if in.add("netmod/" + module); i == 0 {
+					in.add("default/" + module)
+				}
+			}
+		} else if id.device != "" {
+			in.add("netmod/ch3")
+		}
+	}
+	in.findLibfabric(id)
+	in.findUCX(id)
+	slices.Sort(in.Components)
+	in.Components = slices.Compact(in.Components)
+}
+
+func (in *inspection) add(component string) { in.Components = append(in.Components, component) }
+
+// findOpenMPIComponents lists those that are linked in, as most are from version 5, and the files.
+func (in *inspection) findOpenMPIComponents() {
+	core := cmp.Or(in.named("libopen-pal"), in.mpi)
+	for _, o := range slices.Compact([]*object{in.mpi, core, cmp.Or(in.named("libopen-rte"), core)}) {
+		for _, s := range o.symbols(elf.SHT_DYNSYM, "mca_") {
+			if component, ok := componentOf(s.name, "_component"); ok && s.defined {
+				in.add(component)
+			}
+		}
+	}
+	libraries := folderOf(tidy(in.sys, followLinks(in.sys, in.mpi.path)))
+	in.ConfigDir = openMPIConfigDir(in.sys, libraries, core)
+	for _, folder := range openMPIPlugInFolders(in.sys, libraries) {
+		for _, file := range filesIn(in.sys, folder) {
+			component, ok := componentOf(file, ".so")
+			if ok && (!slices.Contains(fabricPlugIns, component) || in.plugIn(folder+"/"+file, core) != nil) {
+				in.add(component)
+			}
+		}
+	}
+}
+
+// componentOf reads a name such as mca_pml_ucx.so.
+func componentOf(name, suffix string) (string, bool) {
+	name, prefixed := strings.CutPrefix(name, "mca_")
+	name, suffixed := strings.CutSuffix(name, suffix)
+	framework, component, _ := strings.Cut(name, "_")
+	ok := prefixed && suffixed && slices.Contains(frameworks, framework) &&
+		component != "" && !strings.Contains(component, "_")
+	return framework + "/" + component, ok
+}
+
+func openMPIPlugInFolders(sys job.System, libraries string) []string {
+	if list := cmp.Or(sys.Env.Get("OMPI_MCA_mca_base_component_path"), sys.Env.Get("OMPI_MCA_mca_component_path")); list != "" {
+		return splitAt(list, ":")
+	}
+	folders := []string{libraries + "/openmpi", libraries + "/openmpi/lib/openmpi3"} // The second is Debian's.
+	if home := sys.Env.Get("HOME"); home != "" {
+		folders = append(folders, home+"/.openmpi/components")
+	}
+	return folders
+}
+
+func openMPIConfigDir(sys job.System, libraries string, core *object) string {
+	if folder := sys.Env.Get("OPAL_SYSCONFDIR"); folder != "" {
+		return folder
+	}
+	// Distributions compile in a folder outside the prefix: /etc/openmpi, /etc/openmpi-x86_64.
+	const system = "/etc/openmpi"
+	if offset, found := core.find(core.constants(), "\x00"+system)["\x00"+system]; found {
+		return core.text(offset + 1)
+	}
+	return cmp.Or(sys.Env.Get("OPAL_PREFIX"), path.Dir(libraries)) + "/etc"
+}
+
+func (in *inspection) findLibfabric(id identity) {
+	libfabric := in.named("libfabric.so")
+	if libfabric != nil {
+		in.Libfabric = job.Library{Path: tidy(in.sys, libfabric.path), Version: libfabric.release()}
+		for _, p := range builtInProviders {
+			if slices.ContainsFunc(libfabric.needed, func(name string) bool { return strings.HasPrefix(name, p.library) }) {
+				in.add("provider/" + p.provider)
+			}
+		}
+		if libfabric.mentions("xnet_", "tcpx_") {
+			in.add("provider/tcp")
+		}
+	} else if id.name != job.FlavorIntel {
+		return
+	}
+	from := cmp.Or(libfabric, in.mpi)
+	folders := splitAt(strings.TrimLeft(in.sys.Env.Get("FI_PROVIDER_PATH"), "@+"), ":")
+	if len(folders) == 0 {
+		folders = []string{from.origin + "/libfabric"}
+		if id.name == job.FlavorIntel {
+			folders = append(folders, from.origin)
+		}
+	}
+	for _, folder := range folders {
+		for _, file := range filesIn(in.sys, folder) {
+			if name, ok := strings.CutSuffix(file, "-fi.so"); ok && in.plugIn(folder+"/"+file, from) != nil {
+				name, _, _ = strings.Cut(strings.TrimPrefix(name, "lib"), "-") // libverbs-1.12-fi.so
+				in.add("provider/" + strings.Replace(name, "psmx2", "psm2", 1))
+			}
+		}
+	}
+}
+
+// findUCX also compares what the loaded files need of UCX with what it has.
+func (in *inspection) findUCX(id identity) {
+	ucp := in.named("libucp.so")
+	if ucp == nil && id.name == job.FlavorIntel && !slices.ContainsFunc(in.Components, isProvider) {
+		// Its plug-ins are out of sight, but a set-up script may yet point to them.
+		ucp = in.plugIn("libucp.so.0", in.mpi)
+	}
+	if ucp == nil {
+		return
+	}
+	in.UCX = job.Library{Path: tidy(in.sys, ucp.path), Version: ucp.release()}
+	var parts, users []*object
+	for _, o := range in.objects {
+		if isUCXName(cmp.Or(o.soname, path.Base(o.path))) {
+			parts = append(parts, o)
+		} else if slices.ContainsFunc(o.needed, isUCXName) {
+			users = append(users, o)
+		}
+	}
+	prefixes := []string{"ucp_", "ucs_", "uct_", "ucm_"}
+	offered := map[string]bool{}
+	for _, o := range slices.Concat(parts, users) {
+		for _, s := range o.symbols(elf.SHT_DYNSYM, prefixes...) {
+			offered[s.name] = offered[s.name] || s.defined
+		}
+	}
+	for _, o := range users {
+		for _, name := range o.imports(prefixes...) {
+			if !offered[name] && len(ucp.allSections()) > 0 {
+				in.MissingSymbols = append(in.MissingSymbols, name)
+			}
+		}
+	}
+	slices.Sort(in.MissingSymbols)
+	in.MissingSymbols = slices.Compact(in.MissingSymbols)
+}
+
+func isProvider(component string) bool { return strings.HasPrefix(component, "provider/") }
+
+func isUCXName(name string) bool {
+	return hasAnyPrefix(name, "libucp.so", "libucs.so", "libuct.so", "libucm.so")
+}
