@@ -50,3 +50,25 @@ type Stack struct {
 	// Problem says why there are no frames.
 	Problem string
 }
+
+// Status is the exit status of a job whose first failure this is.
+func (f Failure) Status() int {
+	switch f.Kind {
+	case FailedSignal, FailedInterrupt:
+		return StatusSignal + f.Code
+	case FailedAbort:
+		// Only the low byte of a status survives, and MPI_Abort(256) is no success.
+		if status := f.Code & 0xff; status != 0 || f.Code == 0 {
+			return status
+		}
+		return 1
+	case FailedUnfinalized, FailedDeserted:
+		return 1
+	case FailedHost:
+		return StatusLaunch
+	case FailedTimeout:
+		return StatusTimeout
+	default:
+		return f.Code
+	}
+}

@@ -103,9 +103,11 @@ func (h *Helper) Overhear(from io.Reader) {
 
 // Complaint returns the end of what the helper wrote to standard error.
 func (h *Helper) Complaint() string {
-	select {
-	case <-h.stderrEnd:
-	case <-time.After(complaintWait):
+	if h.ended() {
+		select {
+		case <-h.stderrEnd:
+		case <-time.After(complaintWait):
+		}
 	}
 	h.mu.Lock()
 	defer h.mu.Unlock()

@@ -9,6 +9,9 @@ import (
 	"mpishim/job"
 )
 
+// Closed stands in Spec.Files for a descriptor that the child does not get.
+const Closed = ^uintptr(0)
+
 // A Spec describes a child.
 type Spec struct {
 	Path string
@@ -97,6 +100,15 @@ func (p *Process) Wait(limit time.Duration) bool {
 	case <-p.done:
 		return true
 	case <-timer.C:
+		return p.ended()
+	}
+}
+
+func (p *Process) ended() bool {
+	select {
+	case <-p.done:
+		return true
+	default:
 		return false
 	}
 }
@@ -104,12 +116,8 @@ func (p *Process) Wait(limit time.Duration) bool {
 // Signal signals the child's group. Once the child is reaped its number may be another's, and
 // nothing is sent.
 func (p *Process) Signal(signal syscall.Signal) {
-	select {
-	case <-p.done:
-	default:
-		if syscall.Kill(-p.PID, signal) != nil {
-			_ = syscall.Kill(p.PID, signal) // it has left its group
-		}
+	if !p.ended() && syscall.Kill(-p.PID, signal) != nil {
+		_ = syscall.Kill(p.PID, signal) // it has left its group
 	}
 }
 

@@ -1,0 +1,133 @@
+// Package agent does a job's work on one host: it surveys the host, starts the ranks, passes on
+// their output and signals, and leaves nothing behind.
+package agent
+
+import (
+	"syscall"
+	"time"
+
+	"go.uber.org/zap"
+
+	"mpishim/job"
+	"mpishim/launcher/claim"
+	"mpishim/launcher/link"
+	"mpishim/launcher/mailbox"
+	"mpishim/launcher/process"
+	"mpishim/launcher/wireup"
+	"mpishim/pmi"
+)
+
+// Tools is what agents are handed from the other stages.
+type Tools struct {
+	System    job.System
+	Processes *process.Table
+	Log       *zap.Logger
+	Survey    func(job.System, job.Probe) (job.Facts, error)
+	// Shift moves a host's ranks off the CPUs that other jobs have taken.
+	Shift func(topology job.Topology, planned []job.IntSet, taken job.IntSet) []job.IntSet
+}
+
+// An Agent serves one host. All of its fields belong to its loop.
+type Agent struct {
+	Tools
+	host  int
+	setup link.Setup
+	// remote says that this process is not the launcher's.
+	remote bool
+	up     func(link.Message)
+	inbox  *mailbox.Box[any]
+	done   chan struct{}
+
+	facts  job.Facts
+	wireup *wireup.Server
+	claims claim.Set
+	output *outputs
+	input  *input
+	// worlds counts those that are known; running holds the ranks that have not been reaped.
+	worlds  int
+	running map[job.RankID]*process.Process
+	// groups holds the ranks whose process group may still have members.
+	groups []*process.Process
+
+	lastSignal signalNote
+	// killAt is when the grace ends; it is zero until the ranks are told to stop.
+	killAt time.Time
+	ending bool
+}
+
+// Start runs an agent. It sends its messages to up, which must not wait.
+func Start(tools Tools, host int, setup link.Setup, remote bool, up func(link.Message)) *Agent {
+	a := &Agent{
+		Tools: tools, host: host, setup: setup, remote: remote, up: up,
+		inbox:   mailbox.New[any](),
+		done:    make(chan struct{}),
+		running: map[job.RankID]*process.Process{},
+	}
+	a.output = newOutputs(setup.Window, a.send)
+	go a.loop()
+	return a
+}
+
+func (a *Agent) send(body any) { a.up(link.Message{Host: a.host, Body: body}) }
+
+// Deliver hands the agent a message. It never waits.
+func (a *Agent) Deliver(m link.Message) {
+	switch body := m.Body.(type) {
+	case link.Credit:
+		a.output.credit(int(body))
+	case link.Discard:
+		a.output.discard()
+	default:
+		a.inbox.Put(body)
+	}
+}
+
+// Abandon ends the ranks and the agent, for a job whose launcher is gone.
+func (a *Agent) Abandon() {
+	for _, body := range []any{link.Discard(true), link.Stop(syscall.SIGTERM), link.End(true)} {
+		a.Deliver(link.Message{Body: body})
+	}
+}
+
+func (a *Agent) loop() {
+	defer close(a.done)
+	a.greet()
+	for !a.ending || len(a.running) > 0 {
+		<-a.inbox.Ready()
+		if event, ok := a.inbox.Take(); ok {
+			a.handle(event)
+		}
+	}
+	a.cleanUp()
+}
+
+func (a *Agent) handle(event any) {
+	switch event := event.(type) {
+	case link.Start:
+		a.startWorld(event)
+	case *pmi.Down:
+		if a.wireup != nil {
+			a.wireup.Deliver(event)
+		}
+	case link.Input:
+		a.input.feed(event)
+	case reaped:
+		a.noteExit(event)
+	case link.Signal:
+		a.relay(syscall.Signal(event))
+	case signalNote:
+		a.passSignal(event)
+	case link.Suspend:
+		a.signalRanks(map[link.Suspend]syscall.Signal{true: syscall.SIGTSTP, false: syscall.SIGCONT}[event])
+	case link.Stop:
+		a.stop(event)
+	case graceOver:
+		a.kill()
+	case unkillable:
+		a.giveUp()
+	case link.Ask:
+		a.answer(event)
+	case link.End:
+		a.ending = true
+	}
+}

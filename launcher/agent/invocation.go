@@ -1,0 +1,131 @@
+package agent
+
+import (
+	"flag"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"time"
+
+	"mpishim/job"
+	"mpishim/launcher/link"
+)
+
+const (
+	// Flag, as the first argument, makes the binary an agent under any name.
+	Flag = "--shim-agent"
+	// SecretVariable carries the job's secret where the scheduler passes on the environment.
+	SecretVariable = "MPISHIM_AGENT_SECRET" //nolint:gosec // a variable's name
+	// StatusNoSecret is an agent's exit status when its host does not share the secret's folder.
+	StatusNoSecret = 97
+
+	// setupWait is how long an agent waits for its parent's first word.
+	setupWait = 2 * time.Minute
+	dialWait  = 20 * time.Second
+	// secretWait covers a network file system that is slow to show a new file.
+	secretWait = 3 * time.Second
+)
+
+// An Invocation is an agent's command line. The zero value is for ssh, whose streams are the link.
+type Invocation struct {
+	// Call lists the launcher's addresses.
+	Call []string
+	// Host is the agent's host, or HostVariable holds it.
+	Host, HostVariable string
+	SecretFile         string
+	// Listen asks the agent to take calls of other agents, on Interface if that is set.
+	Listen    bool
+	Interface string
+}
+
+// Args spells the invocation, Flag first.
+func (i Invocation) Args() []string {
+	args := []string{Flag}
+	for _, option := range [][2]string{
+		{"call", strings.Join(i.Call, ",")}, {"host", i.Host}, {"host-variable", i.HostVariable},
+		{"secret-file", i.SecretFile}, {"interface", i.Interface},
+	} {
+		if option[1] != "" {
+			args = append(args, "-"+option[0]+"="+option[1])
+		}
+	}
+	if i.Listen {
+		args = append(args, "-listen")
+	}
+	return args
+}
+
+func parseInvocation(args []string) (Invocation, error) {
+	var i Invocation
+	options := flag.NewFlagSet(Flag, flag.ContinueOnError)
+	options.SetOutput(io.Discard)
+	options.Func("call", "", func(list string) error { i.Call = strings.Split(list, ","); return nil })
+	options.StringVar(&i.Host, "host", "", "")
+	options.StringVar(&i.HostVariable, "host-variable", "", "")
+	options.StringVar(&i.SecretFile, "secret-file", "", "")
+	options.StringVar(&i.Interface, "interface", "", "")
+	options.BoolVar(&i.Listen, "listen", false, "")
+	if err := options.Parse(args[1:]); err != nil {
+		return i, job.Usagef("%s is for the launcher's own use: %w", Flag, err)
+	}
+	return i, nil
+}
+
+// takeSecret also removes the secret from the environment that ranks and helpers draw on.
+func (i Invocation) takeSecret(sys *job.System) (link.Secret, error) {
+	secret := sys.Env.Get(SecretVariable)
+	sys.Env = sys.Env.Without(job.Names{SecretVariable})
+	if i.SecretFile == "" {
+		return link.Secret(secret), nil
+	}
+	for start := time.Now(); ; time.Sleep(100 * time.Millisecond) {
+		text, err := os.ReadFile(i.SecretFile)
+		if err == nil {
+			return link.Secret(text), nil
+		}
+		if time.Since(start) > secretWait {
+			return "", job.Faultf(StatusNoSecret, "cannot read the job's secret: %w", err)
+		}
+	}
+}
+
+// connect returns the link to the agent's parent, and the parent's first message.
+func (i Invocation) connect(env job.Env, secret link.Secret, listener *link.Listener) (*link.Link, link.Message, error) {
+	if len(i.Call) == 0 {
+		parent, err := link.OverStdio()
+		if err != nil {
+			return nil, link.Message{}, err
+		}
+		first, err := parent.ReceiveWithin(setupWait)
+		return parent, first, err
+	}
+	call := link.Call{Name: i.Host}
+	if i.HostVariable != "" {
+		call.Name = env.Get(i.HostVariable)
+	}
+	if listener != nil {
+		call.Addresses = listener.Addresses
+	}
+	parent, first, err := dial(secret, i.Call, link.Message{Body: call})
+	redirect, redirected := first.Body.(link.Redirect)
+	if !redirected {
+		return parent, first, err
+	}
+	parent.Close()
+	if parent, first, err = dial(secret, redirect.Addresses, link.Message{Host: first.Host, Body: call}); err == nil {
+		return parent, first, nil
+	}
+	call.Direct = true
+	return dial(secret, i.Call, link.Message{Body: call})
+}
+
+func dial(secret link.Secret, addresses []string, call link.Message) (*link.Link, link.Message, error) {
+	parent, err := link.Dial(secret, addresses, dialWait)
+	if err != nil {
+		return nil, link.Message{}, fmt.Errorf("%w\nif a firewall is in the way, choose another network with -iface, or use --shim-bootstrap ssh", err)
+	}
+	parent.Send(call)
+	first, err := parent.ReceiveWithin(setupWait)
+	return parent, first, err
+}

@@ -1,0 +1,179 @@
+package agent
+
+import (
+	"errors"
+	"os"
+	"runtime"
+	"slices"
+	"strconv"
+	"syscall"
+
+	"go.uber.org/zap"
+	"golang.org/x/sync/errgroup"
+
+	"mpishim/job"
+	"mpishim/launcher/link"
+	"mpishim/launcher/process"
+	"mpishim/launcher/wireup"
+	"mpishim/pmi"
+)
+
+// maxForks is how many ranks start at once. Each fork holds a thread until its exec.
+const maxForks = 8
+
+// A launch is the start of one world's ranks on this host.
+type launch struct {
+	link.Start
+	local    job.IntSet
+	programs []job.ProbeProgram
+	problems []link.Problem
+	null     *os.File
+}
+
+func (a *Agent) startWorld(start link.Start) {
+	// A host that joins late is sent the earlier worlds, and may overhear one twice.
+	if start.World.ID != a.worlds {
+		return
+	}
+	a.worlds++
+	l := &launch{Start: start, local: start.World.RanksOn(a.host)}
+	if start.World.Movable {
+		l.World = a.avoidOtherJobs(start.World, l.local)
+	}
+	err := a.prepare(l)
+	if l.null != nil {
+		defer func() { _ = l.null.Close() }()
+	}
+
+	children := make([]*process.Process, len(l.local))
+	var forks errgroup.Group
+	forks.SetLimit(min(maxForks, 2*runtime.GOMAXPROCS(0)))
+	for place, rank := range l.local {
+		id := job.RankID{World: l.World.ID, Rank: rank}
+		forks.Go(func() error {
+			problem := l.problems[l.World.Ranks[rank].Program]
+			if err != nil {
+				problem = link.Problem{Status: job.StatusLaunch, Text: err.Error()}
+			}
+			if problem.Status == 0 {
+				children[place], problem = a.startRank(l, id, place)
+			}
+			if problem.Status != 0 {
+				a.send(link.Exit{ID: id, Problem: problem})
+			}
+			return nil
+		})
+	}
+	_ = forks.Wait()
+	for place, child := range children {
+		if child != nil {
+			id := job.RankID{World: l.World.ID, Rank: l.local[place]}
+			a.running[id] = child
+			go func() { a.inbox.Put(reaped{id, child.Status()}) }()
+		}
+	}
+}
+
+func (a *Agent) prepare(l *launch) error {
+	if a.wireup == nil {
+		a.input = newInput(a.send)
+		a.wireup = wireup.New(wireup.Config{
+			Host: a.host, Facts: &a.facts, Env: a.System.Env, Log: a.Log,
+			Send:    func(m *pmi.Up) { a.send(m) },
+			Abort:   func(id job.RankID, code int, text string) { a.send(link.Abort{ID: id, Code: code, Text: text}) },
+			Warn:    func(id job.RankID, text string) { a.send(link.Warning{ID: id, Text: text}) },
+			Waiting: func(world int) { a.send(link.Waiting(world)) },
+			Print: func(id job.RankID, text string) {
+				a.send(link.Output{ID: id, Stream: job.Stderr, Data: []byte(text), Last: true})
+			},
+		})
+		a.Processes.AdoptOrphans()
+	}
+	for _, program := range l.World.Programs {
+		found, problem := Resolve(a.System, program, a.inherited(program))
+		found.Env = found.Env.Without(job.Names{"MPISHIM_RANK", "MPISHIM_SIZE", "MPISHIM_LOCAL_RANK", "MPISHIM_LOCAL_SIZE"})
+		l.programs, l.problems = append(l.programs, found), append(l.problems, problem)
+	}
+	if !a.killAt.IsZero() {
+		return errors.New("the job is ending")
+	}
+	var err error
+	if l.null, err = os.Open(os.DevNull); err != nil {
+		return err
+	}
+	return a.wireup.AddWorld(l.World)
+}
+
+// avoidOtherJobs returns the world with this host's ranks moved off CPUs that the user's other jobs hold.
+func (a *Agent) avoidOtherJobs(world *job.World, local job.IntSet) *job.World {
+	planned := make([]job.IntSet, len(local))
+	for place, rank := range local {
+		planned[place] = world.Ranks[rank].CPUs
+	}
+	if len(slices.Concat(planned...)) == 0 {
+		return world
+	}
+	settled := a.claims.Settle(a.facts.Topology.Usable(), planned, func(taken job.IntSet) []job.IntSet {
+		return a.Shift(a.facts.Topology, planned, taken)
+	})
+	moved := *world
+	moved.Ranks = slices.Clone(world.Ranks)
+	for place, rank := range local {
+		moved.Ranks[rank].CPUs = settled[place]
+	}
+	return &moved
+}
+
+func (a *Agent) startRank(l *launch, id job.RankID, place int) (*process.Process, link.Problem) {
+	rank := l.World.Ranks[id.Rank]
+	program := l.programs[rank.Program]
+	env := program.Env
+	if len(rank.Env) > 0 {
+		env = env.With(rank.Env...)
+	}
+	env, socket, err := a.wireup.Attach(id, slices.Concat(env, job.Env{
+		"MPISHIM_RANK=" + strconv.Itoa(id.Rank), "MPISHIM_SIZE=" + strconv.Itoa(len(l.World.Ranks)),
+		"MPISHIM_LOCAL_RANK=" + strconv.Itoa(place), "MPISHIM_LOCAL_SIZE=" + strconv.Itoa(len(l.local)),
+	}))
+	if err != nil {
+		return nil, startProblem(a.System, program, err)
+	}
+	if socket != nil {
+		defer func() { _ = socket.Close() }()
+	}
+	streams, err := openStreams(l, id)
+	if err != nil {
+		return nil, startProblem(a.System, program, err)
+	}
+	spec := process.Spec{
+		Path: program.Path, Argv: program.Argv, Env: env, Dir: program.Dir,
+		Files: streams.theirs, CPUs: rank.CPUs, Memory: rank.Memory,
+	}
+	if socket != nil {
+		for len(spec.Files) < wireup.Descriptor {
+			spec.Files = append(spec.Files, process.Closed)
+		}
+		spec.Files = append(spec.Files, socket.Fd())
+	}
+	child, err := a.Processes.Start(spec)
+	if errors.Is(err, syscall.ENOEXEC) && isText(firstLine(a.System, program.Path)) {
+		// A script with no "#!" line is sh's, as under a shell or execvp.
+		spec.Path, spec.Argv = "/bin/sh", slices.Concat([]string{"sh", program.Path}, program.Argv[1:])
+		child, err = a.Processes.Start(spec)
+	}
+	streams.handOver(err == nil)
+	if err != nil {
+		return nil, startProblem(a.System, program, err)
+	}
+	a.Log.Debug("started a rank", zap.Int("world", id.World), zap.Int("rank", id.Rank), zap.Int("pid", child.PID))
+	if l.Report {
+		a.send(link.Started{ID: id, PID: child.PID, CPUs: rank.CPUs})
+	}
+	if streams.stdin != nil {
+		a.input.add(streams.stdin)
+	}
+	for stream, file := range streams.outputs {
+		a.output.pump(file, link.Output{ID: id, PID: child.PID, Stream: job.Stream(stream)})
+	}
+	return child, link.Problem{}
+}

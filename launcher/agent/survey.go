@@ -1,0 +1,88 @@
+package agent
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+	"strings"
+
+	"mpishim/job"
+	"mpishim/launcher/link"
+	"mpishim/launcher/wireup"
+)
+
+// greet surveys the host and reports.
+func (a *Agent) greet() {
+	greeting, probe := link.Greeting{Facts: &a.facts}, a.setup.Probe
+	for _, program := range a.setup.Programs {
+		found, problem := Resolve(a.System, program, a.inherited(program))
+		probe.Programs = append(probe.Programs, found)
+		greeting.Problems = append(greeting.Problems, problem)
+	}
+	var err error
+	if a.facts, err = a.Survey(a.System, probe); err != nil {
+		greeting.Fault = link.Problem{Status: job.StatusOf(err), Text: err.Error()}
+	}
+	if a.remote {
+		greeting.Digest = link.DigestOf(&a.facts)
+	}
+	a.send(greeting)
+}
+
+// inherited is the environment that a program's ranks get on this host before their own variables.
+func (a *Agent) inherited(program job.Program) job.Env {
+	switch own := a.System.Env; {
+	case !a.remote:
+		return a.setup.Env
+	case program.LoginEnv:
+		return wireup.Scrub(own)
+	default:
+		return a.setup.Env.Without(a.setup.HostVariables).With(own.Only(a.setup.HostVariables)...)
+	}
+}
+
+// Resolve finds a program as its ranks on this host would: in its own folders, by its own PATH,
+// and last in its working directory, as Open MPI does.
+func Resolve(sys job.System, program job.Program, inherited job.Env) (job.ProbeProgram, link.Problem) {
+	env := inherited.Without(program.Unset).With(slices.Concat(job.Env{"PWD=" + program.Dir}, program.Env)...)
+	found := job.ProbeProgram{Argv: program.Argv, Dir: program.Dir, Env: env}
+	sys.Env, sys.Dir = env, program.Dir
+	if info, err := sys.Stat(program.Dir); err != nil || !info.IsDir() {
+		return found, link.Problem{Status: job.StatusLaunch, Text: fmt.Sprintf(
+			"the working directory %s is missing; create it there, or name a shared one with -wdir", program.Dir)}
+	}
+	name := program.Argv[0]
+	failure := fs.ErrNotExist
+	for _, look := range []func() (string, error){
+		func() (string, error) { return sys.LookIn(name, program.Path) },
+		func() (string, error) { return sys.LookPath(name) },
+		func() (string, error) { return sys.LookIn(name, []string{""}) },
+	} {
+		path, err := look()
+		if err == nil {
+			found.Path = path
+			return found, link.Problem{}
+		}
+		if errors.Is(err, fs.ErrPermission) {
+			failure = err
+		}
+	}
+	return found, notRunnable(sys, name, failure)
+}
+
+func notRunnable(sys job.System, name string, cause error) link.Problem {
+	switch {
+	case errors.Is(cause, fs.ErrPermission):
+		if info, err := sys.Stat(name); err == nil && info.IsDir() {
+			return link.Problem{Status: job.StatusNotExecutable, Text: fmt.Sprintf("cannot run %q: it is a folder; name the program inside it", name)}
+		}
+		return link.Problem{Status: job.StatusNotExecutable, Text: fmt.Sprintf("cannot run %q: it is not executable; try chmod +x", name)}
+	case strings.Contains(name, "/"):
+		return link.Problem{Status: job.StatusNotFound, Text: fmt.Sprintf(
+			"cannot run %q: %s was not found; check the path, and that every host can see it", name, "/"+sys.FSName(name))}
+	default:
+		return link.Problem{Status: job.StatusNotFound, Text: fmt.Sprintf(
+			"cannot run %q: it was not found on PATH or in %s; check the spelling, load its module, or give its path", name, sys.Dir)}
+	}
+}

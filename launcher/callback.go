@@ -1,0 +1,129 @@
+package launcher
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"strings"
+
+	"go.uber.org/zap"
+
+	"mpishim/job"
+	"mpishim/launcher/agent"
+	"mpishim/launcher/link"
+	"mpishim/launcher/process"
+	"mpishim/launcher/tree"
+)
+
+// startByCommands has the scheduler start agents that call back.
+func (j *Job) startByCommands(bootstrap job.Bootstrap, targets []link.Target) error {
+	secret := link.NewSecret()
+	listener, err := link.Listen(secret, j.Request.Reach.Interface, j.Request.Reach.Address)
+	if err != nil {
+		return err
+	}
+	j.cleanUps = append(j.cleanUps, listener.Close)
+	go listener.Serve(j.node.NewSwitchboard(targets).Accept)
+
+	invocation := agent.Invocation{Call: listener.Addresses, Listen: len(targets) > j.Setup.Fanout, Interface: j.Request.Reach.Interface}
+	if bootstrap.SecretFolder != "" {
+		if invocation.SecretFile, err = j.writeSecret(bootstrap.SecretFolder, secret); err != nil && bootstrap.Fallback != nil {
+			j.Log.Debug("falling back", zap.Error(err))
+			j.fallBack(bootstrap, targets)
+			return nil
+		} else if err != nil {
+			return err
+		}
+	}
+	byName, names := map[string]link.Target{}, make([]string, len(targets))
+	for i, target := range targets {
+		byName[target.Name], names[i] = target, target.Name
+	}
+	argv := j.agentCommand(agent.Invocation{})
+	commands, err := bootstrap.Commands(names, func(host string) []string {
+		own := invocation
+		if own.Host = host; host == "" {
+			own.HostVariable = bootstrap.HostVariable
+		}
+		return append(argv[:len(argv)-1:len(argv)-1], own.Args()...)
+	})
+	if err != nil {
+		return err
+	}
+	for _, command := range commands {
+		if bootstrap.SecretFolder == "" {
+			command.Env = command.Env.With(agent.SecretVariable + "=" + string(secret))
+		}
+		covered := make([]link.Target, len(command.Hosts))
+		for i, name := range command.Hosts {
+			covered[i] = byName[name]
+		}
+		if err := j.runCommand(bootstrap, command.Command, covered); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (j *Job) runCommand(bootstrap job.Bootstrap, command job.Command, targets []link.Target) error {
+	helper, err := j.node.RunCommand(command, func(helper *process.Helper) {
+		status, text := helper.Status().Shell(), tree.Describe(command.Argv[0], helper, "")
+		j.inbox.Put(func() { j.commandReturned(bootstrap, targets, status, text) })
+	}, j.stranded.Load)
+	if err != nil {
+		return err
+	}
+	if j.reach.complaints == nil {
+		j.reach.complaints = map[int]func() string{}
+	}
+	for _, target := range targets {
+		j.reach.complaints[target.Host] = helper.Complaint
+	}
+	return nil
+}
+
+// commandReturned fails the hosts that have not greeted, whatever the command's status. For the
+// others their link tells whether they live.
+func (j *Job) commandReturned(bootstrap job.Bootstrap, targets []link.Target, status int, text string) {
+	// pbsdsh returns 0, and only prints its task's status.
+	noSecret := status == agent.StatusNoSecret || strings.Contains(text, fmt.Sprint("exit status ", agent.StatusNoSecret))
+	for _, target := range targets {
+		switch {
+		case !j.hosts[target.Host].asked:
+		case noSecret && bootstrap.Fallback != nil:
+			j.fallBack(bootstrap, []link.Target{target})
+		default:
+			j.failReach(target.Host, strings.TrimSpace(text+"\n"+cmp.Or(adviceFor(text, j.Self), bootstrap.Advice)))
+		}
+	}
+}
+
+func (j *Job) fallBack(from job.Bootstrap, targets []link.Target) {
+	for _, target := range targets {
+		j.reach.fellBack = append(j.reach.fellBack, target.Name)
+		delete(j.reach.complaints, target.Host)
+	}
+	j.startRemote(*from.Fallback, targets)
+}
+
+// writeSecret puts the secret into a file that only the user can read.
+func (j *Job) writeSecret(folder string, secret link.Secret) (string, error) {
+	file, err := os.CreateTemp(folder, ".mpishim-secret-")
+	if err == nil {
+		j.secretFiles = append(j.secretFiles, file.Name())
+		_, err = file.WriteString(string(secret))
+		err = cmp.Or(err, file.Close())
+	}
+	if err != nil {
+		return "", fmt.Errorf("cannot pass the job's secret through %s: %w", folder, err)
+	}
+	return file.Name(), nil
+}
+
+// removeSecrets runs as soon as no agent needs them, so that a killed launcher leaves none.
+func (j *Job) removeSecrets() {
+	for _, name := range j.secretFiles {
+		_ = os.Remove(name)
+	}
+	j.secretFiles = nil
+}

@@ -1,0 +1,211 @@
+package link
+
+import (
+	"bufio"
+	"crypto/sha256"
+	"encoding/gob"
+	"errors"
+	"fmt"
+	"io"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"mpishim/job"
+	"mpishim/launcher/mailbox"
+)
+
+const (
+	bufferSize = 64 << 10
+	// pingsPerSilence pings must go missing before a link counts as cut. Counting ticks, and not the
+	// clock, keeps a job alive that a scheduler suspends as a whole.
+	pingsPerSilence = 4
+)
+
+// ErrClosed says that the other end closed the link.
+var ErrClosed = errors.New("the connection closed")
+
+// A Link is one end of an edge. Send never waits; one goroutine calls Receive.
+type Link struct {
+	conn          io.ReadWriteCloser
+	decoder       *gob.Decoder
+	control, bulk *mailbox.Box[Message]
+
+	heard, suspended atomic.Bool
+	closed           chan struct{}
+	closing          sync.Once
+	cause            error
+
+	// Facts that have crossed the link, by digest; each map belongs to one direction.
+	sentFacts map[[32]byte]bool
+	seenFacts map[[32]byte]Greeting
+}
+
+// New speaks the link's protocol on conn. Closing conn must interrupt its reads.
+func New(conn io.ReadWriteCloser) *Link {
+	for number, body := range bodies() {
+		gob.RegisterName(string(rune('A'+number)), body)
+	}
+	l := &Link{
+		conn:      conn,
+		control:   mailbox.New[Message](),
+		bulk:      mailbox.New[Message](),
+		closed:    make(chan struct{}),
+		sentFacts: map[[32]byte]bool{},
+		seenFacts: map[[32]byte]Greeting{},
+	}
+	l.decoder = gob.NewDecoder(bufio.NewReaderSize(hearing{l}, bufferSize))
+	go l.write()
+	return l
+}
+
+// hearing notes every byte that arrives, so that one long message is not taken for silence.
+type hearing struct{ *Link }
+
+func (h hearing) Read(buffer []byte) (int, error) {
+	defer h.heard.Store(true)
+	return h.conn.Read(buffer)
+}
+
+// Send queues a message.
+func (l *Link) Send(m Message) {
+	select {
+	case <-l.closed:
+		return
+	default:
+	}
+	l.noteSuspension(m)
+	if m.bulk() {
+		l.bulk.Put(m)
+	} else {
+		l.control.Put(m)
+	}
+}
+
+func (l *Link) noteSuspension(m Message) {
+	if suspend, ok := m.Body.(Suspend); ok {
+		l.suspended.Store(bool(suspend))
+	}
+}
+
+func (l *Link) write() {
+	buffered := bufio.NewWriter(l.conn)
+	encoder := gob.NewEncoder(buffered)
+	for {
+		m, ok := l.control.Take()
+		if !ok {
+			m, ok = l.bulk.Take()
+		}
+		if ok {
+			if err := encoder.Encode(l.withoutKnownFacts(m)); err != nil {
+				l.failWriting(err)
+				return
+			}
+			continue
+		}
+		if err := buffered.Flush(); err != nil {
+			l.failWriting(err)
+			return
+		}
+		select {
+		case <-l.control.Ready():
+		case <-l.bulk.Ready():
+		case <-l.closed:
+			return
+		}
+	}
+}
+
+// failWriting first gives Receive the time to take in what the other end said last.
+func (l *Link) failWriting(cause error) {
+	select {
+	case <-l.closed:
+	case <-time.After(time.Second):
+		l.fail(cause)
+	}
+}
+
+func (l *Link) withoutKnownFacts(m Message) Message {
+	if greeting, ok := m.Body.(Greeting); ok && greeting.Facts != nil {
+		if l.sentFacts[greeting.Digest] {
+			greeting.Facts = nil
+		}
+		l.sentFacts[greeting.Digest] = true
+		m.Body = greeting
+	}
+	return m
+}
+
+// Receive returns the next message, or why there will be none.
+func (l *Link) Receive() (Message, error) {
+	for {
+		var m Message
+		if err := l.decoder.Decode(&m); err != nil {
+			if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+				err = ErrClosed
+			}
+			l.fail(err)
+			return Message{}, l.cause
+		}
+		l.noteSuspension(m)
+		switch body := m.Body.(type) {
+		case ping:
+			continue
+		case Greeting:
+			if body.Facts != nil {
+				l.seenFacts[body.Digest] = body
+			}
+			body.Facts = l.seenFacts[body.Digest].Facts
+			m.Body = body
+		}
+		return m, nil
+	}
+}
+
+// ReceiveWithin is Receive with a time limit, after which the link is closed.
+func (l *Link) ReceiveWithin(limit time.Duration) (Message, error) {
+	timer := time.AfterFunc(limit, func() { l.fail(fmt.Errorf("no answer within %s", limit)) })
+	defer timer.Stop()
+	return l.Receive()
+}
+
+// Watch pings the other end, and closes the link when that has been silent for too long.
+func (l *Link) Watch(silence time.Duration) {
+	go func() {
+		ticker := time.NewTicker(silence / pingsPerSilence)
+		defer ticker.Stop()
+		for missed := 0; missed < pingsPerSilence; {
+			select {
+			case <-l.closed:
+				return
+			case <-ticker.C:
+			}
+			suspended := l.suspended.Load()
+			if missed++; l.heard.Swap(false) || suspended {
+				missed = 0
+			}
+			if !suspended {
+				l.Send(Message{Body: ping(true)})
+			}
+		}
+		l.fail(fmt.Errorf("no sign of life for %s", silence))
+	}()
+}
+
+// Close ends the link at once. Queued messages are dropped.
+func (l *Link) Close() { l.fail(ErrClosed) }
+
+func (l *Link) fail(cause error) {
+	l.closing.Do(func() {
+		l.cause = cause
+		close(l.closed)
+		_ = l.conn.Close()
+	})
+}
+
+// DigestOf names facts by their content.
+func DigestOf(facts *job.Facts) [32]byte {
+	hash := sha256.New()
+	_ = gob.NewEncoder(hash).Encode(facts) // if this fails, so does the Greeting
+	return [32]byte(hash.Sum(nil))
+}

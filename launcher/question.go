@@ -1,0 +1,88 @@
+package launcher
+
+import (
+	"time"
+
+	"mpishim/job"
+	"mpishim/launcher/link"
+	"mpishim/launcher/stacks"
+)
+
+// answerWait bounds a question, with time for two rounds of debuggers.
+const answerWait = 2*stacks.Limit + 5*time.Second
+
+// A question gathers the answers of all hosts.
+type question struct {
+	awaited map[int]bool
+	all     link.Answer
+	then    func(link.Answer)
+}
+
+// ask calls then with the joined answers, once all have come or the wait is over.
+func (j *Job) ask(ask link.Ask, then func(link.Answer)) {
+	ask.Number = len(j.questions)
+	q := &question{awaited: map[int]bool{}, then: then}
+	j.questions = append(j.questions, q)
+	for host, state := range j.hosts {
+		if state.live() {
+			q.awaited[host] = true
+		}
+	}
+	j.send(link.AllHosts, ask)
+	j.after(answerWait, q.close)
+}
+
+func (j *Job) answered(host int, answer link.Answer) {
+	q := j.questions[answer.Number]
+	q.all.Progress = append(q.all.Progress, answer.Progress...)
+	q.all.Stacks = append(q.all.Stacks, answer.Stacks...)
+	if delete(q.awaited, host); len(q.awaited) == 0 {
+		q.close()
+	}
+}
+
+func (q *question) close() {
+	if then := q.then; then != nil {
+		q.then = nil
+		then(q.all)
+	}
+}
+
+// waiting notes that a world has begun to wire up, and sees to it that a hang there is named.
+func (j *Job) waiting(world *worldState) {
+	if world.waiting {
+		return
+	}
+	world.waiting = true
+	j.checkDeserted(world)
+	j.after(j.HangNotice, func() {
+		if j.ending.stopping || j.ending.sent {
+			return
+		}
+		j.ask(link.Ask{}, func(all link.Answer) {
+			if missing := missingRanks(world.ID, all.Progress); len(missing) > 0 && !j.ending.stopping {
+				j.writer.Note(job.Stderr, j.Voice.Hang(world.World, missing, j.HangNotice))
+			}
+		})
+	})
+}
+
+// missingRanks lists those that have not reached the first fence while others wait in it. A later
+// fence may be that of MPI_Finalize, where a long wait is normal.
+func missingRanks(world int, progress []job.Progress) job.IntSet {
+	var missing []int
+	awaited := false
+	for _, rank := range progress {
+		if rank.ID.World != world {
+			continue
+		}
+		awaited = awaited || rank.Waiting && rank.Fences == 1
+		if rank.Fences == 0 && rank.Stage != job.StageFinalized {
+			missing = append(missing, rank.ID.Rank)
+		}
+	}
+	if !awaited {
+		return nil
+	}
+	return job.NewIntSet(missing...)
+}

@@ -1,0 +1,205 @@
+package launcher
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"slices"
+	"time"
+
+	"mpishim/job"
+	"mpishim/launcher/agent"
+	"mpishim/launcher/link"
+	"mpishim/launcher/tree"
+)
+
+// gatherTime is how long other hosts get to fail too, so that one message can name them all.
+const gatherTime = 300 * time.Millisecond
+
+// reachState is the progress of reaching some hosts.
+type reachState struct {
+	// awaited counts the hosts that were asked and have neither greeted nor failed.
+	awaited   int
+	lastHeard time.Time
+	faults    Faults
+	// givenUp says that we no longer wait for the awaited hosts.
+	givenUp bool
+	// flat says that hosts cannot ssh to each other, so that the launcher starts them all.
+	flat bool
+	// direct holds the hosts whose ssh the launcher ran itself.
+	direct map[int]bool
+	// complaints gives what the scheduler's command for a host has said so far.
+	complaints map[int]func() string
+	fellBack   []string
+}
+
+func (r *reachState) settled() bool { return r.awaited == 0 || r.givenUp }
+
+// Reach starts an agent on each of the hosts. It returns every host's greeting, or nil for those not reached.
+func (j *Job) Reach(hosts []int) ([]*link.Greeting, error) {
+	j.startAgents(hosts)
+	j.until(func() bool { return j.reach.settled() || j.ending.stopping })
+	if j.ending.stopping {
+		return nil, &Ended{j.outcome}
+	}
+	if err := j.reach.faults.Err(); err != nil {
+		return nil, err
+	}
+	return j.greetings(), nil
+}
+
+// Ended is the error of a job that a signal or its time limit ended before any rank had started.
+type Ended struct{ Outcome job.Outcome }
+
+func (*Ended) Error() string { return "the job was ended before it started" }
+
+func (j *Job) greetings() []*link.Greeting {
+	greetings := make([]*link.Greeting, len(j.hosts))
+	for host, state := range j.hosts {
+		greetings[host] = state.greeting
+	}
+	return greetings
+}
+
+func (j *Job) startAgents(hosts []int) {
+	var remote []link.Target
+	inProcess := j.Bootstrap.Shell == nil && j.Bootstrap.Commands == nil
+	for _, host := range hosts {
+		j.hosts[host].asked = true
+		j.reach.awaited++
+		if named := j.Hosts[host]; inProcess || named.Local && !j.Bootstrap.IncludesLocal {
+			local := agent.Start(j.Tools, host, j.Setup, false, j.fromHost)
+			j.node.Attach(host, local.Deliver)
+			j.hosts[host].inProcess = true
+			j.local = append(j.local, local)
+		} else {
+			remote = append(remote, link.Target{Host: host, Name: named.Name, User: named.User})
+		}
+	}
+	j.reach.lastHeard = time.Now()
+	j.watchReach()
+	if len(remote) > 0 {
+		j.startRemote(j.Bootstrap, remote)
+	}
+}
+
+func (j *Job) startRemote(bootstrap job.Bootstrap, targets []link.Target) {
+	start := j.startByShell
+	if bootstrap.Commands != nil {
+		start = j.startByCommands
+	}
+	if err := start(bootstrap, targets); err != nil {
+		j.reach.faults.Add("", job.StatusOf(err), err.Error())
+		j.giveUpReach()
+	}
+}
+
+func (j *Job) startByShell(bootstrap job.Bootstrap, targets []link.Target) error {
+	line, err := tree.ShellLine(slices.Concat(bootstrap.Wrap, j.agentCommand(agent.Invocation{})))
+	if err == nil {
+		j.branch(link.Branch{Shell: bootstrap.Shell, Line: line, Targets: targets})
+	}
+	return err
+}
+
+func (j *Job) branch(branch link.Branch) {
+	width := len(branch.Targets)
+	if !j.reach.flat {
+		width = min(width, j.Setup.Fanout)
+	}
+	if j.reach.direct == nil {
+		j.reach.direct = map[int]bool{}
+	}
+	for _, host := range j.node.Branch(branch, width) {
+		j.reach.direct[host] = true
+	}
+}
+
+// agentCommand starts this binary as an agent. Where it has siblings for other architectures, such as
+// mpishim.aarch64, a fixed line of sh picks the one for the host.
+func (j *Job) agentCommand(invocation agent.Invocation) []string {
+	const pick = `a="$0.$(uname -m)"; [ -x "$a" ] || a="$0"; exec "$a" "$@"`
+	argv := append([]string{j.Self}, invocation.Args()...)
+	for _, machine := range []string{"x86_64", "aarch64", "ppc64le", "riscv64", "s390x"} {
+		if _, err := os.Stat(j.Self + "." + machine); err == nil {
+			return append([]string{"/bin/sh", "-c", pick}, argv...)
+		}
+	}
+	return argv
+}
+
+func (j *Job) greeted(host int, greeting link.Greeting) {
+	j.hosts[host].greeting = &greeting
+	j.heardOf(host)
+	if fault := greeting.Fault; fault.Status != 0 {
+		j.reach.faults.Add(j.Hosts[host].Name, fault.Status, fault.Text)
+	}
+	for _, world := range j.worlds {
+		j.send(host, world.start)
+	}
+	if j.ending.sent {
+		j.send(host, link.End(true))
+	}
+	j.advanceSpawns()
+}
+
+func (j *Job) heardOf(host int) {
+	if j.hosts[host].asked {
+		j.hosts[host].asked = false
+		j.reach.awaited--
+		j.reach.lastHeard = time.Now()
+	}
+}
+
+func (j *Job) unreached(host int, failure link.Unreached) {
+	if !j.reach.direct[host] {
+		j.reach.flat = true
+		j.reach.lastHeard = time.Now()
+		j.branch(failure.Branch)
+		return
+	}
+	j.failReach(host, failure.Text+"\n"+cmp.Or(adviceFor(failure.Text, j.Self), fmt.Sprintf(
+		"check the name, and that \"%s %s true\" works without a prompt", failure.Branch.Shell[0], j.Hosts[host].Name)))
+}
+
+// failReach gives up on one host, and soon after on the rest.
+func (j *Job) failReach(host int, text string) {
+	if len(j.reach.faults) == 0 {
+		j.after(gatherTime, j.giveUpReach)
+	}
+	j.reach.faults.Add(j.Hosts[host].Name, job.StatusLaunch, "cannot start an agent: "+text)
+	j.heardOf(host)
+	j.advanceSpawns()
+}
+
+func (j *Job) giveUpReach() {
+	j.reach.givenUp = true
+	j.advanceSpawns()
+}
+
+// watchReach fails the hosts that are still awaited when none has been heard of for too long.
+func (j *Job) watchReach() {
+	limit := j.Setup.Timing.Connect
+	if j.Bootstrap.Commands == nil || j.reach.fellBack != nil {
+		limit += limit / 2 // each ssh has a limit of its own, which gives the better message
+	}
+	if j.reach.settled() {
+		return
+	}
+	if left := limit - time.Since(j.reach.lastHeard); left > 0 {
+		j.after(left, j.watchReach)
+		return
+	}
+	for host, state := range j.hosts {
+		if !state.asked {
+			continue
+		}
+		text := fmt.Sprintf("it did not call back within %s", j.Setup.Timing.Connect)
+		if complaint := j.reach.complaints[host]; complaint != nil {
+			text = tree.WithQuote(text+"; "+j.Bootstrap.Name+" still runs", complaint())
+		}
+		j.reach.faults.Add(j.Hosts[host].Name, job.StatusLaunch, "cannot start an agent: "+text+
+			"\ncheck the host and its way back to this one (-iface), or raise --shim-connect-timeout")
+	}
+	j.giveUpReach()
+}

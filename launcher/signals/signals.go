@@ -1,0 +1,50 @@
+// Package signals says which signals a launcher or agent takes, and what each one means.
+package signals
+
+import (
+	"os"
+	"os/signal"
+	"syscall"
+)
+
+// A Meaning is what a signal asks of a job.
+type Meaning int
+
+// The meanings.
+const (
+	Ignore  Meaning = iota
+	End             // end the job
+	Pass            // pass it on to the ranks
+	Suspend         // stop the ranks, then ourselves
+	Resume
+)
+
+func table() map[syscall.Signal]Meaning {
+	return map[syscall.Signal]Meaning{
+		syscall.SIGINT: End, syscall.SIGTERM: End, syscall.SIGHUP: End, syscall.SIGQUIT: End,
+		syscall.SIGUSR1: Pass, syscall.SIGUSR2: Pass, syscall.SIGALRM: Pass,
+		syscall.SIGTSTP: Suspend, syscall.SIGCONT: Resume,
+		// Taking SIGPIPE turns a write to a closed stdout into an error, so that we still clean up.
+		syscall.SIGPIPE: Ignore,
+	}
+}
+
+// MeaningOf looks a signal up.
+func MeaningOf(received os.Signal) (syscall.Signal, Meaning) {
+	number, _ := received.(syscall.Signal)
+	return number, table()[number]
+}
+
+// Watch takes over the signals. With keepNohup, a SIGHUP that we were started to ignore stays ignored,
+// for the ranks too.
+func Watch(keepNohup bool) <-chan os.Signal {
+	var watched []os.Signal
+	for number := range table() {
+		if number != syscall.SIGHUP || !keepNohup || !signal.Ignored(number) {
+			watched = append(watched, number)
+		}
+	}
+	received := make(chan os.Signal, 32)
+	signal.Notify(received, watched...)
+	return received
+}

@@ -1,0 +1,75 @@
+package launcher
+
+import (
+	"errors"
+
+	"mpishim/job"
+	"mpishim/launcher/link"
+)
+
+// A Spawner lays out the world that a spawn asks for, beside the ranks that run. Hosts that have no
+// agent yet have no greeting.
+type Spawner func(spawn job.Spawn, worlds []*job.World, running []job.Rank, greetings []*link.Greeting) (*job.World, error)
+
+type pendingSpawn struct {
+	job.Spawn
+	done func(*job.World, error)
+}
+
+func (j *Job) queueSpawn(spawn job.Spawn, done func(*job.World, error)) {
+	j.spawns = append(j.spawns, pendingSpawn{spawn, done})
+	j.inbox.Put(j.advanceSpawns) // the hub is in mid-call
+}
+
+// advanceSpawns serves spawns in order. One that needs new hosts waits until they are reached, and
+// is then laid out again on their real cores.
+func (j *Job) advanceSpawns() {
+	if !j.reach.settled() {
+		return
+	}
+	j.removeSecrets()
+	for len(j.spawns) > 0 {
+		next := j.spawns[0]
+		world, err := j.layOut(next.Spawn)
+		if err == nil {
+			if unreached := j.unreachedHosts(world); len(unreached) > 0 {
+				j.startAgents(unreached)
+				return
+			}
+			err = j.startWorld(world, link.Start{})
+		}
+		j.spawns = j.spawns[1:]
+		if err != nil {
+			world = nil
+		}
+		next.done(world, err)
+	}
+}
+
+func (j *Job) layOut(spawn job.Spawn) (*job.World, error) {
+	if j.ending.stopping || j.ending.sent {
+		return nil, errors.New("the job is ending")
+	}
+	if err := j.reach.faults.Err(); err != nil {
+		return nil, err
+	}
+	var running []job.Rank
+	for _, world := range j.worlds {
+		for number, rank := range world.Ranks {
+			if !world.exited[number] {
+				running = append(running, rank)
+			}
+		}
+	}
+	return j.spawner(spawn, j.outcome.Worlds, running, j.greetings())
+}
+
+func (j *Job) unreachedHosts(world *job.World) []int {
+	var hosts []int
+	for _, rank := range world.Ranks {
+		if j.hosts[rank.Host].greeting == nil {
+			hosts = append(hosts, rank.Host)
+		}
+	}
+	return job.NewIntSet(hosts...)
+}

@@ -1,0 +1,67 @@
+package streams
+
+import (
+	"io"
+	"os"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+	"golang.org/x/term"
+)
+
+const (
+	inputPiece = 64 << 10
+	// foregroundPoll is how soon a job that is brought to the foreground reads its terminal again.
+	foregroundPoll = 200 * time.Millisecond
+)
+
+// IsTerminal reports whether a child, which has a process group of its own, could not read stdin itself.
+func IsTerminal(stdin *os.File) bool {
+	isTerminal := false
+	withDescriptor(stdin, func(descriptor int) { isTerminal = term.IsTerminal(descriptor) })
+	return isTerminal
+}
+
+// Feed copies stdin to a child until either ends, and then closes to. A read of stdin cannot be
+// interrupted, so run it on a goroutine that nobody waits for.
+func Feed(to io.WriteCloser, stdin *os.File) {
+	defer func() { _ = to.Close() }()
+	isTerminal := IsTerminal(stdin)
+	buffer := make([]byte, inputPiece)
+	for {
+		if isTerminal {
+			withDescriptor(stdin, awaitTyping)
+		}
+		count, err := stdin.Read(buffer)
+		if count > 0 {
+			if _, err := to.Write(buffer[:count]); err != nil {
+				return
+			}
+		}
+		if err != nil {
+			return
+		}
+	}
+}
+
+// awaitTyping returns when the terminal has input and we are in the foreground. A read from the
+// background would stop the launcher, and the job with it.
+func awaitTyping(terminal int) {
+	for {
+		if _, err := unix.Poll([]unix.PollFd{{Fd: int32(terminal), Events: unix.POLLIN}}, -1); err == unix.EINTR {
+			continue
+		}
+		if foreground, err := unix.IoctlGetUint32(terminal, unix.TIOCGPGRP); err != nil || int(foreground) == syscall.Getpgrp() {
+			return
+		}
+		time.Sleep(foregroundPoll)
+	}
+}
+
+// withDescriptor avoids File.Fd, which would change the flags that we share with the user's shell.
+func withDescriptor(file *os.File, use func(int)) {
+	if raw, err := file.SyscallConn(); err == nil {
+		_ = raw.Control(func(descriptor uintptr) { use(int(descriptor)) })
+	}
+}
