@@ -38,7 +38,7 @@ type Agent struct {
 	inbox  *mailbox.Box[any]
 	done   chan struct{}
 
-	facts  job.Facts
+	facts  *job.Facts
 	wireup *wireup.Server
 	claims claim.Set
 	output *outputs

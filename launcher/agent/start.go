@@ -78,10 +78,10 @@ func (a *Agent) prepare(l *launch) error {
 	if a.wireup == nil {
 		a.input = newInput(a.send)
 		a.wireup = wireup.New(wireup.Config{
-			Host: a.host, Facts: &a.facts, Env: a.System.Env, Log: a.Log,
+			Host: a.host, Facts: a.facts, Env: a.System.Env, Log: a.Log,
 			Send:    func(m *pmi.Up) { a.send(m) },
 			Abort:   func(id job.RankID, code int, text string) { a.send(link.Abort{ID: id, Code: code, Text: text}) },
-			Warn:    func(id job.RankID, text string) { a.send(link.Warning{ID: id, Text: text}) },
+			// Warn:    func(id job.RankID, text string) { a.send(link.Warning{ID: id, Text: text}) },
 			Waiting: func(world int) { a.send(link.Waiting(world)) },
 			Print: func(id job.RankID, text string) {
 				a.send(link.Output{ID: id, Stream: job.Stderr, Data: []byte(text), Last: true})
@@ -90,7 +90,7 @@ func (a *Agent) prepare(l *launch) error {
 		a.Processes.AdoptOrphans()
 	}
 	for _, program := range l.World.Programs {
-		found, problem := Resolve(a.System, program, a.inherited(program))
+		found, problem := resolve(a.System, program, a.inherited(program))
 		found.Env = found.Env.Without(job.Names{"MPISHIM_RANK", "MPISHIM_SIZE", "MPISHIM_LOCAL_RANK", "MPISHIM_LOCAL_SIZE"})
 		l.programs, l.problems = append(l.programs, found), append(l.problems, problem)
 	}
@@ -150,7 +150,7 @@ func (a *Agent) startRank(l *launch, id job.RankID, place int) (*process.Process
 		Files: streams.theirs, CPUs: rank.CPUs, Memory: rank.Memory,
 	}
 	if socket != nil {
-		for len(spec.Files) < wireup.Descriptor {
+		for len(spec.Files) < 3 {
 			spec.Files = append(spec.Files, process.Closed)
 		}
 		spec.Files = append(spec.Files, socket.Fd())

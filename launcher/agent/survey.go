@@ -12,22 +12,27 @@ import (
 	"mpishim/launcher/wireup"
 )
 
-// greet surveys the host and reports.
 func (a *Agent) greet() {
-	greeting, probe := link.Greeting{Facts: &a.facts}, a.setup.Probe
-	for _, program := range a.setup.Programs {
-		found, problem := Resolve(a.System, program, a.inherited(program))
+	greeting := Greet(a.Tools, a.setup.Probe, a.setup.Programs, a.inherited)
+	if a.facts = greeting.Facts; a.remote {
+		greeting.Digest = link.DigestOf(a.facts)
+	}
+	a.send(greeting)
+}
+
+// Greet surveys this host for the programs, whose ranks would inherit what inherited gives.
+func Greet(tools Tools, probe job.Probe, programs []job.Program, inherited func(job.Program) job.Env) link.Greeting {
+	var greeting link.Greeting
+	for _, program := range programs {
+		found, problem := resolve(tools.System, program, inherited(program))
 		probe.Programs = append(probe.Programs, found)
 		greeting.Problems = append(greeting.Problems, problem)
 	}
-	var err error
-	if a.facts, err = a.Survey(a.System, probe); err != nil {
+	facts, err := tools.Survey(tools.System, probe)
+	if greeting.Facts = &facts; err != nil {
 		greeting.Fault = link.Problem{Status: job.StatusOf(err), Text: err.Error()}
 	}
-	if a.remote {
-		greeting.Digest = link.DigestOf(&a.facts)
-	}
-	a.send(greeting)
+	return greeting
 }
 
 // inherited is the environment that a program's ranks get on this host before their own variables.
@@ -42,9 +47,9 @@ func (a *Agent) inherited(program job.Program) job.Env {
 	}
 }
 
-// Resolve finds a program as its ranks on this host would: in its own folders, by its own PATH,
+// resolve finds a program as its ranks on this host would: in its own folders, by its own PATH,
 // and last in its working directory, as Open MPI does.
-func Resolve(sys job.System, program job.Program, inherited job.Env) (job.ProbeProgram, link.Problem) {
+func resolve(sys job.System, program job.Program, inherited job.Env) (job.ProbeProgram, link.Problem) {
 	env := inherited.Without(program.Unset).With(slices.Concat(job.Env{"PWD=" + program.Dir}, program.Env)...)
 	found := job.ProbeProgram{Argv: program.Argv, Dir: program.Dir, Env: env}
 	sys.Env, sys.Dir = env, program.Dir

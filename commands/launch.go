@@ -1,0 +1,196 @@
+package commands
+
+import (
+	"cmp"
+	"reflect"
+	"slices"
+	"sync"
+
+	"go.uber.org/zap"
+
+	"mpishim/dialect"
+	"mpishim/flavor"
+	"mpishim/job"
+	"mpishim/launcher/agent"
+	"mpishim/launcher/link"
+	"mpishim/launcher/wireup"
+	"mpishim/placement"
+	"mpishim/rules"
+	"mpishim/schedulers"
+)
+
+// A launch is what is known of a job before any host is reached.
+type launch struct {
+	*app
+	settings *settings
+	log      *zap.Logger
+	request  job.Request
+
+	allocation job.Allocation
+	bootstrap  job.Bootstrap
+	// inherited is the launcher's environment as ranks get it.
+	inherited job.Env
+	hosts     []job.Host
+	needed    []int
+	rules     *rules.Set
+	// local is this host's survey.
+	local      *link.Greeting
+	mode       job.Mode
+	modeReason string
+
+	loaded func() job.Flavor
+	// The survey that chose the dialect serves this host's agent too.
+	surveyed struct {
+		sync.Mutex
+		probe *job.Probe
+		facts job.Facts
+	}
+}
+
+// readCommandLine reads the settings, chooses the dialect and parses args in it.
+func (a *app) readCommandLine(args []string) (*launch, error) {
+	preview := dialect.Peek(args, a.sys)
+	s, err := loadSettings(a.sys, preview.Settings)
+	if err != nil {
+		return nil, err
+	}
+	l := &launch{app: a, settings: s, log: a.newLog(s.log), inherited: wireup.Scrub(a.sys.Env)}
+	l.loaded = sync.OnceValue(func() job.Flavor {
+		loaded, _ := flavor.Loaded(a.sys, a.self)
+		return loaded
+	})
+	var program, loaded job.Flavor
+	if s.dialect == "" {
+		if program = s.flavor; !known(program) && len(preview.Programs) > 0 {
+			program = flavorOf(l.surveyHere(preview.Programs).Facts.Programs)
+		}
+		if !known(program) {
+			loaded = l.loaded()
+		}
+	}
+	chosen, err := dialect.Choose(s.dialect, program, loaded)
+	if err != nil {
+		return nil, err
+	}
+	l.log.Debug("chose the dialect", zap.String("dialect", string(chosen)), zap.String("flavor", string(program.Name)))
+	l.request, err = dialect.Parse(chosen, args, a.sys)
+	return l, err
+}
+
+func known(f job.Flavor) bool { return f.Name != "" && f.Name != job.FlavorUnknown }
+
+// flavorOf names the MPI of a job's programs. It is certain only when all of them link the same one.
+func flavorOf(programs []job.Linkage) job.Flavor {
+	chosen, certain := job.Flavor{Name: job.FlavorUnknown}, true
+	for _, program := range programs {
+		if f := program.Flavor; known(f) && (!known(chosen) || f.Linked && !chosen.Linked) {
+			chosen = f
+		}
+	}
+	for _, program := range programs {
+		certain = certain && program.Flavor.Linked && program.Flavor.Name == chosen.Name
+	}
+	chosen.Linked = chosen.Linked && certain
+	return chosen
+}
+
+// findHosts reads the allocation and chooses hosts, bootstrap and mode.
+func (l *launch) findHosts() (err error) {
+	// A vendor's flag beats our variables and files, but not our own flag.
+	choose := func(name, ours, vendors string) string {
+		if _, flagged := l.request.Settings[name]; flagged {
+			return ours
+		}
+		return cmp.Or(vendors, ours)
+	}
+	reach := l.request.Reach
+	if l.allocation, err = schedulers.Detect(l.sys, choose("scheduler", l.settings.scheduler, reach.Scheduler)); err != nil {
+		return err
+	}
+	if l.bootstrap, err = schedulers.Bootstrap(l.sys, l.allocation, choose("bootstrap", l.settings.bootstrap, reach.Bootstrap), reach); err != nil {
+		return err
+	}
+	l.inherited = schedulers.RankEnv(l.allocation, l.inherited)
+	if l.hosts, l.needed, err = placement.Hosts(l.placementInput()); err != nil {
+		return err
+	}
+	if l.rules, err = rules.Load(l.sys, l.settings.ruleFiles(l.sys)); err != nil {
+		return err
+	}
+	if l.local = l.surveyHere(l.request.Programs); l.local.Fault.Status != 0 {
+		return job.Faultf(l.local.Fault.Status, "%s", l.local.Fault.Text)
+	}
+	l.chooseMode()
+	l.log.Debug("found the hosts", zap.String("scheduler", string(l.allocation.Scheduler)), zap.String("bootstrap", l.bootstrap.Name),
+		zap.Int("hosts", len(l.needed)), zap.String("mode", string(l.mode)))
+	return nil
+}
+
+func (l *launch) chooseMode() {
+	switch {
+	case l.allocation.Task != nil:
+		l.mode, l.modeReason = job.ModeDirect, "the scheduler has already started one mpirun for each rank"
+	case l.settings.mode != "":
+		l.mode, l.modeReason = job.Mode(l.settings.mode), "set by "+l.settings.given["mode"].origin
+	default:
+		l.mode, l.modeReason = l.rules.Mode(l.situation([]string{l.sys.Hostname}, []*job.Facts{l.local.Facts}))
+		l.mode = cmp.Or(l.mode, job.ModeNative)
+	}
+}
+
+func (l *launch) placementInput() placement.Input {
+	return placement.Input{
+		Request: l.request, Allocation: l.allocation, Hostname: l.sys.Hostname, Env: l.sys.Env, GPUsPerRank: l.settings.gpusPerRank,
+	}
+}
+
+func (l *launch) situation(hosts []string, facts []*job.Facts) rules.Situation {
+	env := l.inherited
+	for _, program := range slices.Backward(l.request.Programs) {
+		env = env.Without(program.Unset).With(program.Env...)
+	}
+	return rules.Situation{
+		Scheduler: l.allocation.Scheduler, Mode: l.mode, Dialect: l.request.Dialect, Flavor: l.flavorIn(facts[0]),
+		Hosts: hosts, Facts: facts, Env: env, Sys: l.sys,
+	}
+}
+
+func (l *launch) flavorIn(facts *job.Facts) job.Flavor {
+	found, named := flavorOf(facts.Programs), l.settings.flavor
+	if known(named) && (named.Name != found.Name || named.Version != "" && named.Version != found.Version) {
+		return named
+	}
+	return found
+}
+
+func (l *launch) probe() job.Probe {
+	probe := job.Probe{Topology: l.settings.topology, Flavor: l.settings.flavor}
+	if l.settings.sysroot != "" {
+		probe.Sysroot = l.sys.Abs(l.settings.sysroot)
+	}
+	return probe
+}
+
+func (l *launch) tools() agent.Tools {
+	tools := l.app.tools(l.log)
+	tools.Survey = l.surveyOnce
+	return tools
+}
+
+func (l *launch) surveyHere(programs []job.Program) *link.Greeting {
+	return new(agent.Greet(l.tools(), l.probe(), programs, func(job.Program) job.Env { return l.inherited }))
+}
+
+func (l *launch) surveyOnce(sys job.System, probe job.Probe) (job.Facts, error) {
+	last := &l.surveyed
+	last.Lock()
+	defer last.Unlock()
+	if last.probe == nil || !reflect.DeepEqual(*last.probe, probe) {
+		facts, err := survey(sys, probe)
+		if err != nil {
+			return facts, err
+		}
+		last.probe, last.facts = &probe, facts
+	}
+	return last.facts, nil
+}

@@ -1,0 +1,111 @@
+// Package commands wires the stages of a launch together, and holds all text for people.
+package commands
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"go.uber.org/zap"
+
+	"mpishim/job"
+	"mpishim/launcher/agent"
+	"mpishim/launcher/process"
+	"mpishim/placement"
+)
+
+const ownName = "mpishim"
+
+// An app is this process: its name, its machine and its streams.
+type app struct {
+	name                  string
+	self                  string // the path of this binary
+	sys                   job.System
+	processes             *process.Table
+	stdin, stdout, stderr *os.File
+}
+
+// exitStatus is the error of a command that has already said all there is to say.
+type exitStatus int
+
+func (s exitStatus) Error() string { return fmt.Sprint("exit status ", int(s)) }
+
+// Main runs the command that args name, and returns its exit status.
+func Main(args []string) int {
+	if len(args) > 1 && args[1] == rankEntry {
+		return runRank(args[2:])
+	}
+	a := &app{name: ownName, processes: process.NewTable(), stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr}
+	defer a.processes.Close()
+	if len(args) > 0 {
+		a.name, args = filepath.Base(args[0]), args[1:]
+	}
+	err := a.dispatch(args)
+	if status, said := errors.AsType[exitStatus](err); said {
+		return int(status)
+	}
+	if err != nil {
+		a.say(err.Error())
+	}
+	return job.StatusOf(err)
+}
+
+func (a *app) dispatch(args []string) error {
+	first := ""
+	if len(args) > 0 {
+		first = args[0]
+	}
+	if err := a.lookAround(first != agent.Flag); err != nil {
+		return err
+	}
+	switch {
+	case first == agent.Flag:
+		return agent.Serve(a.tools(zap.NewNop()), args, a.newLog)
+	case first == helloEntry:
+		return a.hello(true)
+	case !strings.HasPrefix(a.name, ownName):
+		return a.run(args)
+	case first == "run":
+		return a.run(args[1:])
+	}
+	return a.subcommands().Run(append([]string{a.name}, args...))
+}
+
+// lookAround learns what every command needs to know of the machine.
+func (a *app) lookAround(needsDir bool) error {
+	a.sys = job.System{Env: os.Environ(), FS: job.RootFS(""), Run: a.processes.Run}
+	var err error
+	if a.sys.Dir, err = os.Getwd(); err != nil {
+		if needsDir {
+			return errors.New("the current directory no longer exists; change to one that does")
+		}
+		a.sys.Dir = "/"
+	}
+	if a.sys.Hostname, err = os.Hostname(); err != nil {
+		return fmt.Errorf("cannot read this host's name: %w", err)
+	}
+	if a.self, err = os.Executable(); err != nil {
+		return fmt.Errorf("cannot find its own file; is /proc mounted? %w", err)
+	}
+	return nil
+}
+
+func (a *app) tools(log *zap.Logger) agent.Tools {
+	return agent.Tools{System: a.sys, Processes: a.processes, Log: log, Survey: survey, Shift: placement.Shift}
+}
+
+// message gives text the form of all that we say: our name first, and later lines indented below it.
+func (a *app) message(text string) string {
+	return a.name + ": " + strings.ReplaceAll(strings.TrimRight(text, "\n"), "\n", "\n  ") + "\n"
+}
+
+func (a *app) say(text string) { _, _ = a.stderr.WriteString(a.message(text)) }
+
+func (a *app) print(text string) error {
+	if _, err := a.stdout.WriteString(text); err != nil {
+		return fmt.Errorf("cannot write the output: %w", err)
+	}
+	return nil
+}

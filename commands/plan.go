@@ -1,0 +1,172 @@
+package commands
+
+import (
+	"math/rand/v2"
+	"slices"
+
+	"mpishim/dialect"
+	"mpishim/job"
+	"mpishim/launcher"
+	"mpishim/launcher/link"
+	"mpishim/placement"
+	"mpishim/pmi"
+	"mpishim/rules"
+)
+
+// A decision is a plan, with what is needed to amend and explain it later.
+type decision struct {
+	job.Plan
+	situation rules.Situation
+	seed      uint64
+}
+
+// decide lays out the ranks and applies the rules. greetings has an entry for each host, nil for
+// one that was not reached.
+func (l *launch) decide(greetings []*link.Greeting) (*decision, error) {
+	d := &decision{seed: rand.Uint64()} //nolint:gosec // it only keeps the names of jobs apart
+	d.Plan = job.Plan{
+		Request: l.request, Allocation: l.allocation, Mode: l.mode, ModeReason: l.modeReason,
+		Facts: l.factsOf(greetings),
+	}
+	placed, err := placement.Place(l.placementInput(), l.hosts, d.Facts)
+	if err != nil {
+		return nil, err
+	}
+	d.World = job.World{
+		Name: pmi.WorldName(d.seed, 0), Dialect: l.request.Dialect, Hosts: l.hosts,
+		Programs: slices.Clone(l.request.Programs), Placement: placed,
+	}
+	used := usedHosts(placed.Ranks)
+	d.Bootstrap = l.bootstrapFor(used)
+	d.Warnings = slices.Concat(l.settings.warnings, l.request.Warnings, l.allocation.Warnings, placed.Warnings)
+	if err := l.checkPrograms(d, greetings); err != nil {
+		return nil, err
+	}
+
+	var names []string
+	var facts []*job.Facts
+	for _, host := range used {
+		names, facts = append(names, l.hosts[host].Name), append(facts, d.Facts[host])
+	}
+	d.situation = l.situation(names, facts)
+	d.World.Flavor = d.situation.Flavor
+	verdict, err := l.rules.Apply(d.situation)
+	if err != nil {
+		return nil, err
+	}
+	d.amend(verdict)
+	if l.settings.hook != "" {
+		if verdict, err = rules.RunHook(l.sys, l.settings.hook, planJSON(&d.Plan)); err != nil {
+			return nil, err
+		}
+		d.amend(verdict)
+	}
+	return d, nil
+}
+
+// factsOf lends the hosts that were not reached the facts of the first that was, or else our own.
+func (l *launch) factsOf(greetings []*link.Greeting) []*job.Facts {
+	usual := l.local
+	if first := slices.IndexFunc(greetings, func(g *link.Greeting) bool { return g != nil }); first >= 0 {
+		usual = greetings[first]
+	}
+	facts := slices.Repeat([]*job.Facts{usual.Facts}, len(l.hosts))
+	for host, greeting := range greetings {
+		if greeting != nil {
+			facts[host] = greeting.Facts
+		}
+	}
+	return facts
+}
+
+// bootstrapFor names the way in which the hosts are reached: "local" when that takes no other process.
+func (l *launch) bootstrapFor(hosts []int) string {
+	if l.bootstrap.IncludesLocal || slices.ContainsFunc(hosts, func(host int) bool { return !l.hosts[host].Local }) {
+		return l.bootstrap.Name
+	}
+	return "local"
+}
+
+func usedHosts(ranks []job.Rank) job.IntSet {
+	hosts := make([]int, len(ranks))
+	for number, rank := range ranks {
+		hosts[number] = rank.Host
+	}
+	return job.NewIntSet(hosts...)
+}
+
+// checkPrograms stops a job whose program cannot run on a host that has its ranks. Without a survey
+// of that host only our own can speak, and the program may well exist elsewhere: that is a warning.
+func (l *launch) checkPrograms(d *decision, greetings []*link.Greeting) error {
+	var faults launcher.Faults
+	checked := map[[2]int]bool{}
+	for _, rank := range d.World.Ranks {
+		if greetings == nil || checked[[2]int{rank.Host, rank.Program}] {
+			continue
+		}
+		checked[[2]int{rank.Host, rank.Program}] = true
+		if problem := greetings[rank.Host].Problems[rank.Program]; problem.Status != 0 {
+			faults.Add(l.hosts[rank.Host].Name, problem.Status, problem.Text)
+		}
+	}
+	if greetings != nil {
+		return faults.Err()
+	}
+	for _, problem := range l.local.Problems {
+		switch {
+		case problem.Status == 0:
+		case l.request.Action == job.ActionLaunch:
+			faults.Add(l.sys.Hostname, problem.Status, problem.Text)
+		default:
+			d.Warnings = append(d.Warnings, problem.Text)
+		}
+	}
+	return faults.Err()
+}
+
+// amend adds a verdict to the plan. Of two values for one variable the later stands.
+func (d *decision) amend(verdict rules.Verdict) {
+	d.Warnings = append(d.Warnings, verdict.Warnings...)
+	var entries job.Env
+	for _, set := range verdict.Env {
+		d.Env = append(slices.DeleteFunc(d.Env, func(old job.Assignment) bool { return old.Name == set.Name }), set)
+		entries = append(entries, set.Name+"="+set.Value)
+	}
+	for i := range d.World.Programs {
+		d.World.Programs[i].Env = d.World.Programs[i].Env.With(entries...)
+	}
+}
+
+// spawner lays out spawned worlds. Children start from their parent's program: its directory and
+// its environment, the rules' included.
+func (l *launch) spawner(d *decision) launcher.Spawner {
+	return func(spawn job.Spawn, worlds []*job.World, running []job.Rank, greetings []*link.Greeting) (*job.World, error) {
+		parentWorld := worlds[spawn.Parent.World]
+		parent := parentWorld.Programs[parentWorld.Ranks[spawn.Parent.Rank].Program]
+		sys := l.sys
+		sys.Dir = parent.Dir
+		lists, err := dialect.SpawnHosts(spawn, sys)
+		if err != nil {
+			return nil, err
+		}
+		placed, err := placement.Spawn(l.placementInput(), l.hosts, l.factsOf(greetings), running, spawn, lists)
+		if err != nil {
+			return nil, err
+		}
+		world := &job.World{
+			ID: len(worlds), Name: pmi.WorldName(d.seed, len(worlds)), Dialect: parentWorld.Dialect, Flavor: parentWorld.Flavor,
+			Hosts: l.hosts, Placement: placed, Preput: spawn.Preput,
+		}
+		world.Flavor.Linked = false // nobody has looked at the children's files
+		for _, child := range spawn.Programs {
+			program := parent
+			program.Argv, program.Count, program.Env = child.Argv, child.Count, parent.Env.With(child.Env...)
+			program.Path = slices.Concat(child.Path, parent.Path)
+			if child.Dir != "" {
+				program.Dir = sys.Abs(child.Dir)
+			}
+			world.Programs = append(world.Programs, program)
+		}
+		return world, nil
+	}
+}

@@ -1,0 +1,157 @@
+package commands
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"mpishim/flavor"
+	"mpishim/job"
+	"mpishim/launcher/link"
+)
+
+// settings are our own options, from flags, variables and files. docs/settings.md lists them.
+type settings struct {
+	mode                          string
+	scheduler, bootstrap, dialect string
+	flavor                        job.Flavor
+	log                           string
+	config, siteConfig            string
+	rules, hook                   string
+	sysroot, topology             string
+	gpusPerRank, fanout           int
+	timing                        link.Timing
+	hangNotice                    time.Duration
+
+	// given holds the settings that are not at their default, and files says where we looked.
+	given    map[string]givenValue
+	files    []settingsFile
+	warnings []string
+}
+
+type givenValue struct{ value, origin string }
+
+// A setting is the flag --shim-NAME, the variable MPISHIM_NAME and the key NAME.
+type setting struct {
+	name, value, help string
+	fallback          string
+	set               func(text string) error
+}
+
+func (s *settings) table() []setting {
+	return []setting{
+		{"mode", "MODE", "who starts the ranks: native, direct or vendor", "", oneOf(&s.mode, "native", "direct", "vendor")},
+		{"scheduler", "NAME", "none, slurm, pbs, torque or alps, in place of the one detected", "", word(&s.scheduler)},
+		{"bootstrap", "NAME", "how agents start: local, ssh, srun, pbs_tmrsh or pbsdsh", "", word(&s.bootstrap)},
+		{"dialect", "NAME", "whose command line this is: openmpi4, openmpi5, hydra or intel", "", word(&s.dialect)},
+		{"flavor", "NAME[@VERSION]", "the program's MPI, in place of the one detected", "", s.setFlavor},
+		{"gpus-per-rank", "N", "give each rank the N GPUs nearest to its cores", "0", count(&s.gpusPerRank, 0)},
+		{"grace", "TIME", "how long ranks get to end before SIGKILL", "3s", duration(&s.timing.Grace, 0)},
+		{"connect-timeout", "TIME", "how long an agent may take to start", "60s", duration(&s.timing.Connect, time.Millisecond)},
+		{"silence", "TIME", "how long a host may be silent before it counts as lost", "60s", duration(&s.timing.Silence, 100*time.Millisecond)},
+		{"hang-notice", "TIME", "how long ranks wait at start-up before the missing ones are named", "60s", duration(&s.hangNotice, time.Millisecond)},
+		{"fanout", "N", "how many children an agent may have", "32", count(&s.fanout, 1)},
+		{"rules", "FILES", "more rule files, with commas between them", "", text(&s.rules)},
+		{"hook", "PROGRAM", "a program that sees the plan and may amend it", "", text(&s.hook)},
+		{"config", "FILE", "the user's settings file", "", text(&s.config)},
+		{"site-config", "FILE", "the site's settings file", "", text(&s.siteConfig)},
+		{"log", "LEVEL", "diagnostics on stderr: off, info or debug", logOff, oneOf(&s.log, logOff, "error", "warn", "info", "debug")},
+		{"sysroot", "FOLDER", "read sys/, proc/ and dev/ below this folder", "", text(&s.sysroot)},
+		{"topology", "TEXT", "an hwloc synthetic topology for all hosts, for dry runs", "", text(&s.topology)},
+	}
+}
+
+// loadSettings takes each setting from the first that has it: flag, variable, user's file, site's file.
+func loadSettings(sys job.System, flags map[string]string) (*settings, error) {
+	s := &settings{given: map[string]givenValue{}}
+	table := s.table()
+	for _, row := range table {
+		if row.fallback != "" {
+			_ = row.set(row.fallback)
+		}
+	}
+	for name, value := range flags {
+		if err := s.apply(table, name, value, "--shim-"+name, "--shim-"); err != nil {
+			return nil, err
+		}
+	}
+	if err := s.readVariables(table, sys.Env); err != nil {
+		return nil, err
+	}
+	if err := s.readFiles(table, sys); err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+// apply sets one setting, unless a stronger source has. prefix spells a suggestion like the origin.
+func (s *settings) apply(table []setting, name, value, origin, prefix string) error {
+	name = settingName(name)
+	place := slices.IndexFunc(table, func(row setting) bool { return row.name == name })
+	if place < 0 {
+		if nearest, _ := job.Nearest(name, settingNames(table)); nearest != "" {
+			return job.Usagef("%s: unknown setting; did you mean %s%s?", origin, prefix, nearest)
+		}
+		return job.Usagef("%s: unknown setting; \"%s settings\" lists them", origin, ownName)
+	}
+	if s.given[name].origin != "" {
+		return nil
+	}
+	s.given[name] = givenValue{value, origin}
+	if err := table[place].set(value); err != nil {
+		return job.Usagef("%s: %w", origin, err)
+	}
+	return nil
+}
+
+func (s *settings) readVariables(table []setting, env job.Env) error {
+	const prefix = "MPISHIM_"
+	for _, entry := range env.Only(job.Names{prefix + "*"}) {
+		variable, value, _ := strings.Cut(entry, "=")
+		name := settingName(strings.TrimPrefix(variable, prefix))
+		switch nearest, slips := job.Nearest(name, settingNames(table)); {
+		case value == "":
+		case nearest == name:
+			if err := s.apply(table, name, value, variable, ""); err != nil {
+				return err
+			}
+		case nearest != "" && slips <= 2:
+			s.warnings = append(s.warnings, fmt.Sprintf("%s is set, but is no setting; did you mean %s?", variable, variableOf(nearest)))
+		}
+	}
+	return nil
+}
+
+func settingName(spelling string) string {
+	return strings.ReplaceAll(strings.ToLower(spelling), "_", "-")
+}
+
+func variableOf(name string) string {
+	return "MPISHIM_" + strings.ReplaceAll(strings.ToUpper(name), "-", "_")
+}
+
+func settingNames(table []setting) []string {
+	names := make([]string, len(table))
+	for i, row := range table {
+		names[i] = row.name
+	}
+	return names
+}
+
+// schedulerGrace is Slurm's usual KillWait. A scheduler that sends SIGTERM follows up by itself, and
+// programs count on that time to write a checkpoint.
+const schedulerGrace = 30 * time.Second
+
+func (s *settings) timingUnder(scheduler job.Scheduler) link.Timing {
+	timing := s.timing
+	if timing.TermGrace = timing.Grace; scheduler != job.SchedulerNone && s.given["grace"].origin == "" {
+		timing.TermGrace = schedulerGrace
+	}
+	return timing
+}
+
+func (s *settings) setFlavor(value string) (err error) {
+	s.flavor, err = flavor.Parse(value)
+	return err
+}

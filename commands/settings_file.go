@@ -1,0 +1,147 @@
+package commands
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/pelletier/go-toml/v2"
+
+	"mpishim/job"
+)
+
+const (
+	siteConfigFile = "/etc/mpishim/config.toml"
+	configVersion  = 1
+)
+
+// readFiles reads the user's file and then the site's. Only one that was named must exist.
+func (s *settings) readFiles(table []setting, sys job.System) error {
+	userFolder := sys.Env.Get("XDG_CONFIG_HOME")
+	if home := sys.Env.Get("HOME"); userFolder == "" && home != "" {
+		userFolder = home + "/.config"
+	}
+	userFile := ""
+	if userFolder != "" {
+		userFile = userFolder + "/mpishim/config.toml"
+	}
+	if err := s.readFile(table, sys, s.config, userFile); err != nil {
+		return err
+	}
+	return s.readFile(table, sys, s.siteConfig, siteConfigFile)
+}
+
+func (s *settings) readFile(table []setting, sys job.System, named, usual string) error {
+	file := cmp.Or(named, usual)
+	if file == "" {
+		return nil
+	}
+	content, err := sys.ReadText(file)
+	// A batch job may run with the HOME of another account.
+	absent := errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) || errors.Is(err, fs.ErrPermission) && !exists(sys, file)
+	if err != nil && (named != "" || !absent) {
+		return job.Usagef("cannot read the settings file %s: %w", file, err)
+	}
+	s.files = append(s.files, settingsFile{path: sys.Abs(file), exists: err == nil})
+	if err != nil {
+		return nil
+	}
+	var keys map[string]any
+	if err := toml.Unmarshal([]byte(content), &keys); err != nil {
+		if syntax, ok := errors.AsType[*toml.DecodeError](err); ok {
+			line, _ := syntax.Position()
+			file = fmt.Sprintf("%s:%d", file, line)
+		}
+		return job.Usagef("%s: %s; write settings as name = \"value\"", file, strings.TrimPrefix(err.Error(), "toml: "))
+	}
+	for _, key := range slices.Sorted(maps.Keys(keys)) {
+		origin := fmt.Sprintf("%s:%d: %s", file, lineOf(content, key), key)
+		if err := s.applyKey(table, key, keys[key], origin, path.Dir(sys.Abs(file))); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func exists(sys job.System, file string) bool {
+	_, err := sys.Stat(file)
+	return err == nil
+}
+
+func (s *settings) applyKey(table []setting, key string, value any, origin, folder string) error {
+	name := settingName(key)
+	switch name {
+	case "rule", "signature":
+		return nil // the rules read these
+	case "version":
+		if fmt.Sprint(value) != fmt.Sprint(configVersion) {
+			return job.Usagef("%s: this mpishim reads version %d, not %v; upgrade it", origin, configVersion, value)
+		}
+		return nil
+	}
+	var items []string
+	switch value := value.(type) {
+	case map[string]any:
+		return job.Usagef("%s: settings stand at the top of the file, outside any [table]", origin)
+	case []any:
+		for _, item := range value {
+			items = append(items, fmt.Sprint(item))
+		}
+	default:
+		items = []string{fmt.Sprint(value)}
+	}
+	for i, item := range items {
+		// A file's paths start from its own folder, and not from that of each job.
+		isPath := name == "rules" || name == "sysroot" || name == "site-config" || name == "hook" && strings.Contains(item, "/")
+		if isPath && item != "" && !path.IsAbs(item) {
+			items[i] = path.Join(folder, item)
+		}
+	}
+	return s.apply(table, key, strings.Join(items, ","), origin, "")
+}
+
+// lineOf finds the line that sets a top-level key or opens its table.
+func lineOf(content, key string) int {
+	for number, line := range strings.Split(content, "\n") {
+		name, _, _ := strings.Cut(line, "=")
+		if name, _, _ = strings.Cut(name, "."); strings.Trim(name, " \t\"'[]") == key {
+			return number + 1
+		}
+	}
+	return 1
+}
+
+// A settingsFile is a place where we looked for settings.
+type settingsFile struct {
+	path   string
+	exists bool
+}
+
+// ruleFiles lists the files that hold rules, the weakest first.
+func (s *settings) ruleFiles(sys job.System) []string {
+	var files []string
+	for _, file := range slices.Backward(s.files) {
+		if file.exists {
+			files = append(files, file.path)
+		}
+		folder := path.Dir(file.path) + "/rules.d"
+		entries, _ := fs.ReadDir(sys.FS, sys.FSName(folder))
+		for _, entry := range entries {
+			if name := entry.Name(); strings.EqualFold(path.Ext(name), ".toml") && name[0] != '.' {
+				files = append(files, folder+"/"+name)
+			}
+		}
+	}
+	for file := range strings.SplitSeq(s.rules, ",") {
+		if file != "" {
+			files = append(files, sys.Abs(file))
+		}
+	}
+	return files
+}

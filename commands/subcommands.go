@@ -1,0 +1,145 @@
+package commands
+
+import (
+	"cmp"
+	"fmt"
+	"runtime/debug"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/urfave/cli/v2"
+
+	"mpishim/job"
+	"mpishim/rules"
+)
+
+const release = "0.1.0"
+
+func version() string {
+	if build, ok := debug.ReadBuildInfo(); ok {
+		for _, setting := range build.Settings {
+			if setting.Key == "vcs.revision" {
+				return fmt.Sprintf("%s (%.12s)", release, setting.Value)
+			}
+		}
+	}
+	return release
+}
+
+func versionLine() string { return ownName + " " + version() + "\n" }
+
+// subcommands is the command line of the binary under its own name.
+func (a *app) subcommands() *cli.App {
+	badUsage := func(_ *cli.Context, err error, _ bool) error {
+		return job.Usagef("%w; see \"%s --help\", or \"%[2]s run\" to start a job", err, a.name)
+	}
+	command := func(name, arguments, usage string, action cli.ActionFunc, flags ...cli.Flag) *cli.Command {
+		return &cli.Command{
+			Name: name, ArgsUsage: arguments, Usage: usage, Action: action, Flags: flags, OnUsageError: badUsage,
+			// These take mpirun's grammar, which is beyond the flag package.
+			SkipFlagParsing: strings.Contains(arguments, "mpirun"), HideHelpCommand: true,
+		}
+	}
+	return &cli.App{
+		Name: ownName, Usage: "one mpirun for any MPI and any scheduler",
+		Description: "Linked as mpirun or mpiexec, it takes the command lines of Open MPI, MPICH and Intel MPI.",
+		Writer:      a.stdout, ErrWriter: a.stderr, EnableBashCompletion: true, OnUsageError: badUsage,
+		ExitErrHandler: func(*cli.Context, error) {},
+		Flags:          []cli.Flag{&cli.BoolFlag{Name: "version", Aliases: []string{"V"}, Usage: "print the version", DisableDefaultText: true}},
+		Action:         a.noSubcommand,
+		Commands: []*cli.Command{
+			command("run", "[mpirun options] PROGRAM [ARGUMENTS]", "start a job, as mpirun does",
+				func(c *cli.Context) error { return a.run(c.Args().Slice()) }),
+			command("doctor", "[--json] [mpirun options] [PROGRAM]", "check the scheduler, each host and a real wire-up",
+				func(c *cli.Context) error { return a.doctor(c.Args().Slice()) }),
+			command("rules", " ", "list the rules and failure signatures, and where each came from",
+				func(c *cli.Context) error { return a.rulesCommand(c.Bool("json")) },
+				&cli.BoolFlag{Name: "json", Usage: "print JSON"}),
+			command("settings", " ", "list the settings, and where each was set",
+				func(*cli.Context) error { return a.settingsCommand() }),
+			command("hello", " ", "be one rank of a small PMI program", func(*cli.Context) error { return a.hello(false) }),
+			command("completion", "bash|fish", "print a completion script", a.completion),
+			command("man", " ", "print the manual page", func(c *cli.Context) error { return a.printResult(c.App.ToManWithSection(1)) }),
+		},
+	}
+}
+
+func (a *app) noSubcommand(c *cli.Context) error {
+	switch {
+	case c.Bool("version"):
+		return a.print(versionLine())
+	case !c.Args().Present():
+		return cli.ShowAppHelp(c)
+	}
+	var names []string
+	for _, command := range c.App.Commands {
+		names = append(names, command.Name)
+	}
+	nearest, _ := job.Nearest(c.Args().First(), names)
+	return job.Usagef("unknown command %q; did you mean \"%s %s\"?", c.Args().First(), a.name, cmp.Or(nearest, "run "+c.Args().First()))
+}
+
+func (a *app) printResult(text string, err error) error {
+	if err != nil {
+		return err
+	}
+	return a.print(text)
+}
+
+func (a *app) completion(c *cli.Context) error {
+	switch c.Args().First() {
+	case "bash":
+		return a.print(`_mpishim() {
+  ((COMP_CWORD == 1)) || return
+  mapfile -t COMPREPLY < <(compgen -W "$("$1" --generate-bash-completion)" -- "$2")
+}
+complete -o default -F _mpishim mpishim
+`)
+	case "fish":
+		return a.printResult(c.App.ToFishCompletion())
+	}
+	return job.Usagef("completion needs the name of a shell: bash or fish")
+}
+
+func (a *app) rulesCommand(asJSON bool) error {
+	s, err := loadSettings(a.sys, nil)
+	if err != nil {
+		return err
+	}
+	set, err := rules.Load(a.sys, s.ruleFiles(a.sys))
+	if err != nil {
+		return err
+	}
+	return listRules(a.stdout, set, asJSON)
+}
+
+func (a *app) settingsCommand() error {
+	s, err := loadSettings(a.sys, nil)
+	if err != nil {
+		return err
+	}
+	rows := [][]string{{"SETTING", "VALUE", "FROM"}}
+	for _, row := range s.table() {
+		given := s.given[row.name]
+		rows = append(rows, []string{row.name, cmp.Or(given.value, row.fallback, "-"), cmp.Or(given.origin, "default")})
+	}
+	return a.print(columns(rows))
+}
+
+func settingsHelp() string {
+	var rows [][]string
+	for _, row := range new(settings).table() {
+		rows = append(rows, []string{"  --shim-" + row.name + " " + row.value, withReason(row.help, row.fallback)})
+	}
+	return "Settings, also read from MPISHIM_NAME and from ~/.config/mpishim/config.toml:\n" + columns(rows)
+}
+
+func columns(rows [][]string) string {
+	var text strings.Builder
+	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
+	for _, row := range rows {
+		_, _ = fmt.Fprintln(table, strings.Join(row, "\t"))
+	}
+	_ = table.Flush()
+	return text.String()
+}
