@@ -34,8 +34,9 @@ func (a *app) run(args []string) error {
 	}
 
 	d, err := l.decide(nil)
+	var foreign *foreignLaunch
 	if err == nil && l.mode != job.ModeNative {
-		err = planForeign(l.sys, &d.Plan, l.self)
+		foreign, err = a.planForeign(&d.Plan)
 	}
 	switch {
 	case err != nil:
@@ -46,7 +47,7 @@ func (a *app) run(args []string) error {
 		return a.print(planText(&d.Plan))
 	}
 	l.announce(d)
-	outcome, err := runForeign(l.processes, l.sys, &d.Plan, l.self, l.name)
+	outcome, err := foreign.start(l.settings.timingUnder(l.allocation.Scheduler).Grace)
 	if err != nil {
 		return err
 	}

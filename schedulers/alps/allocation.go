@@ -10,6 +10,9 @@ import (
 	"mpishim/job"
 )
 
+// maxNodes bounds the made-up hosts of a reservation of unknown shape.
+const maxNodes = 1 << 15
+
 var (
 	reservationVariables = []string{"BASIL_RESERVATION_ID", "BATCH_PARTITION_ID"}
 	jobVariables         = []string{"PBS_JOBID", "COBALT_JOBID", "MOAB_JOBID", "BATCH_JOBID"}
@@ -74,7 +77,7 @@ func readAllocation(sys job.System) (job.Allocation, error) {
 		alloc.Shares = job.SharesOf(nodes)
 		return alloc, err
 	}
-	return unnamedAllocation(sys, alloc)
+	return unnamedAllocation(sys, alloc), nil
 }
 
 // listedNodes returns the compute node of each slot, where the batch system tells them. Torque's node
@@ -98,7 +101,45 @@ func listedNodes(sys job.System) ([]string, error) {
 	return nodes, nil
 }
 
-func unnamedAllocation(_ job.System, alloc job.Allocation) (job.Allocation, error) {
-	alloc.Unnamed = true
-	return alloc, nil
+// unnamedAllocation serves a reservation whose nodes only ALPS knows. aprun needs no names, so they are
+// made up. Where the nodes' width is unknown too, each could hold the whole reservation: ranks then land
+// on the first unless the command line spreads them, and aprun is left to pack them.
+func unnamedAllocation(sys job.System, alloc job.Allocation) job.Allocation {
+	size, width := reservedShape(sys, alloc.JobID)
+	var nodes int
+	switch {
+	case size == 0:
+		size, width, nodes = 1, job.MaxRanks, maxNodes
+	case width == 0:
+		width, nodes = size, min(size, maxNodes)
+	default:
+		nodes = (size + width - 1) / width
+	}
+	for node := range nodes {
+		alloc.Shares = append(alloc.Shares, job.Share{Host: "node" + strconv.Itoa(node), Slots: width})
+	}
+	alloc.Unnamed, alloc.Ranks = true, size
+	return alloc
+}
+
+// reservedShape reads the job's PEs and PEs a node from a row of apstat such as
+// "2071 604112 batch:90417 XT 64 - - 2000 conf,claim". Each is 0 when not told.
+func reservedShape(sys job.System, id string) (size, width int) {
+	report, _ := sys.Run(job.Command{Argv: []string{"apstat", "-r"}, Env: sys.Env})
+	id, _, _ = strings.Cut(id, ".")
+	reservation := sys.Env.Get(firstSet(sys.Env, reservationVariables))
+	for line := range strings.Lines(string(report)) {
+		// A leading "A" marks a running application, which may be smaller than its reservation.
+		row := strings.Fields(line)
+		running := len(row) > 0 && row[0] == "A"
+		if running {
+			row = row[1:]
+		}
+		if len(row) < 6 || row[0] != reservation && row[2] != "batch:"+id || running && size > 0 {
+			continue
+		}
+		size, _ = strconv.Atoi(row[4])
+		width, _ = strconv.Atoi(row[5])
+	}
+	return min(max(size, 0), job.MaxRanks), max(width, 0)
 }

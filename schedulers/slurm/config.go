@@ -1,8 +1,8 @@
 package slurm
 
 import (
-	"cmp"
 	"path"
+	"slices"
 	"strings"
 
 	"mpishim/job"
@@ -10,45 +10,57 @@ import (
 
 const maxIncludeDepth = 4
 
-// signalsDescendants reports whether scancel signals every descendant of a task. proctrack/linuxproc
-// does; proctrack/pgid reaches only the task's group, which ranks leave; proctrack/cgroup, the default,
-// reaches only the task unless cgroup.conf says otherwise.
-func signalsDescendants(sys job.System) bool {
-	conf := configPath(sys)
-	tracker := cmp.Or(configValue(sys, conf, "ProctrackType", 0), "proctrack/cgroup")
-	if strings.HasSuffix(tracker, "cgroup") {
-		children := configValue(sys, path.Dir(conf)+"/cgroup.conf", "SignalChildrenProcesses", 0)
-		return children == "yes" || children == "true" || children == "1"
-	}
-	return strings.HasSuffix(tracker, "linuxproc")
-}
+// config holds the few settings of slurm.conf and cgroup.conf that we act on, in lower case.
+// It is nil when slurm.conf cannot be read.
+type config map[string]string
 
-func configPath(sys job.System) string {
-	for _, name := range []string{sys.Env.Get("SLURM_CONF"), "/etc/slurm/slurm.conf", "/run/slurm/conf/slurm.conf"} {
-		if _, err := sys.Stat(name); name != "" && err == nil {
-			return name
+var configKeys = []string{"proctracktype", "taskplugin", "signalchildrenprocesses"}
+
+func readConfig(sys job.System) config {
+	conf := config{}
+	for _, file := range []string{
+		sys.Env.Get("SLURM_CONF"), "/etc/slurm/slurm.conf", "/run/slurm/conf/slurm.conf", "/etc/slurm-llnl/slurm.conf",
+	} {
+		if file != "" && conf.read(sys, file, 0) {
+			conf.read(sys, path.Dir(file)+"/cgroup.conf", 0)
+			return conf
 		}
 	}
-	return "/etc/slurm-llnl/slurm.conf"
+	return nil
 }
 
-// configValue returns the last value of key in one of Slurm's files, in lower case.
-func configValue(sys job.System, file, key string, depth int) string {
-	text, _ := sys.ReadText(file)
-	value := ""
+func (c config) read(sys job.System, file string, depth int) bool {
+	text, err := sys.ReadText(file)
 	for line := range strings.Lines(text) {
 		line, _, _ = strings.Cut(line, "#")
-		name, rest, isSetting := strings.Cut(line, "=")
-		if isSetting {
-			if strings.EqualFold(strings.TrimSpace(name), key) {
-				value = strings.ToLower(strings.Trim(rest, " \t\n\""))
+		if key, value, isSetting := strings.Cut(line, "="); isSetting {
+			if key = strings.ToLower(strings.TrimSpace(key)); slices.Contains(configKeys, key) {
+				c[key] = strings.ToLower(strings.Trim(value, " \t\n\""))
 			}
 		} else if words := strings.Fields(line); len(words) == 2 && strings.EqualFold(words[0], "include") && depth < maxIncludeDepth {
 			if !path.IsAbs(words[1]) {
 				words[1] = path.Join(path.Dir(file), words[1])
 			}
-			value = cmp.Or(configValue(sys, words[1], key, depth+1), value)
+			c.read(sys, words[1], depth+1)
 		}
 	}
-	return value
+	return err == nil
 }
+
+// signalsDescendants reports whether scancel signals every descendant of a task. proctrack/linuxproc
+// does; proctrack/pgid reaches only the task's group, which ranks leave; proctrack/cgroup, the default,
+// reaches only the task unless cgroup.conf says otherwise.
+func (c config) signalsDescendants() bool {
+	if tracker := c["proctracktype"]; tracker != "" && !strings.HasSuffix(tracker, "cgroup") {
+		return strings.HasSuffix(tracker, "linuxproc")
+	}
+	return slices.Contains([]string{"yes", "true", "1"}, c["signalchildrenprocesses"])
+}
+
+// mayBind reports whether the site may bind tasks. Where it cannot, srun complains of any --cpu-bind.
+func (c config) mayBind() bool {
+	return c == nil || c["taskplugin"] != "" && !strings.HasSuffix(c["taskplugin"], "none")
+}
+
+// SignalsRanks reports whether Slurm, when it signals a task, signals the task's children too.
+func SignalsRanks(sys job.System) bool { return readConfig(sys).signalsDescendants() }

@@ -21,7 +21,13 @@ var (
 )
 
 // stepOptions make a step independent of the site's defaults.
-var stepOptions = []string{"--export=ALL", "--cpu-bind=none", "--mem=0", "--wait=0", "--quiet"}
+func stepOptions(conf config) []string {
+	options := []string{"--export=ALL", "--mem=0", "--wait=0", "--quiet"}
+	if conf.mayBind() {
+		options = append(options, "--cpu-bind=none")
+	}
+	return options
+}
 
 // stepEnv is the environment of an srun of ours. Variables stand in for the options that older
 // releases would refuse: --overlap came with 20.11, and --external-launcher with 23.11.
@@ -41,9 +47,10 @@ func stepEnv(env job.Env, parts []variables) job.Env {
 func Bootstrap(sys job.System, reach job.Reach) job.Bootstrap {
 	id := variables{env: sys.Env}.id()
 	bootstrap := job.Bootstrap{Name: "srun", HostVariable: "SLURMD_NODENAME"}
+	var conf config
 	if id != "" {
-		bootstrap.IncludesLocal = true
-		bootstrap.SignalsRanks = signalsDescendants(sys)
+		conf = readConfig(sys)
+		bootstrap.IncludesLocal, bootstrap.SignalsRanks = true, conf.signalsDescendants()
 		bootstrap.Advice = "if job " + id + " has ended, SLURM_JOB_ID is stale: start a new job, or use --shim-scheduler none"
 	}
 	bootstrap.Commands = func(hosts []string, agent func(string) []string) ([]job.AgentCommand, error) {
@@ -51,12 +58,12 @@ func Bootstrap(sys job.System, reach job.Reach) job.Bootstrap {
 			return nil, errors.New("the bootstrap srun needs a Slurm job, but SLURM_JOB_ID is not set; " +
 				"run inside salloc or sbatch, or use --shim-bootstrap ssh")
 		}
-		return agentCommands(sys, reach, hosts, agent(""))
+		return agentCommands(sys, reach, hosts, slices.Concat(stepOptions(conf), reach.Args, agent("")))
 	}
 	return bootstrap
 }
 
-func agentCommands(sys job.System, reach job.Reach, hosts, agent []string) ([]job.AgentCommand, error) {
+func agentCommands(sys job.System, reach job.Reach, hosts, tail []string) ([]job.AgentCommand, error) {
 	srun, err := srunCommand(sys, reach)
 	if err != nil {
 		return nil, err
@@ -76,7 +83,7 @@ func agentCommands(sys job.System, reach job.Reach, hosts, agent []string) ([]jo
 			count := strconv.Itoa(len(step.hosts))
 			argv := slices.Concat(srun, step.options,
 				[]string{"--nodes=" + count, "--ntasks=" + count, "--ntasks-per-node=1", "--nodelist=" + nodeList(step.hosts)},
-				[]string{"--mpi=none", "--input=none", "--kill-on-bad-exit=0"}, stepOptions, reach.Args, agent)
+				[]string{"--mpi=none", "--input=none", "--kill-on-bad-exit=0"}, tail)
 			commands = append(commands, job.AgentCommand{Command: job.Command{Argv: argv, Env: env}, Hosts: step.hosts})
 		}
 	}

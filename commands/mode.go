@@ -1,0 +1,74 @@
+package commands
+
+import (
+	"slices"
+	"syscall"
+	"time"
+
+	"mpishim/job"
+	"mpishim/launcher/foreign"
+	"mpishim/schedulers/slurm"
+)
+
+// A foreignLaunch is a plan that our agents do not run: direct mode, vendor mode, or our part as one
+// task of an srun step.
+type foreignLaunch struct {
+	*app
+	plan     *job.Plan
+	brief    *foreign.Brief
+	handover job.Handover
+}
+
+// planForeign completes a plan with its command and with what that command adds to its variables and
+// warnings. It starts and writes nothing.
+func (a *app) planForeign(plan *job.Plan) (*foreignLaunch, error) {
+	if plan.Request.Output.XMLRoot != "" {
+		return nil, job.Usagef("XML output needs native mode, with mpirun started by itself; drop --xml")
+	}
+	launch := &foreignLaunch{app: a, plan: plan}
+	var err error
+	switch {
+	case plan.Allocation.Task != nil:
+		err = saidOnce(plan.Allocation.Task, launch.planTask())
+	case plan.Mode == job.ModeDirect:
+		err = launch.planDirect([]string{a.self, rankEntry})
+	default:
+		err = launch.planVendor()
+	}
+	if err != nil {
+		return nil, err
+	}
+	plan.Warnings = append(plan.Warnings, launch.handover.Warnings...)
+	if plan.Request.StackTraces {
+		plan.Warnings = append(plan.Warnings, "stack traces are taken only in native mode")
+	}
+	plan.Command = launch.handover.Command
+	return launch, nil
+}
+
+// assign adds variables to the plan as a rule would.
+func (l *foreignLaunch) assign(assignments []job.Assignment) {
+	l.plan.Env = append(l.plan.Env, assignments...)
+	l.plan.World.Programs = slices.Clone(l.plan.World.Programs)
+	for _, set := range assignments {
+		for i, program := range l.plan.World.Programs {
+			l.plan.World.Programs[i].Env = program.Env.With(set.Name + "=" + set.Value)
+		}
+	}
+}
+
+// start runs the plan to its end. grace is the setting of that name.
+func (l *foreignLaunch) start(grace time.Duration) (job.Outcome, error) {
+	request := l.plan.Request
+	if l.plan.Allocation.Task != nil {
+		return job.Outcome{Status: l.runTask(grace)}, nil
+	}
+	run := foreign.Job{
+		Handover: l.handover, World: &l.plan.World, Output: request.Output,
+		Timeout: request.Timeout, Grace: grace, RunOn: request.AllRanksRunOn || request.PlainRanksRunOn && !l.plan.World.Flavor.Linked,
+	}
+	if l.plan.Mode == job.ModeDirect && l.plan.Allocation.Scheduler == job.SchedulerSlurm {
+		run.SignalStep = func(step string, signal syscall.Signal) job.Command { return slurm.SignalStep(l.sys, step, signal) }
+	}
+	return run.Run(l.processes)
+}

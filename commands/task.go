@@ -1,0 +1,89 @@
+package commands
+
+import (
+	"maps"
+	"time"
+
+	"mpishim/job"
+	"mpishim/launcher/foreign"
+	"mpishim/schedulers/slurm"
+)
+
+// firstTaskLead lets the first task print a refusal before the exit of another ends the step.
+const firstTaskLead = 500 * time.Millisecond
+
+// planTask serves "srun mpirun ./app": srun has started one of us for each rank, so each becomes its rank.
+func (l *foreignLaunch) planTask() error {
+	plan, task := l.plan, l.plan.Allocation.Task
+	if err := checkTaskLayout(plan); err != nil {
+		return err
+	}
+	l.handover.RankVariable = "ALPS_APP_PE"
+	if plan.Allocation.Scheduler == job.SchedulerSlurm {
+		assignments, err := slurm.Join(l.sys, plan)
+		if err != nil {
+			return err
+		}
+		l.assign(assignments)
+		l.handover.RankVariable = "SLURM_PROCID"
+	}
+	layout := plan.Request.Layout
+	if layout.Policy.BindTo != "" && layout.Policy.BindTo != job.Unbound || layout.Policy.CPUsPerRank > 0 || layout.Hydra.IsSet() || layout.Pin.Chosen {
+		l.handover.Warnings = []string{"the binding options are ignored: the scheduler started these ranks, and its own binding holds"}
+	}
+	for i := range plan.World.Ranks {
+		plan.World.Ranks[i].CPUs, plan.World.Ranks[i].Memory = nil, job.MemoryPolicy{}
+	}
+	l.brief = foreign.NewBrief(plan)
+	l.brief.RankVariable, l.brief.Alone, l.brief.Timeout = l.handover.RankVariable, true, plan.Request.Timeout
+	// The step may deal its tasks to the hosts in another order than the plan.
+	l.brief.HostOf, l.brief.SeatOf, l.brief.Seats = nil, make([]int32, task.Size), []foreign.Seat{{LocalRank: task.LocalRank, LocalSize: task.LocalSize}}
+	if task.Size > 0 {
+		l.brief.Seats[0].Program = plan.World.Ranks[task.Rank].Program
+	}
+	return nil
+}
+
+// checkTaskLayout refuses a command line that asks for other ranks than those that were started.
+func checkTaskLayout(plan *job.Plan) error {
+	const remedy = "run mpirun by itself, or give each task a job of its own with --shim-scheduler none"
+	task, ranks := plan.Allocation.Task, len(plan.World.Ranks)
+	switch {
+	case task.Size == 0 && ranks > 1:
+		return job.Usagef("aprun started this mpirun as a rank, so it cannot start %d more; %s", ranks, remedy)
+	case task.Size == 0:
+		return nil
+	case ranks != task.Size:
+		return job.Usagef("srun started %d tasks, each an mpirun that becomes one rank, but the command line asks for %d ranks; "+
+			"drop the count, %s", task.Size, ranks, remedy)
+	case !maps.Equal(slotsByHost(plan.World.Runs(plan.World.Ranks)), slotsByHost(plan.Allocation.Shares)):
+		return job.Usagef("srun has placed the ranks already, and not as the command line asks; drop the options that place them, %s", remedy)
+	}
+	return nil
+}
+
+func slotsByHost(shares []job.Share) map[string]int {
+	slots := map[string]int{}
+	for _, share := range shares {
+		slots[share.Host] += share.Slots
+	}
+	return slots
+}
+
+func (l *foreignLaunch) runTask(grace time.Duration) int {
+	l.brief.Grace = grace
+	if l.brief.Timeout > 0 || foreign.ShapesOutput(l.brief.Output) {
+		l.brief.SignalsRanks = l.plan.Allocation.Scheduler == job.SchedulerSlurm && slurm.SignalsRanks(l.sys)
+	}
+	return l.keep(l.brief, l.plan.World.Programs[l.brief.Seats[0].Program].Argv)
+}
+
+// saidOnce leaves a refusal, at which every task arrives, for the first task to print.
+func saidOnce(task *job.Task, refusal error) error {
+	if refusal == nil || task.Rank == 0 {
+		return refusal
+	}
+	time.Sleep(firstTaskLead)
+	return exitStatus(job.StatusOf(refusal))
+}
+

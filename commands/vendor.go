@@ -1,0 +1,72 @@
+package commands
+
+import (
+	"fmt"
+	"path"
+
+	"mpishim/dialect"
+	"mpishim/flavor"
+	"mpishim/job"
+	"mpishim/launcher/foreign"
+	"mpishim/schedulers"
+	"mpishim/schedulers/slurm"
+)
+
+// vendorGuard holds the launcher that we ran, so that we notice when it leads back to us.
+const vendorGuard = "MPISHIM_INSIDE_VENDOR"
+
+// planVendor hands the ranks to the mpirun of their library.
+func (l *foreignLaunch) planVendor() error {
+	if caller := l.sys.Env.Get(vendorGuard); caller != "" {
+		return fmt.Errorf("%s, run in vendor mode, leads back to mpishim; put the library's real mpirun beside it or on PATH", caller)
+	}
+	launcher, err := flavor.Launcher(l.sys, l.plan.World.Flavor, l.self)
+	if err != nil {
+		return err
+	}
+	vendor := dialect.Vendor{Path: l.withoutScript(launcher), Plan: l.plan, Entry: []string{l.self, rankEntry}}
+	if vendor.Bootstrap, vendor.Env, err = l.vendorBootstrap(); err != nil {
+		return err
+	}
+	// Launchers call their helpers by name, and ours may be the first of that name.
+	vendor.Env = vendor.Env.With(vendorGuard+"="+launcher, "PATH="+path.Dir(launcher)+":"+l.sys.Env.Get("PATH"))
+
+	l.brief = foreign.NewBrief(l.plan)
+	l.brief.Unset, l.brief.Env = job.Names{vendorGuard}, l.sys.Env.Only(job.Names{"PATH"})
+	l.restoreSlurm()
+	if dialect.VendorDialect(l.plan.World.Flavor).IsOpenMPI() {
+		// Open MPI sends other hosts only its own variables.
+		theirs := append(job.Names{"OMPI_*", "PMIX_*", "PRTE_*", "OPAL_*", "SLURM_*"}, schedulers.HostVariables(l.plan.Allocation)...)
+		l.brief.Env = schedulers.RankEnv(l.plan.Allocation, l.sys.Env).Without(theirs)
+	}
+	l.brief.RankVariable = vendor.RankVariable()
+	if vendor.Forward, err = l.brief.Encode(); err != nil {
+		return err
+	}
+	l.handover, err = vendor.Spell()
+	return err
+}
+
+// withoutScript steps round Intel's mpirun, a shell script that passes no signal on to mpiexec.hydra.
+func (l *foreignLaunch) withoutScript(launcher string) string {
+	if l.plan.World.Flavor.Name == job.FlavorIntel && l.sys.Env.Has("I_MPI_ROOT") {
+		if binary, err := l.sys.LookIn("mpiexec.hydra", []string{path.Dir(launcher)}); err == nil {
+			return binary
+		}
+	}
+	return launcher
+}
+
+// vendorBootstrap says how the vendor's launcher is to reach other hosts, and in which environment.
+func (l *foreignLaunch) vendorBootstrap() (job.Bootstrap, job.Env, error) {
+	alloc := l.plan.Allocation
+	way, err := schedulers.Bootstrap(l.sys, alloc, l.plan.Bootstrap, l.plan.Request.Reach)
+	if err != nil {
+		return way, nil, err
+	}
+	if way.Name == "srun" && alloc.Scheduler == job.SchedulerSlurm {
+		env, err := slurm.VendorEnv(l.sys, alloc)
+		return way, env, err
+	}
+	return way, schedulers.RankEnv(alloc, l.sys.Env), nil
+}

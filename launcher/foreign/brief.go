@@ -1,0 +1,142 @@
+// Package foreign runs a plan through another launcher: srun, aprun or a vendor's mpirun.
+//
+// That launcher decides the hosts, serves PMI and carries the streams. It starts each rank through a
+// keeper, which is this binary again. The keeper gives the rank its planned CPUs, variables, directory
+// and output options, and reports how it ended, since no such launcher tells who failed first.
+//
+//	launcher ── Brief, in the environment ──▶ srun ──▶ keeper ──▶ rank
+//	launcher ◀──── reports, within stderr ─── srun ◀── keeper
+package foreign
+
+import (
+	"bytes"
+	"compress/flate"
+	"encoding/base64"
+	"encoding/gob"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"mpishim/job"
+)
+
+const (
+	// BriefPrefix begins the names of the variables that carry a Brief.
+	BriefPrefix = "MPISHIM_BRIEF_"
+	// pieceSize keeps each below what the launchers' own messages and the kernel allow.
+	pieceSize = 32 << 10
+)
+
+// A Brief tells every keeper of a job what to do. Equal seats stand once, so that it stays small.
+type Brief struct {
+	RankVariable string
+	Dialect      job.Dialect
+	Programs     []Program
+	Hosts        []string
+	Seats        []Seat
+	// HostOf and SeatOf have an index for each rank. They are empty when the layout is not ours to know.
+	HostOf, SeatOf []int32
+	// Topology is the one that the seats' CPUs were chosen from.
+	Topology job.Topology
+	// Defaults yields to the keeper's own environment, and Env beats it.
+	Defaults, Env job.Env
+	Unset         job.Names
+
+	Output         job.Output
+	Stdin          job.RankChoice
+	ReportBindings bool
+	// SignalsRanks says that whoever signals a keeper signals its rank too.
+	SignalsRanks bool
+	// Alone says that no launcher of ours reads reports, so that Timeout and Grace are the keeper's to hold.
+	Alone          bool
+	Timeout, Grace time.Duration
+	// ReportSuccess asks for a report of every end, not only of failures.
+	ReportSuccess bool
+}
+
+// A Program is a job.Program whose words are on the keeper's command line.
+type Program struct {
+	// Words, unless 0, says that the line holds all programs, and this one's are so many from FirstWord.
+	FirstWord, Words int
+	Dir              string
+	Path             []string
+	Env              job.Env
+	Unset            job.Names
+}
+
+// A Seat is all that tells one rank from another, but its number and host.
+type Seat struct {
+	Program              int
+	LocalRank, LocalSize int
+	CPUs                 job.IntSet
+	Memory               job.MemoryPolicy
+	Env                  job.Env
+}
+
+// NewBrief describes a plan's ranks.
+func NewBrief(plan *job.Plan) *Brief {
+	world, request := &plan.World, plan.Request
+	brief := &Brief{
+		Dialect: request.Dialect, Output: request.Output, Stdin: request.Stdin,
+		ReportBindings: request.ReportBindings, ReportSuccess: request.PrintExitCodes,
+	}
+	for _, program := range world.Programs {
+		brief.Programs = append(brief.Programs, Program{Dir: program.Dir, Path: program.Path, Env: program.Env, Unset: program.Unset})
+	}
+	for _, host := range world.Hosts {
+		brief.Hosts = append(brief.Hosts, host.Name)
+	}
+	sizes, seated := make([]int, len(world.Hosts)), make([]int, len(world.Hosts))
+	for _, rank := range world.Ranks {
+		sizes[rank.Host]++
+	}
+	known := map[string]int32{}
+	for _, rank := range world.Ranks {
+		seat := Seat{rank.Program, seated[rank.Host], sizes[rank.Host], rank.CPUs, rank.Memory, rank.Env}
+		seated[rank.Host]++
+		key := fmt.Sprintf("%#v", seat)
+		if _, seen := known[key]; !seen {
+			known[key] = int32(len(brief.Seats))
+			brief.Seats = append(brief.Seats, seat)
+		}
+		brief.HostOf, brief.SeatOf = append(brief.HostOf, int32(rank.Host)), append(brief.SeatOf, known[key])
+	}
+	if len(world.Ranks) > 0 && len(plan.Facts) > 0 {
+		brief.Topology = plan.Facts[world.Ranks[0].Host].Topology
+	}
+	return brief
+}
+
+// Encode returns the variables that carry the brief.
+func (b *Brief) Encode() (job.Env, error) {
+	var packed bytes.Buffer
+	packer, err := flate.NewWriter(&packed, flate.BestSpeed)
+	if err != nil {
+		return nil, err
+	}
+	if err := errors.Join(gob.NewEncoder(packer).Encode(b), packer.Close()); err != nil {
+		return nil, err
+	}
+	var env job.Env
+	for piece := range slices.Chunk(base64.RawURLEncoding.AppendEncode(nil, packed.Bytes()), pieceSize) {
+		env = append(env, BriefPrefix+strconv.Itoa(len(env))+"="+string(piece))
+	}
+	return env, nil
+}
+
+// DecodeBrief reads what Encode wrote.
+func DecodeBrief(env job.Env) (*Brief, error) {
+	var text strings.Builder
+	for i := 0; env.Has(BriefPrefix + strconv.Itoa(i)); i++ {
+		text.WriteString(env.Get(BriefPrefix + strconv.Itoa(i)))
+	}
+	brief := &Brief{}
+	packed := base64.NewDecoder(base64.RawURLEncoding, strings.NewReader(text.String()))
+	if err := gob.NewDecoder(flate.NewReader(packed)).Decode(brief); err != nil {
+		return nil, fmt.Errorf("%s0 did not arrive whole from mpirun (%w); let the site's launcher pass it on", BriefPrefix, err)
+	}
+	return brief, nil
+}

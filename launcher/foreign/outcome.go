@@ -1,0 +1,85 @@
+package foreign
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+	"syscall"
+
+	"mpishim/job"
+)
+
+// sampleSize is kept of the start, and at least that of the end, of stderr.
+const sampleSize = 32 << 10
+
+type sample struct{ head, tail []byte }
+
+func (s *sample) Write(data []byte) (int, error) {
+	room := min(len(data), sampleSize-len(s.head))
+	s.head, s.tail = append(s.head, data[:room]...), append(s.tail, data[room:]...)
+	if len(s.tail) > 2*sampleSize {
+		s.tail = slices.Delete(s.tail, 0, len(s.tail)-sampleSize)
+	}
+	return len(data), nil
+}
+
+func (s *sample) bytes() []byte { return slices.Concat(s.head, s.tail) }
+
+// note records a report, and tells whether it is of a failure.
+func (r *run) note(found report) bool {
+	failure := job.Failure{Rank: job.RankID{Rank: found.Rank}, Host: found.Host, Code: found.Code, Text: found.Text}
+	switch found.Kind {
+	case reportStep:
+		r.step = found.Text
+		return false
+	case reportSignal:
+		failure.Kind = job.FailedSignal
+	case reportStart:
+		failure.Kind = job.FailedStart
+	case reportExit, reportEnded:
+		failure.Kind = job.FailedExit
+	}
+	if found.Rank >= 0 && found.Rank < len(r.outcome.Statuses) {
+		r.outcome.Statuses[found.Rank] = failure.Status()
+	} else {
+		r.outcome.Worlds = nil // aprun -B started more ranks than the plan knew of
+	}
+	if found.Kind == reportEnded || found.Code == 0 {
+		return false
+	}
+	r.fail(failure)
+	return true
+}
+
+// fail keeps only the first failure: later ones may be the foreign launcher's doing.
+func (r *run) fail(failure job.Failure) {
+	if len(r.outcome.Failures) == 0 {
+		r.outcome.Failures = []job.Failure{failure}
+	}
+}
+
+// conclude decides the status. The foreign launcher's own counts only when no keeper saw a failure.
+func conclude(outcome job.Outcome, launcherStatus int) job.Outcome {
+	outcome.Status = launcherStatus
+	if len(outcome.Failures) > 0 {
+		outcome.Status = outcome.Failures[0].Status()
+	}
+	// Slurm answers MPI_Abort by killing the step, and only the library's message keeps the code.
+	if outcome.Status == job.StatusSignal+int(syscall.SIGKILL) {
+		if code, found := abortCode(outcome.Printed); found {
+			outcome.Status, outcome.Failures = job.Failure{Kind: job.FailedAbort, Code: code}.Status(), nil
+		}
+	}
+	return outcome
+}
+
+func abortCode(printed []byte) (code int, found bool) {
+	// Those of MPICH and its kin, of Open MPI 4 and of Open MPI 5.
+	for _, lead := range []string{"MPI_Abort(MPI_COMM_WORLD, ", "with errorcode ", "Errorcode: "} {
+		if _, rest, said := bytes.Cut(printed, []byte(lead)); said {
+			_, err := fmt.Sscanf(string(rest), "%d", &code)
+			return code, err == nil
+		}
+	}
+	return 0, false
+}

@@ -1,0 +1,145 @@
+package foreign
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"mpishim/job"
+	"mpishim/launcher/process"
+)
+
+const (
+	outputPiece = 64 << 10
+	// lingerTime is how long a stream may stay silent, once the rank has ended, before it is given up:
+	// a daemon that the rank left may hold it open.
+	lingerTime = 200 * time.Millisecond
+)
+
+// ShapesOutput reports whether the options ask for more than passing the streams on.
+func ShapesOutput(options job.Output) bool {
+	return options.Prefix != "" || options.Files != [2]job.Pattern{} || options.MergeStderr || len(options.Only) > 0
+}
+
+// rankOutput applies the output options to one rank. Without any, the rank gets the keeper's streams.
+type rankOutput struct {
+	options job.Output
+	origin  job.Origin
+	pipes   []process.Pipe
+	ended   atomic.Bool
+	copies  errgroup.Group
+	// replace says that no launcher has emptied the files.
+	replace bool
+}
+
+func (k *Keeper) openOutput() (*rankOutput, error) {
+	out := &rankOutput{options: k.Brief.Output, replace: k.Brief.Alone}
+	if !ShapesOutput(out.options) {
+		return out, nil
+	}
+	out.origin = job.Origin{World: k.world(), Rank: k.rank, Start: time.Now()}
+	for len(out.pipes) == 0 || len(out.pipes) == 1 && !out.options.MergeStderr {
+		pipe, err := process.PipeFromChild()
+		if err != nil {
+			return nil, err
+		}
+		out.pipes = append(out.pipes, pipe)
+	}
+	return out, nil
+}
+
+// world holds as much as a pattern can ask about this rank.
+func (k *Keeper) world() *job.World {
+	world := &job.World{Name: "mpishim", Hosts: make([]job.Host, max(1, len(k.Brief.Hosts)))}
+	world.Ranks = make([]job.Rank, max(len(k.Brief.HostOf), k.rank+1))
+	world.Hosts[0].Name = k.Sys.Hostname
+	if len(k.Brief.HostOf) > 0 {
+		host := int(k.Brief.HostOf[k.rank])
+		world.Ranks[k.rank].Host, world.Hosts[host].Name = host, k.Brief.Hosts[host]
+	}
+	return world
+}
+
+func (o *rankOutput) childEnds() []uintptr {
+	if len(o.pipes) == 0 {
+		return []uintptr{1, 2}
+	}
+	return []uintptr{o.pipes[0].Theirs, o.pipes[len(o.pipes)-1].Theirs}
+}
+
+func (o *rankOutput) start(pid int) {
+	for stream, pipe := range o.pipes {
+		pipe.CloseTheirs()
+		origin := o.origin
+		origin.PID, origin.Stream, origin.Now = pid, job.Stream(stream), origin.Start
+		o.copies.Go(func() error { return errors.Join(o.pass(pipe.Ours, origin), pipe.Ours.Close()) })
+	}
+}
+
+func (o *rankOutput) finish() error {
+	o.ended.Store(true)
+	for _, pipe := range o.pipes {
+		_ = pipe.Ours.SetReadDeadline(time.Now().Add(lingerTime)) // it may be closed already
+	}
+	return o.copies.Wait()
+}
+
+func (o *rankOutput) pass(from *os.File, origin job.Origin) error {
+	to, err := o.destination(origin)
+	if err != nil {
+		return err
+	}
+	buffer, midLine := make([]byte, outputPiece), false
+	for {
+		if o.ended.Load() {
+			_ = from.SetReadDeadline(time.Now().Add(lingerTime))
+		}
+		count, readErr := from.Read(buffer)
+		origin.Now = time.Now()
+		prefix := o.options.Prefix.Expand(origin)
+		var text []byte
+		for line := range bytes.Lines(buffer[:count]) {
+			if !midLine {
+				text = append(text, prefix...)
+			}
+			text, midLine = append(text, line...), line[len(line)-1] != '\n'
+		}
+		if readErr != nil && midLine && prefix != "" {
+			text = append(text, '\n')
+		}
+		if _, err := to.Write(text); err != nil || readErr != nil {
+			return err
+		}
+	}
+}
+
+// destination opens where a stream goes. A file stays open until the keeper exits.
+func (o *rankOutput) destination(origin job.Origin) (io.Writer, error) {
+	if len(o.options.Only) > 0 && !o.options.Only.Has(origin.Rank) {
+		return io.Discard, nil
+	}
+	terminal := [...]io.Writer{os.Stdout, os.Stderr}[origin.Stream]
+	pattern := o.options.Files[origin.Stream]
+	if pattern == "" {
+		return terminal, nil
+	}
+	name, flags := pattern.Expand(origin), os.O_WRONLY|os.O_CREATE|os.O_APPEND
+	if ownFile := strings.Contains(strings.ToLower(string(pattern)), "%r"); o.replace && ownFile {
+		flags |= os.O_TRUNC
+	}
+	if err := os.MkdirAll(filepath.Dir(name), 0o777); err != nil {
+		return nil, err
+	}
+	file, err := os.OpenFile(name, flags, 0o666)
+	if err != nil || !o.options.CopyToTerminal {
+		return file, err
+	}
+	return io.MultiWriter(file, terminal), nil
+}

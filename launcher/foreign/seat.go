@@ -1,0 +1,131 @@
+package foreign
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+	"strconv"
+	"strings"
+
+	"mpishim/job"
+	"mpishim/launcher/process"
+)
+
+// A Keeper looks after one rank.
+type Keeper struct {
+	Brief *Brief
+	Sys   job.System
+	// Name begins messages.
+	Name string
+	// Words is the rest of the keeper's command line.
+	Words []string
+	// Topology reads the CPUs that this process may use.
+	Topology func() (job.Topology, error)
+	// BindingReport spells the line of --report-bindings.
+	BindingReport func(rank int, topology job.Topology, cpus job.IntSet) string
+
+	rank int
+	seat Seat
+}
+
+func (k *Keeper) takeSeat() error {
+	text := k.Sys.Env.Get(k.Brief.RankVariable)
+	rank, err := strconv.Atoi(text)
+	size := len(k.Brief.SeatOf)
+	if err != nil || rank < 0 || size > 0 && rank >= size {
+		return fmt.Errorf("%s is %q, which is no rank of this job", k.Brief.RankVariable, text)
+	}
+	if k.rank = rank; size > 0 {
+		k.seat = k.Brief.Seats[k.Brief.SeatOf[rank]]
+	}
+	return nil
+}
+
+// describe works out how the rank is to be started, but for its streams.
+func (k *Keeper) describe() (process.Spec, error) {
+	program := k.Brief.Programs[k.seat.Program]
+	spec := process.Spec{Argv: k.Words, Dir: program.Dir, Env: k.rankEnv(program), CPUs: k.seat.CPUs, Memory: k.seat.Memory}
+	if program.Words > 0 && program.FirstWord+program.Words <= len(k.Words) {
+		spec.Argv = k.Words[program.FirstWord:][:program.Words]
+	}
+	if len(spec.Argv) == 0 {
+		return spec, errors.New("no program was given")
+	}
+	if info, err := k.Sys.Stat(spec.Dir); err != nil || !info.IsDir() {
+		return spec, fmt.Errorf("the working directory %s does not exist there", spec.Dir)
+	}
+	there := job.System{Env: spec.Env, Dir: spec.Dir, FS: k.Sys.FS}
+	var err error
+	spec.Path, err = there.LookIn(spec.Argv[0], slices.Concat(program.Path, strings.Split(spec.Env.Get("PATH"), ":"), []string{"."}))
+	switch {
+	case errors.Is(err, fs.ErrPermission):
+		return spec, job.Faultf(job.StatusNotExecutable, "%s is not executable", spec.Argv[0])
+	case err != nil:
+		return spec, job.Faultf(job.StatusNotFound, "%s was not found", spec.Argv[0])
+	}
+	return spec, k.bind(&spec)
+}
+
+func (k *Keeper) rankEnv(program Program) job.Env {
+	own := k.Sys.Env.Without(append(job.Names{BriefPrefix + "*"}, k.Brief.Unset...))
+	env := slices.Concat(k.Brief.Defaults, own, k.Brief.Env).Without(program.Unset)
+	return env.With(slices.Concat(program.Env, k.seat.Env, k.identity(), job.Env{"PWD=" + program.Dir})...)
+}
+
+// identity gives the rank's place, in our names and in those of the dialect's launcher.
+func (k *Keeper) identity() job.Env {
+	size, known := len(k.Brief.SeatOf), k.seat.LocalSize > 0
+	var env job.Env
+	for _, row := range []struct {
+		ours, openMPI, hydra string
+		value                int
+		known                bool
+	}{
+		{"MPISHIM_RANK", "OMPI_COMM_WORLD_RANK", "", k.rank, true},
+		{"MPISHIM_SIZE", "OMPI_COMM_WORLD_SIZE", "", size, size > 0},
+		{"MPISHIM_LOCAL_RANK", "OMPI_COMM_WORLD_LOCAL_RANK", "MPI_LOCALRANKID", k.seat.LocalRank, known},
+		{"MPISHIM_LOCAL_SIZE", "OMPI_COMM_WORLD_LOCAL_SIZE", "MPI_LOCALNRANKS", k.seat.LocalSize, known},
+	} {
+		vendors := row.hydra
+		if k.Brief.Dialect.IsOpenMPI() {
+			vendors = row.openMPI
+		}
+		for _, name := range []string{row.ours, vendors} {
+			if name != "" && row.known {
+				env = append(env, name+"="+strconv.Itoa(row.value))
+			}
+		}
+	}
+	return env
+}
+
+func (k *Keeper) bind(spec *process.Spec) error {
+	if len(spec.CPUs) == 0 && !k.Brief.ReportBindings {
+		return nil
+	}
+	here, err := k.Topology()
+	if err != nil {
+		return err
+	}
+	spec.CPUs = translate(spec.CPUs, k.Brief.Topology, here)
+	if k.Brief.ReportBindings {
+		say(k.BindingReport(k.rank, here, spec.CPUs))
+	}
+	return nil
+}
+
+// translate finds the CPUs that stand on this host where the planned ones stood on the launcher's.
+// The plan saw only that host, and a scheduler hands out different CPUs on each.
+func translate(cpus job.IntSet, planned, here job.Topology) job.IntSet {
+	if len(cpus) == 0 || len(here.CPUs) == 0 || slices.Equal(planned.Usable(), here.Usable()) {
+		return cpus
+	}
+	var moved []int
+	for place, cpu := range planned.CPUs {
+		if cpus.Has(cpu.ID) {
+			moved = append(moved, here.CPUs[place%len(here.CPUs)].ID)
+		}
+	}
+	return job.NewIntSet(moved...)
+}

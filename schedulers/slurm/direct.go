@@ -1,0 +1,171 @@
+package slurm
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+
+	"mpishim/job"
+)
+
+// maxListedHosts is the longest host list that goes on a command line; the kernel allows 128 KiB a word.
+const maxListedHosts = 64 << 10
+
+// Direct spells a plan as one srun command, whose every task runs task.
+func Direct(sys job.System, plan *job.Plan, task []string) (job.Handover, error) {
+	handover := job.Handover{RankVariable: "SLURM_PROCID"}
+	if slices.Contains(task, ":") {
+		return handover, job.Usagef(`srun takes a lone ":" for the start of another program, so direct mode cannot pass it as an argument`)
+	}
+	argv, err := srunCommand(sys, job.Reach{})
+	if err != nil {
+		return handover, err
+	}
+	parts, err := components(sys.Env)
+	if err != nil {
+		return handover, err
+	}
+	segments, err := segmentsOf(parts, plan.World.Runs(plan.World.Ranks))
+	if err != nil {
+		return handover, err
+	}
+	pmi, err := choosePMI(sys, plan, argv[0])
+	if err != nil {
+		return handover, err
+	}
+	if handover.Assignments, err = pmiLibrary(sys, plan, pmi); err != nil {
+		return handover, err
+	}
+	if pmi != "" {
+		argv = append(argv, "--mpi="+pmi)
+	}
+	common := append(stepOptions(readConfig(sys)), inputOption(plan.Request.Stdin), killOption(plan.Request))
+	for i, part := range segments {
+		if i > 0 {
+			argv = append(argv, ":")
+		}
+		layout, hosts := part.layout(plan.Allocation)
+		if len(hosts) > maxListedHosts && handover.File == "" {
+			hosts, handover.File = job.HandoverFile, strings.ReplaceAll(hosts, ",", "\n")+"\n"
+		}
+		argv = slices.Concat(argv, part.gpuOptions(sys), layout, []string{"--nodelist=" + hosts}, common, task)
+	}
+	handover.Argv, handover.Env = argv, stepEnv(sys.Env, parts)
+	return handover, nil
+}
+
+// A segment is the ranks of one component.
+type segment struct {
+	hostGroup
+	runs []job.Share
+}
+
+// segmentsOf cuts the ranks by component. srun numbers them one component after another.
+func segmentsOf(parts []variables, runs []job.Share) ([]segment, error) {
+	groups, err := groupHosts(parts, job.Allocation{Shares: runs}.Hosts())
+	if err != nil {
+		return nil, err
+	}
+	var segments []segment
+	for _, group := range groups {
+		members := map[string]bool{}
+		for _, host := range group.hosts {
+			members[host] = true
+		}
+		end := 0
+		for end < len(runs) && members[runs[end].Host] {
+			end++
+		}
+		segments, runs = append(segments, segment{group, runs[:end]}), runs[end:]
+	}
+	if len(runs) > 0 {
+		return nil, job.Usagef("srun cannot deal ranks back and forth between the components of a heterogeneous job; " +
+			"fill the hosts in order, or use --shim-mode native")
+	}
+	return segments, nil
+}
+
+// layout returns the options that place the ranks, and the host list that goes with them.
+func (s segment) layout(alloc job.Allocation) (options []string, hosts string) {
+	options = []string{"--ntasks=" + strconv.Itoa(total(s.runs))}
+	free := map[string]int{}
+	for _, share := range alloc.Shares {
+		free[share.Host] += share.Slots
+	}
+	regular, crowded := len(s.runs) == len(s.hosts), false
+	var seats []string
+	for i, run := range s.runs {
+		free[run.Host] -= run.Slots
+		crowded = crowded || free[run.Host] < 0
+		regular = regular && run.Host == s.hosts[i] && run.Slots == s.runs[0].Slots
+		seats = append(seats, slices.Repeat([]string{run.Host}, run.Slots)...)
+	}
+	if crowded {
+		options = append(options, "--overcommit")
+	}
+	if regular {
+		return append(options, "--nodes="+strconv.Itoa(len(s.hosts)), "--ntasks-per-node="+strconv.Itoa(s.runs[0].Slots),
+			"--distribution=block"), nodeList(s.hosts)
+	}
+	return append(options, "--distribution=arbitrary"), strings.Join(seats, ",")
+}
+
+// gpuOptions addresses the component, and asks for all of its GPUs where its hosts have equally many.
+func (s segment) gpuOptions(sys job.System) []string {
+	if steps := splitByGPUs(sys, s.hostGroup); len(steps) == 1 {
+		return steps[0].options
+	}
+	return s.options
+}
+
+func inputOption(readers job.RankChoice) string {
+	switch {
+	case readers.All || len(readers.Ranks) > 1:
+		return "--input=all"
+	case len(readers.Ranks) == 1:
+		return "--input=" + strconv.Itoa(readers.Ranks[0])
+	}
+	return "--input=none"
+}
+
+func killOption(request job.Request) string {
+	if request.AllRanksRunOn {
+		return "--kill-on-bad-exit=0"
+	}
+	return "--kill-on-bad-exit=1"
+}
+
+// SignalStep spells the command that signals every task of a step, named as "JOB.STEP".
+func SignalStep(sys job.System, step string, signal syscall.Signal) job.Command {
+	return job.Command{
+		Argv: []string{"scancel", "--signal=" + strconv.Itoa(int(signal)), step},
+		Env:  sys.Env.Without(job.Names{"SCANCEL_*"}),
+	}
+}
+
+// Withheld returns the job's variables that a step of ours is started without, for its ranks to get back.
+func Withheld(env job.Env) job.Env { return env.Only(optionVariables) }
+
+// VendorEnv is the environment for a vendor's mpirun that starts its daemons with srun. It describes
+// the job as those launchers expect, with nothing that would narrow their step.
+func VendorEnv(sys job.System, alloc job.Allocation) (job.Env, error) {
+	parts, err := components(sys.Env)
+	if err != nil {
+		return nil, err
+	}
+	if len(parts) > 1 {
+		return nil, job.Usagef("a vendor's mpirun reaches only the first component of a heterogeneous job with srun; " +
+			"use --shim-bootstrap ssh, or another --shim-mode")
+	}
+	counts := make([]string, len(alloc.Shares))
+	for i, share := range alloc.Shares {
+		counts[i] = strconv.Itoa(share.Slots)
+	}
+	hosts := sys.Env.Get(parts[0].nodeList())
+	return stepEnv(sys.Env, parts).With(
+		"SLURM_JOBID="+cmp.Or(alloc.JobID, parts[0].id()), "SLURM_NODELIST="+hosts, "SLURM_JOB_NODELIST="+hosts,
+		"SLURM_NNODES="+strconv.Itoa(len(counts)), "SLURM_TASKS_PER_NODE="+strings.Join(counts, ","),
+		"SLURM_EXTERNAL_LAUNCHER=1", "SLURM_EXPORT_ENV=ALL"), nil
+}
