@@ -1,0 +1,83 @@
+package rules
+
+import (
+	"regexp"
+	"slices"
+	"strconv"
+
+	"mpishim/job"
+)
+
+// An Explanation is the cause of a failure and its remedy.
+type Explanation struct {
+	ID, Cause, Remedy, Source string
+}
+
+// Explain matches a failed job against the signatures. Each is given once, however many ranks met it.
+func (s *Set) Explain(situation Situation, outcome job.Outcome) []Explanation {
+	// Signatures ask what the ranks got, whoever set it.
+	verdict, _ := s.Apply(situation)
+	for _, a := range verdict.Env {
+		situation.Env = situation.Env.With(a.Name + "=" + a.Value)
+	}
+	scene := newScene(situation)
+	scene.outcome = &outcome
+	var explanations []Explanation
+	for _, signature := range s.inForce(kindSignature, []string{"signatures"}) {
+		if m := scene.fires(signature); m != nil {
+			explanations = append(explanations, Explanation{
+				ID: signature.id, Source: signature.get("source").value(),
+				Cause: m.fill(signature.get("cause").text), Remedy: m.fill(signature.get("remedy").text),
+			})
+		}
+	}
+	return explanations
+}
+
+// printed also notes the pattern's named groups as placeholders.
+func (m *match) printed(patterns *node) bool {
+	for _, pattern := range patterns.texts() {
+		compiled := regexp.MustCompile(pattern) // It was checked when it was read.
+		groups := compiled.FindSubmatch(m.outcome.Printed)
+		if groups == nil {
+			continue
+		}
+		for i, name := range compiled.SubexpNames() {
+			if name != "" {
+				m.note(name, string(groups[i]))
+			}
+		}
+		return true
+	}
+	return false
+}
+
+func (m *match) onStack(patterns *node) bool {
+	var frames []string
+	for _, stack := range m.outcome.Stacks {
+		frames = append(frames, stack.Frames...)
+	}
+	frames = distinct(frames)
+	return slices.ContainsFunc(patterns.texts(), func(pattern string) bool {
+		return slices.ContainsFunc(frames, regexp.MustCompile(pattern).MatchString)
+	})
+}
+
+// stoppedAt asks about the rank that came least far.
+func (m *match) stoppedAt(want *node) bool {
+	if len(m.outcome.Progress) == 0 {
+		return false
+	}
+	last := slices.MinFunc(m.outcome.Progress, func(a, b job.Progress) int { return int(a.Stage - b.Stage) })
+	return want.has(stages[last.Stage])
+}
+
+func (m *match) signalled(want *node) bool {
+	return slices.ContainsFunc(m.outcome.Failures, func(f job.Failure) bool {
+		return f.Kind == job.FailedSignal && want.has(strconv.Itoa(f.Code))
+	})
+}
+
+func (m *match) timedOut(want *node) bool {
+	return slices.ContainsFunc(m.outcome.Failures, func(f job.Failure) bool { return f.Kind == job.FailedTimeout }) == want.isTrue()
+}
