@@ -1,48 +1,218 @@
 package dialect
 
 import (
-	"strconv"
+	"errors"
+	"slices"
 	"strings"
 
 	"mpishim/job"
 )
 
-// Peek reads what it can of a command line whose dialect is not yet known. It never fails.
-func Peek(args []string, sys job.System) job.Request {
-	request, _ := Parse(job.DialectHydra, args, sys)
-	return request
+// A parser gathers a command line. Options that depend on each other, or on a variable, wait in its
+// fields until the whole line is read.
+type parser struct {
+	dialect job.Dialect
+	sys     job.System
+	table   []option
+	request job.Request
+
+	// forgiving skips bad values, and files that do not name programs.
+	forgiving bool
+	// ambiguous notes an option whose number of values depends on the dialect.
+	ambiguous bool
+	// option is the option being applied, as typed.
+	option string
+	// fileDepth counts the app and config files being read.
+	fileDepth int
+
+	global, current scope
+	programs        []scope
+
+	hosts   hostOptions
+	mapping mappingOptions
+	output  outputOptions
+	mca     mcaOptions
+	verbose bool
+	pmiPort bool
 }
 
-// Parse reads a command line.
+// A scope holds the options of one program, or those of all.
+type scope struct {
+	argv     []string
+	count    int
+	counted  bool
+	hosts    job.HostList
+	hostFile string
+	dir      string
+	path     []string
+	prefix   string
+	env      job.Env
+	unset    job.Names
+	// inherit is nil when the command line does not say whether the environment travels.
+	inherit *bool
+}
+
+func newParser(d job.Dialect, sys job.System, table []option) *parser {
+	return &parser{dialect: d, sys: sys, table: table, request: job.Request{
+		Dialect:         d,
+		Settings:        map[string]string{},
+		Stdin:           job.RankChoice{Ranks: job.IntSet{0}},
+		Timeout:         -1,
+		PlainRanksRunOn: !d.IsOpenMPI(),
+	}}
+}
+
+// Parse reads a command line, with the files that it names and the variables that act as flags.
 func Parse(d job.Dialect, args []string, sys job.System) (job.Request, error) {
-	request := job.Request{Dialect: d, Settings: map[string]string{}, Stdin: job.RankChoice{Ranks: job.IntSet{0}}}
-	count := 0
-	for len(args) > 1 && strings.HasPrefix(args[0], "-") {
-		if name, ours := strings.CutPrefix(args[0], "--shim-"); ours {
-			request.Settings[name] = args[1]
-		} else if args[0] == "-n" || args[0] == "-np" {
-			count, _ = strconv.Atoi(args[1])
-		} else {
-			return request, job.Usagef("unknown option %s", args[0])
+	p := newParser(d, sys, options())
+	err := p.scan(args)
+	if err == nil && len(p.programs) == 0 && p.verbose && slices.Contains(args, "-V") {
+		p.request.Action = job.ActionVersion
+	}
+	if err != nil || p.asksOnly() {
+		return p.request, err
+	}
+	if len(p.programs) == 0 {
+		return p.request, job.Usagef("no program to run; write it after the options, as in: -n 4 ./app")
+	}
+	for _, step := range []func() error{
+		p.readParams, p.finishPrograms, p.finishHosts, p.finishMapping, p.finishPinning,
+		p.finishReach, p.finishOutput, p.finishRunning,
+	} {
+		if err := step(); err != nil {
+			return p.request, asUsage(err)
 		}
-		args = args[2:]
 	}
-	if len(args) == 0 {
-		return request, job.Usagef("no program to run")
-	}
-	request.Programs = []job.Program{{Argv: args, Count: count, Dir: sys.Dir}}
-	return request, nil
+	return p.request, nil
 }
 
-// Help is the text of --help.
-func Help(_ job.Dialect, name string) string {
-	return "Usage: " + name + " [options] program [arguments]\n"
+// Peek reads what it can of a command line whose dialect is not yet known: the settings, the action
+// and the programs. It never fails.
+func Peek(args []string, sys job.System) job.Request {
+	table := options()
+	var first job.Request
+	for i, d := range []job.Dialect{job.DialectOpenMPI4, job.DialectIntel, job.DialectOpenMPI5} {
+		p := newParser(d, sys, table)
+		p.forgiving = true
+		_ = p.scan(args)
+		_ = p.finishPrograms()
+		p.request.Dialect, p.request.Timeout = "", 0
+		if !p.ambiguous || p.findsProgram() {
+			return p.request
+		}
+		if i == 0 || len(p.request.Settings) > len(first.Settings) {
+			first = p.request
+		}
+	}
+	return first
 }
 
-// Reference is the page docs/options.md.
-func Reference() string { return "" }
+func (p *parser) findsProgram() bool {
+	if len(p.request.Programs) == 0 {
+		return false
+	}
+	program, sys := p.request.Programs[0], p.sys
+	sys.Dir = program.Dir
+	_, err := sys.LookIn(program.Argv[0], slices.Concat(program.Path, strings.Split(sys.Env.Get("PATH"), ":"), []string{"."}))
+	return err == nil
+}
 
-// SpawnHosts reads the info keys "host" and "hostfile" of each program of a spawn.
-func SpawnHosts(spawn job.Spawn, _ job.System) ([]job.HostList, error) {
-	return make([]job.HostList, len(spawn.Programs)), nil
+func (p *parser) asksOnly() bool {
+	return p.request.Action == job.ActionHelp || p.request.Action == job.ActionVersion
+}
+
+func asUsage(err error) error {
+	if _, decided := errors.AsType[*job.Fault](err); decided || err == nil {
+		return err
+	}
+	return job.Usagef("%w", err)
+}
+
+// scan reads options and programs, which a lone ":" separates.
+func (p *parser) scan(args []string) (err error) {
+	for len(args) > 0 && !p.asksOnly() {
+		switch word := args[0]; {
+		case word == ":":
+			return job.Usagef(`no program before ":"; each part of the command line needs one`)
+		case word == "--":
+			args, err = p.takeProgram(args[1:])
+		case len(word) > 1 && word[0] == '-':
+			args, err = p.takeOption(word, args[1:])
+		default:
+			args, err = p.takeProgram(args)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if len(p.programs) > 0 && p.current.counted && !p.asksOnly() {
+		return job.Usagef("the last rank count has no program after it")
+	}
+	return nil
+}
+
+func (p *parser) takeProgram(args []string) (rest []string, err error) {
+	end := slices.Index(args, ":")
+	if end < 0 {
+		end = len(args)
+	} else if rest = args[end+1:]; len(rest) == 0 && !p.dialect.IsOpenMPI() {
+		return nil, job.Usagef(`no program after the last ":"`)
+	}
+	if end == 0 || args[0] == "" {
+		return nil, job.Usagef("the program's name is empty")
+	}
+	p.current.argv = slices.Clone(args[:end])
+	p.programs, p.current = append(p.programs, p.current), scope{}
+	if len(rest) > 0 && !slices.ContainsFunc(rest, func(word string) bool { return !strings.HasPrefix(word, "-") }) {
+		return nil, job.Usagef(`no program after the last ":"`)
+	}
+	return rest, nil
+}
+
+func (p *parser) takeOption(word string, args []string) (rest []string, err error) {
+	typed, attached, hasAttached := strings.Cut(word, "=")
+	name := strings.TrimPrefix(typed[1:], "-")
+	if hasAttached {
+		args = append([]string{attached}, args...)
+	}
+	if setting, ours := strings.CutPrefix(name, "shim-"); ours {
+		if len(args) == 0 {
+			return nil, job.Usagef("%s needs a value", typed)
+		}
+		p.request.Settings[setting] = args[0]
+		return args[1:], nil
+	}
+	row, err := p.lookUp(typed, name)
+	if err != nil {
+		return nil, err
+	}
+	if row.refusal != "" && !p.forgiving {
+		return nil, job.Usagef("%s is not supported: %s", typed, row.refusal)
+	}
+	count := row.valueCount(args, hasAttached)
+	switch {
+	case len(args) < count && name == "H" && p.dialect == job.DialectHydra:
+		p.request.Action = job.ActionHelp
+		return nil, nil
+	case len(args) < count:
+		return nil, job.Usagef("%s needs a value: %s %s", typed, typed, row.values)
+	case count == 0 && hasAttached:
+		return nil, job.Usagef("%s takes no value", typed)
+	case row.apply == nil:
+		return args[count:], nil
+	}
+	p.option = typed
+	if err := row.apply(p, args[:count]); err != nil && !p.forgiving {
+		if _, placed := errors.AsType[*job.Fault](err); !placed {
+			err = job.Usagef("%s: %w", strings.Join(append([]string{typed}, args[:count]...), " "), err)
+		}
+		return nil, err
+	}
+	return args[count:], nil
+}
+
+func (p *parser) warn(text string) {
+	if !slices.Contains(p.request.Warnings, text) {
+		p.request.Warnings = append(p.request.Warnings, text)
+	}
 }

@@ -9,10 +9,6 @@ type Layout struct {
 	Hosts HostList
 	// PerHost is -ppn: consecutive ranks on a host, wrapping round. It may be Cores or Threads.
 	PerHost int
-	// PerHostYields says that a scheduler's counts beat PerHost, as they do under Intel MPI.
-	PerHostYields bool
-	// IgnoreShares says that a scheduler's counts are not to be followed, only its hosts.
-	IgnoreShares bool
 	// NoLocal keeps ranks off the launcher's host.
 	NoLocal bool
 	// HostOrder sorts the hosts by their slots: 1 rising, -1 falling.
@@ -121,6 +117,8 @@ type Policy struct {
 	MapBy Level // or BySlot, BySequence
 	// PerObject, unless 0, is the N of ppr:N:MapBy.
 	PerObject int
+	// HostLimit, unless 0, is -npernode beside a mapping of another kind.
+	HostLimit int
 	// Span deals ranks over the objects of all hosts as if they were one host's.
 	Span bool
 	// CPUsPerRank is PE=n.
@@ -170,16 +168,14 @@ type Pinning struct {
 	Domain Level
 	Size   int
 	Masks  []IntSet
-	// DomainLayout is compact, scatter or platform; Order is bunch, compact, scatter, spread or range.
-	DomainLayout, Order string
-	// List gives each rank one CPU by kernel number; ListOf gives it the first CPU of one object.
-	List   []int
-	ListOf Level
-	// ListOrder is the "map=" of a processor list: bunch, scatter or spread.
-	ListOrder string
-	Exclude   IntSet
-	// Cell is LevelCore or LevelThread: the least that a rank gets.
-	Cell Level
+	// Order is bunch, compact, scatter or spread.
+	Order string
+	// Single gives each rank one CPU: of List, or of the host when List is empty.
+	Single bool
+	// List and Exclude hold the kernel's CPU numbers.
+	List, Exclude IntSet
+	// FirstThreads keeps ranks off a core's second thread while the cores suffice.
+	FirstThreads bool
 }
 
 // A MemoryChoice is Hydra's -membind.

@@ -74,6 +74,8 @@ type Program struct {
 	Unset Names
 	// LoginEnv gives ranks on other hosts their login's environment in place of the launcher's.
 	LoginEnv bool
+	// PMIPort has ranks reach PMI by a loopback port, not an inherited descriptor.
+	PMIPort bool
 }
 
 // Reach is what the vendors' own options say about finding and reaching hosts.

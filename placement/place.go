@@ -2,7 +2,9 @@
 package placement
 
 import (
-	"errors"
+	"cmp"
+	"fmt"
+	"slices"
 
 	"mpishim/job"
 )
@@ -16,27 +18,222 @@ type Input struct {
 	GPUsPerRank int
 }
 
+// A proc is a rank in the making.
+type proc struct {
+	host, program int
+	// locale is the object that the mapping chose for it.
+	locale span
+	cpus   job.IntSet
+}
+
+// A placer lays out one world.
+type placer struct {
+	*pool
+	layout job.Layout
+	// facts and trees have an entry for each host.
+	facts []*job.Facts
+	trees []*tree
+	// blind says that the trees are not those of the ranks' hosts, so nothing may be bound or
+	// refused by them.
+	blind bool
+
+	// procs is in the order of ranks, and mapped holds each host's in the order of mapping.
+	procs  []*proc
+	mapped [][]*proc
+	// slots is the number that the hosts offer.
+	slots    int
+	warnings []string
+
+	// policy is Open MPI's, with its defaults filled in.
+	policy         job.Policy
+	oversubscribed bool
+	// listedCPUs holds, for a tree cut down to --cpu-set, the CPUs of each item of that list.
+	listedCPUs map[*tree][]job.IntSet
+}
+
+func newPlacer(hosts *pool, trees []*tree) *placer {
+	allocation := hosts.in.Allocation
+	return &placer{
+		pool: hosts, layout: hosts.in.Request.Layout, trees: trees,
+		blind: allocation.Scheduler == job.SchedulerALPS || allocation.Task != nil,
+	}
+}
+
 // Hosts returns every host that the job may use, and the indexes of those that this layout can need.
+// Should Place use another, because hosts have fewer cores than slots, survey that one and call it again.
 func Hosts(in Input) (hosts []job.Host, needed []int, err error) {
-	return []job.Host{{Name: in.Hostname, Local: true}}, []int{0}, nil
+	offered, err := newPool(in)
+	if err != nil {
+		return nil, nil, err
+	}
+	if len(offered.hosts) == 1 {
+		return offered.hosts, []int{0}, nil
+	}
+	// Hosts of one CPU spread a job as far as it can go.
+	p := newPlacer(offered, slices.Repeat([]*tree{newTree(make([]job.CPU, 1))}, len(offered.hosts)))
+	p.blind, p.layout.Oversubscribe, p.layout.NoOversubscribe = true, true, false
+	policy := p.layout.Policy
+	byCores := policy.CPUsPerRank > 0 || policy.CPUSet != nil || len(offered.granted) > 0 && in.Request.Dialect == job.DialectOpenMPI5
+	if byCores || p.deal() != nil {
+		return offered.hosts, offered.mentioned(), nil
+	}
+	for host, procs := range p.mapped {
+		if len(procs) > 0 {
+			needed = append(needed, host)
+		}
+	}
+	return offered.hosts, needed, nil
 }
 
-// Place lays out the first world. facts has an entry for each host.
-func Place(in Input, _ []job.Host, _ []*job.Facts) (job.Placement, error) {
-	ranks := make([]job.Rank, max(1, in.Request.Programs[0].Count))
-	return job.Placement{Ranks: ranks, Universe: len(ranks)}, nil
+// mentioned lists the hosts that any program is offered.
+func (p *pool) mentioned() []int {
+	hosts := slices.Clone(p.seats)
+	for program := range p.own {
+		offers, _ := p.offersTo(program)
+		hosts = append(hosts, hostsOf(offers)...)
+	}
+	if len(hosts) == 0 {
+		return []int{0}
+	}
+	return job.NewIntSet(hosts...)
 }
 
-// Spawn lays out a new world beside the running ranks. The entries of lists are the hosts that each
-// of spawn.Programs asks for, as dialect.SpawnHosts reads them.
-func Spawn(_ Input, _ []job.Host, _ []*job.Facts, _ []job.Rank, _ job.Spawn, _ []job.HostList) (job.Placement, error) {
-	return job.Placement{}, errors.ErrUnsupported
+// Place lays out the first world. hosts is what Hosts returned, and facts has an entry for each.
+func Place(in Input, hosts []job.Host, facts []*job.Facts) (job.Placement, error) {
+	p, err := placerFor(in, hosts, facts)
+	if err != nil {
+		return job.Placement{}, err
+	}
+	if err := p.deal(); err != nil {
+		return job.Placement{}, err
+	}
+	placement := job.Placement{Universe: cmp.Or(p.layout.Universe, max(p.slots, len(p.procs)))}
+	if !p.blind {
+		if placement.Movable, err = p.bind(); err != nil {
+			return job.Placement{}, err
+		}
+	}
+	placement.Ranks = make([]job.Rank, len(p.procs))
+	for i, proc := range p.procs {
+		placement.Ranks[i] = job.Rank{Host: proc.host, Program: proc.program, CPUs: proc.cpus, Memory: p.memoryOf(proc)}
+	}
+	if perRank := cmp.Or(in.GPUsPerRank, p.layout.GPUsPerRank); perRank > 0 && !p.blind {
+		placement.Movable = false
+		err = p.giveGPUs(placement.Ranks, perRank)
+	}
+	placement.Warnings = p.warnings
+	return placement, err
 }
 
-// Shift moves one host's ranks off the CPUs in taken, while there are free ones.
-func Shift(_ job.Topology, planned []job.IntSet, _ job.IntSet) []job.IntSet { return planned }
+func placerFor(in Input, hosts []job.Host, facts []*job.Facts) (*placer, error) {
+	offered, err := newPool(in)
+	if err != nil {
+		return nil, err
+	}
+	if len(hosts) != len(offered.hosts) || len(facts) != len(hosts) {
+		return nil, fmt.Errorf("placement has %d hosts, but was handed %d with %d surveys", len(offered.hosts), len(hosts), len(facts))
+	}
+	trees, known := make([]*tree, len(hosts)), map[*job.Facts]*tree{}
+	for host, survey := range facts {
+		if len(survey.Topology.CPUs) == 0 {
+			return nil, fmt.Errorf("found no usable CPU on %s", hosts[host].Name)
+		}
+		if known[survey] == nil {
+			known[survey] = newTree(survey.Topology.CPUs)
+		}
+		trees[host] = known[survey]
+	}
+	p := newPlacer(offered, trees)
+	p.facts = facts
+	return p, nil
+}
 
-// BindingReport is the line that --report-bindings prints for a rank, with its newline.
-func BindingReport(_ job.Dialect, _ string, _, _ int, _ job.Topology, cpus job.IntSet) string {
-	return cpus.String() + "\n"
+// deal puts the ranks on hosts and numbers them. The options typed choose the method, else the dialect.
+func (p *placer) deal() error {
+	p.procs, p.mapped = nil, make([][]*proc, len(p.hosts))
+	mapBy := p.layout.Policy.MapBy
+	switch {
+	case len(p.seats) > 0:
+		p.dealSeats()
+		return nil
+	case p.layout.PerHost != 0 || p.layout.RankMap != nil:
+		return p.dealInTurns()
+	case p.in.Request.Dialect.IsOpenMPI() || mapBy != "" && mapBy != job.BySlot || p.layout.Policy.RankBy != "":
+		return p.dealByPolicy()
+	}
+	return p.dealInTurns()
+}
+
+func (p *placer) addProc(host, program int) *proc {
+	added := &proc{host: host, program: program, locale: p.trees[host].whole()}
+	p.mapped[host] = append(p.mapped[host], added)
+	return added
+}
+
+// wanted is a program's rank count, or 0 to fill the slots. The scheduler's count serves a command
+// line that says nothing of hosts or counts.
+func (p *placer) wanted(program int) int {
+	policy := p.layout.Policy
+	if count := p.in.Request.Programs[program].Count; count > 0 || p.listed || p.layout.NoLocal ||
+		p.layout.PerHost != 0 || policy.PerObject > 0 || policy.HostLimit > 0 || policy.CPUsPerRank > 1 {
+		return count
+	}
+	return p.in.Allocation.Ranks
+}
+
+func (p *placer) checkSize(more int) error {
+	if len(p.procs)+more > job.MaxRanks {
+		return job.Usagef("this layout has more than the limit of %d ranks; give a count with -n", job.MaxRanks)
+	}
+	if more == 0 {
+		return job.Usagef("the hosts offer no free slot; give them slots, or the program a count with -n")
+	}
+	return nil
+}
+
+// byRank lists each host's procs in the order of their ranks.
+func (p *placer) byRank() [][]*proc {
+	hosts := make([][]*proc, len(p.hosts))
+	for _, proc := range p.procs {
+		hosts[proc.host] = append(hosts[proc.host], proc)
+	}
+	return hosts
+}
+
+// bind gives ranks their CPUs, and reports whether it followed a default.
+func (p *placer) bind() (byDefault bool, err error) {
+	policy, dialect := p.layout.Policy, p.in.Request.Dialect
+	chosen := policy.BindTo != "" || policy.CPUsPerRank > 0 || policy.CPUSet != nil
+	hostBindings := p.hostBindings()
+	switch {
+	case len(p.seats) > 0:
+		return false, p.bindSeats()
+	case p.layout.Hydra.IsSet() || len(hostBindings) > 0:
+		return false, p.bindAsHydra(hostBindings)
+	case chosen:
+		return false, p.bindByPolicy()
+	case dialect == job.DialectIntel:
+		err = p.pinAsIntel()
+	case dialect.IsOpenMPI():
+		err = p.bindByPolicy()
+	}
+	byDefault = !p.layout.Pin.Chosen && !(isObject(policy.MapBy) && dialect.IsOpenMPI())
+	if byDefault && err == nil {
+		p.makeRoomForThreads()
+	}
+	return byDefault, err
+}
+
+func (p *placer) memoryOf(proc *proc) job.MemoryPolicy {
+	choice := p.layout.Memory
+	if choice.Mode != job.MemoryBind && choice.Mode != job.MemoryInterleave {
+		return job.MemoryPolicy{Mode: choice.Mode}
+	}
+	nodes := slices.Clone(choice.Nodes)
+	for _, cpu := range p.trees[proc.host].cpus {
+		if len(choice.Nodes) == 0 && (len(proc.cpus) == 0 || proc.cpus.Has(cpu.ID)) {
+			nodes = append(nodes, cpu.Node)
+		}
+	}
+	return job.MemoryPolicy{Mode: choice.Mode, Nodes: job.NewIntSet(nodes...)}
 }

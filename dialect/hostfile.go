@@ -1,0 +1,202 @@
+package dialect
+
+import (
+	"errors"
+	"fmt"
+	"net/netip"
+	"slices"
+	"strings"
+	"unicode"
+
+	"mpishim/job"
+)
+
+// readHostFile reads a host file in any vendor's grammar.
+func (p *parser) readHostFile(name string, kind job.HostListKind) (job.HostList, error) {
+	list := job.HostList{Source: name, Kind: kind}
+	text, err := p.sys.ReadText(name)
+	if err != nil {
+		return list, job.Usagef("cannot read the host file %s: %w", name, err)
+	}
+	counted := map[string]bool{}
+	var excluded []string
+	err = eachLine(name, text, func(line string, _ int) error {
+		line, excludes := strings.CutPrefix(line, "^")
+		entries, err := parseHostLine(line)
+		for _, entry := range entries {
+			if excludes {
+				excluded = append(excluded, entry.Name)
+				continue
+			}
+			if entry.Firm && counted[entry.Name] && p.dialect.IsOpenMPI() {
+				return fmt.Errorf("%s has a second slot count; give it one", entry.Name)
+			}
+			counted[entry.Name] = counted[entry.Name] || entry.Firm
+			list.Entries = append(list.Entries, entry)
+		}
+		if len(list.Entries) > job.MaxRanks {
+			return fmt.Errorf("the file has more than %d entries", job.MaxRanks)
+		}
+		return err
+	})
+	list.Entries = slices.DeleteFunc(list.Entries, func(entry job.HostEntry) bool { return slices.Contains(excluded, entry.Name) })
+	if err == nil && len(list.Entries) == 0 && kind != job.HostsDefault && p.dialect != job.DialectHydra {
+		err = job.Usagef("the host file %s names no host", name)
+	}
+	return list, err
+}
+
+// eachLine hands over the lines that are not blank, without comments, and places any error.
+func eachLine(file, text string, use func(line string, number int) error) error {
+	number := 0
+	for line := range strings.Lines(text) {
+		number++
+		line, _, _ = strings.Cut(line, "#")
+		if line = strings.TrimFunc(line, isBlank); line == "" {
+			continue
+		}
+		if err := use(line, number); err != nil {
+			return job.Usagef("%s:%d: %w", file, number, err)
+		}
+	}
+	return nil
+}
+
+// isBlank also covers what editors leave unseen: byte order marks, zero-width spaces and DOS's end of file.
+func isBlank(char rune) bool {
+	return unicode.IsSpace(char) || char == '\ufeff' || char == '\u200b' || char == '\x1a'
+}
+
+// lineWords cuts a line at blanks, but not at those round "=" or ":".
+func lineWords(line string) []string {
+	var words []string
+	for word := range strings.FieldsFuncSeq(line, isBlank) {
+		if last := len(words) - 1; last >= 0 && (strings.ContainsAny(word[:1], "=:,") || strings.ContainsAny(words[last][len(words[last])-1:], "=:,")) {
+			words[last] += word
+		} else {
+			words = append(words, word)
+		}
+	}
+	return words
+}
+
+func parseHostLine(line string) ([]job.HostEntry, error) {
+	words := lineWords(line)
+	if len(words) == 0 {
+		return nil, errors.New("the line names no host")
+	}
+	entries, err := parseHostList(words[0])
+	if err != nil {
+		return nil, err
+	}
+	for i := range entries {
+		entry := &entries[i]
+		for _, word := range words[1:] {
+			if err := setHostKey(entry, word); err != nil {
+				return nil, err
+			}
+		}
+		switch {
+		case entry.MaxSlots > 0 && !entry.Counted:
+			entry.Slots, entry.Counted, entry.Firm = entry.MaxSlots, true, true
+		case entry.MaxSlots > 0 && entry.Slots > entry.MaxSlots:
+			return nil, fmt.Errorf("max_slots=%d is less than slots=%d", entry.MaxSlots, entry.Slots)
+		}
+	}
+	return entries, nil
+}
+
+func setHostKey(entry *job.HostEntry, word string) (err error) {
+	key, value, found := strings.Cut(word, "=")
+	if !found {
+		return fmt.Errorf(`%q has no meaning here; write one host on a line, as "host", "host:4" or "host slots=4"`, brief(word))
+	}
+	switch strings.ReplaceAll(strings.ToLower(key), "-", "_") {
+	case "slots", "slot", "cpu", "count":
+		entry.Counted, entry.Firm = true, true
+		entry.Slots, err = parseSlots(value)
+	case "max_slots", "slots_max", "max_cpu", "cpu_max", "max_count", "count_max":
+		entry.MaxSlots, err = parseCount(value, 0)
+	case "user", "username", "user_name":
+		entry.User, err = value, checkName(value, "user")
+	case "binding":
+		entry.Binding, err = parseHydraBinding(value, "")
+	default:
+		err = fmt.Errorf("unknown key %q; a host takes slots=, max_slots=, user= and binding=", brief(key))
+	}
+	return err
+}
+
+func parseSlots(text string) (int, error) {
+	if text == "*" || strings.EqualFold(text, "auto") {
+		return job.Cores, nil
+	}
+	return parseCount(text, 0)
+}
+
+// parseHostList reads "a,user@b:4,n[1-3]:2".
+func parseHostList(text string) ([]job.HostEntry, error) {
+	var entries []job.HostEntry
+	for _, item := range job.SplitHostList(text) {
+		entry, err := parseHostItem(item)
+		if err != nil {
+			return nil, err
+		}
+		names := []string{entry.Name}
+		if strings.ContainsAny(entry.Name, "[]") {
+			if names, err = job.ExpandHosts(entry.Name); err != nil {
+				return nil, err
+			}
+		}
+		for _, entry.Name = range names {
+			if err := checkName(entry.Name, "host"); err != nil {
+				return nil, err
+			}
+			entries = append(entries, entry)
+		}
+		if len(entries) > job.MaxHosts {
+			return nil, fmt.Errorf("the list has more than %d hosts", job.MaxHosts)
+		}
+	}
+	if len(entries) == 0 {
+		return nil, errors.New("the list names no host")
+	}
+	return entries, nil
+}
+
+func parseHostItem(item string) (entry job.HostEntry, err error) {
+	if user, host, found := strings.Cut(item, "@"); found {
+		if entry.User, item = user, host; checkName(user, "user") != nil {
+			return entry, checkName(user, "user")
+		}
+	}
+	entry.Name = strings.ToLower(item)
+	if _, err := netip.ParseAddr(item); err == nil {
+		return entry, nil
+	}
+	var count string
+	if entry.Name, count, entry.Counted = strings.Cut(entry.Name, ":"); entry.Counted {
+		entry.Slots, err = parseSlots(count)
+	}
+	return entry, err
+}
+
+// checkName keeps out what ssh would take for an option, and the debris of a wrong file.
+func checkName(name, kind string) error {
+	odd := func(char rune) bool {
+		return char > unicode.MaxASCII || !unicode.IsLetter(char) && !unicode.IsDigit(char) && !strings.ContainsRune("._-:%+", char)
+	}
+	if name == "" || name[0] == '-' || len(name) > 255 || strings.ContainsFunc(name, odd) {
+		return fmt.Errorf("%q is not a %s name", brief(name), kind)
+	}
+	return nil
+}
+
+// brief shortens text from a file that may hold anything.
+func brief(text string) string {
+	const most = 60
+	if len(text) > most {
+		return text[:most] + "..."
+	}
+	return text
+}

@@ -1,0 +1,128 @@
+package dialect
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+	"strings"
+
+	"mpishim/job"
+)
+
+// hostOptions holds the job-wide options about finding and reaching hosts.
+type hostOptions struct {
+	file     string
+	fileKind job.HostListKind
+	appFile  bool
+
+	launcher, exec, execArgs, manager spelling
+}
+
+func (p *parser) addHosts(list *job.HostList, text string) error {
+	entries, err := parseHostList(text)
+	list.Entries, list.Source = append(list.Entries, entries...), p.option
+	return err
+}
+
+func (p *parser) addProgramHosts(values []string) error {
+	return p.addHosts(&p.current.hosts, values[0])
+}
+
+func (p *parser) addJobHosts(values []string) error {
+	p.hosts.file = ""
+	return p.addHosts(&p.request.Layout.Hosts, values[0])
+}
+
+// addHydraHost is -host. Intel gives one host to the program, and takes a list for the whole job.
+func (p *parser) addHydraHost(values []string) error {
+	if p.dialect == job.DialectIntel && len(p.programs) == 0 && p.fileDepth == 0 && strings.Contains(values[0], ",") {
+		return p.addJobHosts(values)
+	}
+	return p.addProgramHosts(values)
+}
+
+// setHostFile names the job's host file. Under Intel MPI it beats an earlier list; elsewhere a list decides.
+func (p *parser) setHostFile(name string, kind job.HostListKind) {
+	p.hosts.file, p.hosts.fileKind = name, kind
+	if p.dialect == job.DialectIntel {
+		p.request.Layout.Hosts = job.HostList{}
+	}
+}
+
+func (p *parser) setHostOrder(values []string) error {
+	order := slices.Index([]string{"descending", "", "ascending"}, strings.ToLower(values[0]))
+	if order < 0 {
+		return errors.New("choose ascending or descending")
+	}
+	p.request.Layout.HostOrder = order - 1
+	return nil
+}
+
+// finishHosts reads the host files.
+func (p *parser) finishHosts() (err error) {
+	files := map[string]job.HostList{} // a pipe, as from <(...), can be read only once
+	var owners []int
+	for i, program := range p.programs {
+		list := program.hosts
+		if name := program.hostFile; name != "" {
+			if _, read := files[name]; !read {
+				if files[name], err = p.readHostFile(name, job.HostsFile); err != nil {
+					return err
+				}
+			}
+			if len(list.Entries) == 0 {
+				list = files[name]
+			}
+		}
+		if p.request.Programs[i].Hosts = list; len(list.Entries) > 0 {
+			owners = append(owners, i)
+		}
+	}
+	layout := &p.request.Layout
+	if len(layout.Hosts.Entries) > 0 {
+		return nil
+	}
+	if p.dialect == job.DialectHydra && len(owners) == 1 && p.hosts.file == "" {
+		layout.Hosts, p.request.Programs[owners[0]].Hosts = p.request.Programs[owners[0]].Hosts, job.HostList{}
+		return nil
+	}
+	if p.hosts.file == "" && len(owners) < len(p.programs) {
+		p.hosts.file, p.hosts.fileKind = p.defaultHostFile().value, job.HostsDefault
+	}
+	if p.hosts.file != "" && p.hosts.file != "none" {
+		layout.Hosts, err = p.readHostFile(p.hosts.file, p.hosts.fileKind)
+	}
+	return err
+}
+
+func (p *parser) defaultHostFile() spelling {
+	file := p.param("orte_default_hostfile", "prte_default_hostfile")
+	switch p.dialect {
+	case job.DialectHydra:
+		return cmp.Or(file, p.variable("HYDRA_HOST_FILE"))
+	case job.DialectIntel:
+		return cmp.Or(file, p.variable("I_MPI_HYDRA_HOST_FILE", "HYDRA_HOST_FILE"))
+	default:
+		return file
+	}
+}
+
+// SpawnHosts reads the info keys "host" and "hostfile" of each program of a spawn.
+func SpawnHosts(spawn job.Spawn, sys job.System) ([]job.HostList, error) {
+	lists := make([]job.HostList, len(spawn.Programs))
+	reader := parser{sys: sys}
+	for i, program := range spawn.Programs {
+		var err error
+		switch {
+		case program.Hosts != "":
+			lists[i].Source = `the info key "host"`
+			lists[i].Entries, err = parseHostList(program.Hosts)
+		case program.HostFile != "":
+			lists[i], err = reader.readHostFile(program.HostFile, job.HostsFile)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return lists, nil
+}

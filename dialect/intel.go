@@ -1,0 +1,159 @@
+package dialect
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"mpishim/job"
+)
+
+// finishPinning reads Intel MPI's variables for ranks per host and pinning.
+func (p *parser) finishPinning() error {
+	if p.dialect != job.DialectIntel {
+		return nil
+	}
+	pin := &p.request.Layout.Pin
+	for _, row := range []struct {
+		name string
+		use  func(value string) error
+	}{
+		{"I_MPI_PERHOST", p.parsePerHost},
+		{"I_MPI_PIN", func(value string) error {
+			on, err := parseBool(value)
+			pin.Off = !on
+			return err
+		}},
+		{"I_MPI_PIN_ORDER", p.parsePinOrder},
+		{"I_MPI_PIN_PROCS", p.parseProcessorList},
+		{"I_MPI_PIN_PROCESSOR_LIST", p.parseProcessorList},
+		{"I_MPI_PIN_DOMAIN", p.parsePinDomain},
+		{"I_MPI_PIN_PROCESSOR_EXCLUDE_LIST", func(value string) (err error) {
+			pin.Exclude, err = parseNumbers(value)
+			return err
+		}},
+		{"I_MPI_PIN_CELL", func(value string) error {
+			if pin.FirstThreads = value == "core"; value != "core" && value != "unit" {
+				return errors.New("choose core or unit")
+			}
+			return nil
+		}},
+	} {
+		variable := p.variable(row.name)
+		if variable.value == "" || pin.Off {
+			continue
+		}
+		if err := row.use(strings.ToLower(variable.value)); err != nil {
+			return variable.fault(err)
+		}
+		pin.Chosen = pin.Chosen || pin.Off || strings.HasPrefix(row.name, "I_MPI_PIN_")
+	}
+	return nil
+}
+
+func (p *parser) parsePerHost(value string) (err error) {
+	switch layout := &p.request.Layout; {
+	case layout.PerHost != 0:
+	case value == "allcores":
+		layout.PerHost = job.Cores
+	case value == "all":
+		layout.PerHost = job.Threads
+	default:
+		layout.PerHost, err = parseCount(value, 1)
+	}
+	return err
+}
+
+func (p *parser) parsePinOrder(value string) error {
+	switch value {
+	case "bunch", "compact", "scatter", "spread":
+		p.request.Layout.Pin.Order = value
+	case "range":
+		p.request.Layout.Pin.Order = "compact"
+	default:
+		return errors.New("choose bunch, compact, scatter, spread or range")
+	}
+	return nil
+}
+
+// parseProcessorList reads "3,8,5-6", or "all", "allcores" or "allsocks" with an optional ":map=ORDER".
+func (p *parser) parseProcessorList(value string) (err error) {
+	pin := &p.request.Layout.Pin
+	pin.Single = true
+	set, options, _ := strings.Cut(value, ":")
+	if strings.Contains(set, "=") {
+		set, options = "allcores", set
+	}
+	switch set {
+	case "all", "allcores":
+	case "allsocks", "allsockets":
+		pin.Order = "scatter"
+	default:
+		pin.List, err = parseNumbers(set)
+	}
+	if order, isOrder := strings.CutPrefix(options, "map="); isOrder {
+		return errors.Join(err, p.parsePinOrder(order))
+	}
+	if options != "" {
+		return fmt.Errorf("%q is not supported; list the CPUs, or use I_MPI_PIN_DOMAIN", options)
+	}
+	return err
+}
+
+// parsePinDomain reads an object, "SIZE[:LAYOUT]" or "[MASK,...]". A domain beats a processor list.
+func (p *parser) parsePinDomain(value string) (err error) {
+	pin := &p.request.Layout.Pin
+	pin.Single, pin.List = false, nil
+	if strings.HasPrefix(value, "[") {
+		pin.Masks, err = parseMasks(strings.Trim(value, "[]"))
+		return err
+	}
+	size, layout, _ := strings.Cut(value, ":")
+	if layout != "" && layout != "compact" && layout != "scatter" && layout != "platform" {
+		return fmt.Errorf("unknown layout %q; choose compact, scatter or platform", layout)
+	}
+	if pin.Order == "" && layout != "" {
+		pin.Order = strings.Replace(layout, "platform", "compact", 1)
+	}
+	level, isObject := parseLevel(size)
+	switch {
+	case isObject:
+		pin.Domain = level
+	case size == "omp":
+		threads, _, _ := strings.Cut(p.variable("OMP_NUM_THREADS").value, ",")
+		pin.Size, _ = parseCount(threads, 1) // without it, ranks share the host evenly
+	case size != "auto":
+		if pin.Size, err = parseCount(size, 1); err != nil {
+			err = errors.New("choose auto, omp, core, socket, numa, node, cache3, a number of CPUs or [MASK,...]")
+		}
+	}
+	return err
+}
+
+func parseMasks(list string) ([]job.IntSet, error) {
+	var masks []job.IntSet
+	for _, text := range commaList(list) {
+		var cpus job.IntSet
+		digits := strings.TrimPrefix(text, "0x")
+		for place := range len(digits) {
+			bits := strings.IndexByte("0123456789abcdef", digits[len(digits)-1-place])
+			if bits < 0 {
+				cpus = nil
+				break
+			}
+			for bit := range 4 {
+				if bits>>bit&1 == 1 {
+					cpus = append(cpus, 4*place+bit)
+				}
+			}
+		}
+		if len(cpus) == 0 {
+			return nil, fmt.Errorf("%q is not a hexadecimal mask of CPUs", text)
+		}
+		masks = append(masks, cpus)
+	}
+	if len(masks) == 0 {
+		return nil, errors.New("the list has no mask")
+	}
+	return masks, nil
+}

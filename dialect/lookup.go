@@ -1,0 +1,149 @@
+package dialect
+
+import (
+	"slices"
+	"strings"
+
+	"mpishim/job"
+)
+
+// An option is one row of the table.
+type option struct {
+	// names holds its spellings without dashes, separated by spaces.
+	names string
+	// values names its values, one word each. "[=X]" is a value that only "=" can attach.
+	values string
+	// vendors says whose launchers have it. Any dialect takes it, unless its own vendor means
+	// something else by the name.
+	vendors vendorSet
+	help    string
+	// apply is nil for an option that is ignored or refused.
+	apply   func(p *parser, values []string) error
+	refusal string
+	// topic is the heading that the row stands under.
+	topic string
+}
+
+type vendorSet uint8
+
+const (
+	byO4 vendorSet = 1 << iota
+	byO5
+	byHydra
+	byIntel
+
+	byOpenMPI = byO4 | byO5
+	byHydras  = byHydra | byIntel
+	byAll     = byOpenMPI | byHydras
+	// byUs marks options of our own.
+	byUs vendorSet = 0
+)
+
+// assignmentValues is the two words of -genv, which may also be one word with "=" in it.
+const assignmentValues = "NAME VALUE"
+
+func (o *option) valueCount(args []string, attached bool) int {
+	switch {
+	case o.values == "":
+		return 0
+	case strings.HasPrefix(o.values, "[="):
+		if attached {
+			return 1
+		}
+		return 0
+	case o.values == assignmentValues && len(args) > 0 && strings.Contains(args[0], "="):
+		return 1
+	}
+	return strings.Count(o.values, " ") + 1
+}
+
+func (o *option) hasName(match func(string) bool) bool {
+	for name := range strings.SplitSeq(o.names, " ") {
+		if match(name) {
+			return true
+		}
+	}
+	return false
+}
+
+// kinship ranks a row for a dialect: its own, then its family's, then anyone's.
+func (o *option) kinship(d job.Dialect) int {
+	own, family := byHydra, byHydras
+	switch d {
+	case job.DialectOpenMPI4:
+		own, family = byO4, byOpenMPI
+	case job.DialectOpenMPI5:
+		own, family = byO5, byOpenMPI
+	case job.DialectIntel:
+		own = byIntel
+	case job.DialectHydra:
+	}
+	switch {
+	case o.vendors&own != 0:
+		return 3
+	case o.vendors&family != 0:
+		return 2
+	}
+	return 1
+}
+
+// nearestKin returns the row that a dialect means by a name, and whether others take other values.
+func nearestKin(table []option, d job.Dialect, match func(string) bool) (best *option, ambiguous bool) {
+	for i := range table {
+		row := &table[i]
+		if !row.hasName(match) {
+			continue
+		}
+		ambiguous = ambiguous || best != nil && (best.values == "") != (row.values == "")
+		if best == nil || row.kinship(d) > best.kinship(d) {
+			best = row
+		}
+	}
+	return best, ambiguous
+}
+
+// lookUp finds an option by its exact name, else by the dialect's looser rule: Hydra ignores letter
+// case, and Open MPI 5 takes a prefix that fits one option.
+func (p *parser) lookUp(typed, name string) (*option, error) {
+	row, ambiguous := nearestKin(p.table, p.dialect, func(known string) bool { return known == name })
+	if row == nil && (p.dialect == job.DialectHydra || p.forgiving) {
+		row, ambiguous = nearestKin(p.table, job.DialectHydra, func(known string) bool { return strings.EqualFold(known, name) })
+	}
+	if row == nil && len(name) > 1 && (p.dialect == job.DialectOpenMPI5 || p.forgiving) {
+		row = p.onlyCompletion(name)
+	}
+	if row == nil {
+		return nil, p.unknownOption(typed, name)
+	}
+	p.ambiguous = p.ambiguous || ambiguous
+	return row, nil
+}
+
+func (p *parser) onlyCompletion(prefix string) *option {
+	var found *option
+	for i := range p.table {
+		row := &p.table[i]
+		if row.vendors&byO5 != 0 && row.hasName(func(known string) bool { return strings.HasPrefix(known, prefix) }) {
+			if found != nil {
+				return nil
+			}
+			found = row
+		}
+	}
+	return found
+}
+
+func (p *parser) unknownOption(typed, name string) error {
+	var names []string
+	for _, row := range p.table {
+		names = append(names, strings.Fields(row.names)...)
+	}
+	dashes := strings.TrimSuffix(typed, name)
+	if stem := strings.TrimRight(name, "0123456789"); stem != name && slices.Contains(names, stem) {
+		return job.Usagef("unknown option %s; did you mean %s%s %s?", typed, dashes, stem, name[len(stem):])
+	}
+	if nearest, _ := job.Nearest(name, names); nearest != "" && len(name) > 1 {
+		return job.Usagef("unknown option %s; did you mean %s%s?", typed, dashes, nearest)
+	}
+	return job.Usagef("unknown option %s; --help lists the options", typed)
+}

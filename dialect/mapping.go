@@ -1,0 +1,192 @@
+package dialect
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"strings"
+
+	"mpishim/job"
+)
+
+// mappingOptions holds the texts whose grammar depends on the dialect and on each other.
+type mappingOptions struct {
+	mapBy, rankBy, bindTo spelling
+	rankFile, sequence    string
+	// perObject is -npernode and its kin.
+	perObject int
+	object    job.Level
+	// standingOversubscribe is from a parameter, which a flag may overrule.
+	standingOversubscribe bool
+}
+
+func (p *parser) setMapBy(text string) {
+	if p.dialect == job.DialectIntel {
+		p.ignoreUnderIntel(text)
+		return
+	}
+	// Modifiers alone, as in a second "--map-by :OVERSUBSCRIBE", add to the policy.
+	if old := p.mapping.mapBy.value; strings.HasPrefix(text, ":") {
+		text = old + text
+	} else if strings.HasPrefix(old, ":") {
+		text += old
+	}
+	p.mapping.mapBy = p.given(text)
+}
+
+func (p *parser) setBindTo(text string) {
+	if p.dialect == job.DialectIntel {
+		p.ignoreUnderIntel(text)
+		return
+	}
+	p.mapping.bindTo = p.given(text)
+}
+
+func (p *parser) ignoreUnderIntel(text string) {
+	p.warn(fmt.Sprintf("%s %s has no effect, as with Intel MPI's own launcher; use -ppn and the I_MPI_PIN variables", p.option, text))
+}
+
+func (p *parser) setPerHost(values []string) error {
+	count, err := parseCount(values[0], 1)
+	if old := p.request.Layout.PerHost; err == nil && old != 0 && old != count {
+		return fmt.Errorf("the ranks per host are already set to %d; give one count", old)
+	}
+	p.request.Layout.PerHost = count
+	return err
+}
+
+func perObject(level job.Level) func(*parser, []string) error {
+	return func(p *parser, values []string) (err error) {
+		p.mapping.object, p.mapping.perObject = level, 1
+		if len(values) > 0 {
+			p.mapping.perObject, err = parseCount(values[0], 1)
+		}
+		return err
+	}
+}
+
+func (p *parser) setCPUsPerRank(values []string) (err error) {
+	p.request.Layout.Policy.CPUsPerRank, err = parseCount(values[0], 1)
+	return err
+}
+
+// setCPUSet keeps the order, which "ordered" follows.
+func (p *parser) setCPUSet(values []string) error {
+	var cores []int
+	for item := range strings.SplitSeq(values[0], ",") {
+		numbers, err := parseNumbers(item)
+		if err != nil {
+			return err
+		}
+		if cores = append(cores, numbers...); len(cores) > job.MaxRanks {
+			return errors.New("the list is too long")
+		}
+	}
+	p.request.Layout.Policy.CPUSet = cores
+	return nil
+}
+
+func (p *parser) setUniverse(values []string) (err error) {
+	if !strings.EqualFold(values[0], "system") && !strings.EqualFold(values[0], "infinite") {
+		p.request.Layout.Universe, err = parseCount(values[0], 1)
+	}
+	return err
+}
+
+func (p *parser) setGPUs(values []string) (err error) {
+	if !strings.EqualFold(values[0], "auto") {
+		p.request.Layout.GPUsPerRank, err = parseCount(values[0], 0)
+	}
+	return err
+}
+
+// finishMapping settles mapping, ranking and binding. Flags beat parameters and variables.
+func (p *parser) finishMapping() (err error) {
+	if err := p.takeMappingParams(); err != nil {
+		return err
+	}
+	m, layout := &p.mapping, &p.request.Layout
+	if !p.takeHydraBinding() {
+		if err := p.takePolicy(); err != nil {
+			return err
+		}
+	}
+	if m.rankBy.value != "" {
+		if err := p.parseRankBy(m.rankBy.value); err != nil {
+			return m.rankBy.fault(err)
+		}
+	}
+	if layout.Oversubscribe && layout.NoOversubscribe {
+		return errors.New("oversubscription is both allowed and forbidden; give one of the two")
+	}
+	layout.Oversubscribe = layout.Oversubscribe || m.standingOversubscribe && !layout.NoOversubscribe
+	if m.perObject > 0 {
+		p.takePerObject()
+	}
+	if m.sequence != "" {
+		for i := range p.request.Programs {
+			p.request.Programs[i].Hosts = job.HostList{}
+		}
+		if layout.Hosts, err = p.readHostFile(m.sequence, job.HostsFile); err != nil {
+			return err
+		}
+	}
+	if m.rankFile != "" {
+		layout.Seats, err = p.readRankFile(m.rankFile)
+	}
+	return err
+}
+
+// takePerObject turns -npernode and its kin into ppr. Beside --map-by they only set the count.
+func (p *parser) takePerObject() {
+	m, layout := &p.mapping, &p.request.Layout
+	policy := &layout.Policy
+	switch {
+	case m.object == job.LevelHost && !p.dialect.IsOpenMPI():
+		layout.PerHost = m.perObject
+	case m.object == job.LevelHost && policy.PerObject == 0 && policy.MapBy != "" && policy.MapBy != job.BySlot:
+		policy.HostLimit = m.perObject
+	default:
+		policy.MapBy, policy.PerObject = m.object, m.perObject
+	}
+}
+
+func (p *parser) takeMappingParams() error {
+	m, layout := &p.mapping, &p.request.Layout
+	standing := p.param("rmaps_base_mapping_policy", "rmaps_default_mapping_policy")
+	if p.param("rmaps", "rmaps").value == "seq" {
+		standing = spelling{"seq", "MCA parameter rmaps=seq"}
+	}
+	if m.mapBy.value == "" && (m.perObject == 0 || strings.HasPrefix(standing.value, ":")) {
+		m.mapBy = standing
+	} else if strings.Contains(strings.ToLower(standing.value), ":oversubscribe") {
+		m.standingOversubscribe = true
+	}
+	m.rankBy = cmp.Or(m.rankBy, p.param("rmaps_base_ranking_policy", "rmaps_default_ranking_policy"))
+	m.bindTo = cmp.Or(m.bindTo, p.param("hwloc_base_binding_policy", "hwloc_default_binding_policy"))
+	if p.dialect == job.DialectHydra {
+		m.mapBy, m.bindTo = cmp.Or(m.mapBy, p.variable("HYDRA_MAPPING")), cmp.Or(m.bindTo, p.variable("HYDRA_BINDING"))
+	}
+	if set := p.param("hwloc_base_cpu_list", "hwloc_default_cpu_list"); set.value != "" && layout.Policy.CPUSet == nil {
+		if err := p.setCPUSet([]string{set.value}); err != nil {
+			return set.fault(err)
+		}
+	}
+	for _, row := range []struct {
+		name4, name5 string
+		field        *bool
+	}{
+		{"rmaps_base_oversubscribe", "", &m.standingOversubscribe},
+		{"rmaps_base_no_schedule_local", "", &layout.NoLocal},
+		{"hwloc_base_use_hwthreads_as_cpus", "hwloc_use_hwthreads_as_cpus", &layout.Policy.CountThreads},
+		{"hwloc_base_report_bindings", "", &p.request.ReportBindings},
+		{"rmaps_base_display_map", "", &p.request.DisplayMap},
+	} {
+		on, err := p.switchParam(row.name4, row.name5, false)
+		if err != nil {
+			return err
+		}
+		*row.field = *row.field || on
+	}
+	return nil
+}

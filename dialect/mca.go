@@ -1,0 +1,178 @@
+package dialect
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"mpishim/job"
+)
+
+// Each project's parameters travel in variables that begin so.
+const (
+	ompiPrefix = "OMPI_MCA_"
+	pmixPrefix = "PMIX_MCA_"
+	prtePrefix = "PRTE_MCA_"
+)
+
+// mcaOptions holds MCA parameters as variables, by where they came from.
+type mcaOptions struct {
+	typed     job.Env
+	tuneFiles []string
+	tuned     job.Env
+	// filed is from the user's and the site's parameter files.
+	filed job.Env
+	// exported is what all ranks get.
+	exported job.Env
+}
+
+// setParam is --mca and its kin. With no prefix, the name tells whose parameter it is.
+func setParam(prefix string) func(*parser, []string) error {
+	return func(p *parser, values []string) error {
+		name, value := values[0], values[1]
+		if name == "" || name[0] == '-' || strings.ContainsAny(name, "= ") {
+			return errors.New("write the parameter's name and its value as two words")
+		}
+		variable := prefix + name
+		if prefix == "" {
+			variable = p.paramVariable(name)
+		}
+		if old, set := p.mca.typed.Lookup(variable); set && old != value && p.dialect == job.DialectOpenMPI4 && p.fileDepth == 0 {
+			return fmt.Errorf("%s is already set to %q; give it once", name, old)
+		}
+		p.mca.typed = append(p.mca.typed, variable+"="+value)
+		return nil
+	}
+}
+
+func (p *parser) paramVariable(name string) string {
+	if p.dialect == job.DialectOpenMPI5 {
+		switch framework, _, _ := strings.Cut(name, "_"); framework {
+		case "prte", "rmaps", "plm", "ras", "hwloc", "odls", "oob", "routed", "grpcomm", "errmgr", "iof", "state":
+			return prtePrefix + name
+		case "pmix", "gds", "psec", "ptl", "bfrops":
+			return pmixPrefix + name
+		}
+	}
+	return ompiPrefix + name
+}
+
+// param returns a launcher's parameter, which Open MPI 4 and 5 name differently, from its strongest
+// source. Other dialects heed only the command line and its tune files.
+func (p *parser) param(name4, name5 string) spelling {
+	name := ompiPrefix + name4
+	if p.dialect == job.DialectOpenMPI5 {
+		name = prtePrefix + name5
+	}
+	sources := []job.Env{p.mca.typed, p.sys.Env, p.mca.tuned, p.mca.filed}
+	if !p.dialect.IsOpenMPI() {
+		sources = []job.Env{p.mca.typed, p.mca.tuned}
+	}
+	for _, source := range sources {
+		if value, set := source.Lookup(name); set {
+			return spelling{value, "MCA parameter " + name[len(ompiPrefix):] + "=" + value}
+		}
+	}
+	if old := prtePrefix + name4; p.dialect == job.DialectOpenMPI5 && name4 != name5 && p.mca.typed.Has(old) {
+		p.warn(strings.TrimSuffix(fmt.Sprintf("--mca %s has no effect under Open MPI 5; use %s", name4, name5), "; use "))
+	}
+	return spelling{}
+}
+
+// switchParam is a parameter that is on or off.
+func (p *parser) switchParam(name4, name5 string, otherwise bool) (bool, error) {
+	param := p.param(name4, name5)
+	if param.value == "" {
+		return otherwise, nil
+	}
+	on, err := parseBool(param.value)
+	if err != nil {
+		return false, param.fault(err)
+	}
+	return on, nil
+}
+
+// readParams reads the parameter files, and works out what the ranks get.
+func (p *parser) readParams() error {
+	if p.dialect.IsOpenMPI() {
+		p.readStandingFiles()
+	}
+	var exports []string
+	for _, name := range commaList(strings.Join(p.mca.tuneFiles, ",")) {
+		text, err := p.sys.ReadText(name)
+		if err != nil {
+			return fmt.Errorf("cannot read the tune file %s: %w", name, err)
+		}
+		file, err := job.ParseMCAFile(text)
+		if err != nil {
+			return fmt.Errorf("tune file %s: %w", name, err)
+		}
+		for _, param := range file.Params {
+			p.mca.tuned = append(p.mca.tuned, p.paramVariable(param.Key)+"="+param.Value)
+		}
+		exports = append(exports, file.Exports...)
+	}
+	for _, entry := range p.mca.tuned {
+		if name, _, _ := strings.Cut(entry, "="); !p.sys.Env.Has(name) {
+			p.mca.exported = append(p.mca.exported, entry)
+		}
+	}
+	for _, text := range slices.Concat(p.listedExports(), exports) {
+		entries, err := p.exportedEntries(text)
+		if err != nil {
+			return fmt.Errorf("-x %s: %w", text, err)
+		}
+		p.mca.exported = append(p.mca.exported, entries...)
+	}
+	p.mca.exported = append(p.mca.exported, p.mca.typed.Without(job.Names{prtePrefix + "*"})...)
+	return nil
+}
+
+// listedExports reads mca_base_env_list, a parameter that stands for -x options.
+func (p *parser) listedExports() []string {
+	const name = ompiPrefix + "mca_base_env_list"
+	sources := p.mca.typed
+	if p.dialect.IsOpenMPI() {
+		sources = slices.Concat(p.mca.filed, p.mca.tuned, p.sys.Env.Only(job.Names{name + "*"}), p.mca.typed)
+	}
+	separators := cmp.Or(sources.Get(name+"_delimiter"), ";")
+	return strings.FieldsFunc(sources.Get(name), func(char rune) bool { return strings.ContainsRune(separators, char) })
+}
+
+// readStandingFiles reads the site's and then the user's parameter files. The ranks' library reads
+// them itself; we want only the parameters that act as flags.
+func (p *parser) readStandingFiles() {
+	home, site := p.sys.Env.Get("HOME"), p.siteFolder()
+	names := []string{site + "/openmpi-mca-params.conf", home + "/.openmpi/mca-params.conf"}
+	if p.dialect == job.DialectOpenMPI5 {
+		names = append(names, site+"/prte-mca-params.conf", home+"/.prte/mca-params.conf")
+	}
+	for _, name := range names {
+		text, err := p.sys.ReadText(name)
+		if err != nil {
+			continue
+		}
+		file, _ := job.ParseMCAFile(text) // Open MPI, too, skips what it cannot read
+		for _, param := range file.Params {
+			p.mca.filed = append(p.mca.filed, p.paramVariable(param.Key)+"="+param.Value)
+		}
+	}
+}
+
+// siteFolder finds the etc folder of the loaded Open MPI.
+func (p *parser) siteFolder() string {
+	if folder := p.sys.Env.Get("OPAL_SYSCONFDIR"); folder != "" {
+		return folder
+	}
+	prefix := p.sys.Env.Get("OPAL_PREFIX")
+	if tool, err := p.sys.LookPath("ompi_info"); prefix == "" && err == nil {
+		prefix = path.Dir(path.Dir(tool))
+	}
+	if prefix == "" || prefix == "/" || prefix == "/usr" {
+		return "/etc/openmpi"
+	}
+	return prefix + "/etc"
+}

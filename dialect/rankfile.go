@@ -1,0 +1,106 @@
+package dialect
+
+import (
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"mpishim/job"
+)
+
+// readRankFile reads lines of "rank R=HOST slot=CORES", in any order. The seats end before the first
+// rank that is missing, which is an error unless the job is smaller than that.
+func (p *parser) readRankFile(name string) ([]job.Seat, error) {
+	text, err := p.sys.ReadText(name)
+	if err != nil {
+		return nil, job.Usagef("cannot read the rank file %s: %w", name, err)
+	}
+	byRank := map[int]job.Seat{}
+	err = eachLine(name, text, func(line string, number int) error {
+		rank, seat, err := parseSeat(strings.ToLower(line))
+		if earlier, repeated := byRank[rank]; repeated && err == nil {
+			return fmt.Errorf("rank %d already has a line, at %s", rank, earlier.Where)
+		}
+		seat.Where = name + ":" + strconv.Itoa(number)
+		byRank[rank] = seat
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	wanted := 0
+	for _, program := range p.request.Programs {
+		if wanted += program.Count; program.Count == 0 {
+			wanted = max(wanted+1, len(byRank))
+		}
+	}
+	var seats []job.Seat
+	for rank := range wanted {
+		seat, found := byRank[rank]
+		if !found {
+			return nil, job.Usagef("the rank file %s has no line for rank %d", name, rank)
+		}
+		seats = append(seats, seat)
+	}
+	return seats, nil
+}
+
+func parseSeat(line string) (rank int, seat job.Seat, err error) {
+	malformed := errors.New(`write the line like "rank 0=host slot=0-3" or "rank 0=host slot=1:0-3"`)
+	words := lineWords(line)
+	if len(words) < 2 || len(words) > 3 || words[0] != "rank" {
+		return 0, seat, malformed
+	}
+	number, host, _ := strings.Cut(words[1], "=")
+	if rank, err = parseCount(number, 0); err != nil {
+		return 0, seat, malformed
+	}
+	entry, err := parseHostItem(host)
+	if err != nil || entry.Counted || checkName(entry.Name, "host") != nil {
+		return 0, seat, malformed
+	}
+	if seat.Host = entry.Name; len(words) == 2 {
+		return rank, seat, nil
+	}
+	key, cores, _ := strings.Cut(words[2], "=")
+	if key != "slot" && key != "slots" {
+		return 0, seat, malformed
+	}
+	seat.Cores, err = parseCoreRanges(cores)
+	return rank, seat, err
+}
+
+// parseCoreRanges reads "0,3", "1:0-1", "1:*" and "0:0-1;1:2", where a number before ":" is a package.
+func parseCoreRanges(text string) ([]job.CoreRange, error) {
+	var ranges []job.CoreRange
+	for group := range strings.SplitSeq(text, ";") {
+		var packages job.IntSet
+		for item := range strings.SplitSeq(group, ",") {
+			var err error
+			if before, after, found := strings.Cut(item, ":"); found {
+				if packages, err = parseNumbers(strings.TrimPrefix(before, "s")); err != nil {
+					return nil, err
+				}
+				item = strings.TrimPrefix(after, "c")
+			}
+			picked := job.CoreRange{Packages: packages}
+			if item != "*" {
+				if picked.Cores, err = parseNumbers(item); err != nil {
+					return nil, err
+				}
+			}
+			ranges = append(ranges, picked)
+		}
+	}
+	return ranges, nil
+}
+
+// parseNumbers reads a list such as "0-3,8" that must not be empty.
+func parseNumbers(text string) (job.IntSet, error) {
+	numbers, err := job.ParseIntSet(text)
+	if err == nil && len(numbers) == 0 {
+		err = errors.New("a number or a range such as 0-3 is missing")
+	}
+	return numbers, err
+}

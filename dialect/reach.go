@@ -1,0 +1,133 @@
+package dialect
+
+import (
+	"cmp"
+	"errors"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/google/shlex"
+
+	"mpishim/job"
+)
+
+// finishReach reads the vendors' words for finding and reaching hosts.
+func (p *parser) finishReach() error {
+	p.takeReachVariables()
+	h, reach := &p.hosts, &p.request.Reach
+	var err error
+	if reach.Exec, err = shlex.Split(h.exec.value); err != nil {
+		return h.exec.fault(err)
+	}
+	if reach.Args, err = shlex.Split(h.execArgs.value); err != nil {
+		return h.execArgs.fault(err)
+	}
+	// Slurm puts this into every job's variables, for the vendors' own use of srun.
+	reach.Args = slices.DeleteFunc(reach.Args, func(word string) bool { return word == "--external-launcher" })
+	if err := p.takeLauncher(strings.ToLower(h.launcher.value)); err != nil {
+		return h.launcher.fault(err)
+	}
+	switch manager := strings.ToLower(h.manager.value); manager {
+	case "":
+	case "user", "manual":
+		reach.Scheduler = string(job.SchedulerNone)
+	case "slurm", "pbs":
+		reach.Scheduler = manager
+	default:
+		return h.manager.fault(errors.New("choose slurm, pbs or user"))
+	}
+	if len(reach.Exec) == 0 {
+		reach.Exec = nil
+	}
+	if len(reach.Args) == 0 {
+		reach.Args = nil
+	}
+	return nil
+}
+
+func (p *parser) takeLauncher(name string) error {
+	reach := &p.request.Reach
+	switch name {
+	case "":
+	case "ssh":
+		reach.Bootstrap = "ssh"
+	case "rsh":
+		if reach.Bootstrap = "ssh"; len(reach.Exec) == 0 && !p.dialect.IsOpenMPI() {
+			reach.Exec = []string{"rsh"}
+		}
+	case "fork", "isolated":
+		reach.Bootstrap = "local"
+	case "slurm":
+		reach.Bootstrap = "srun"
+	case "pbs", "pbsdsh", "tm":
+		reach.Bootstrap = "pbs"
+	default:
+		return errors.New("choose ssh, rsh, fork, slurm or pbs")
+	}
+	// Sites pass pbs_tmrsh off as an rsh, but its tasks have no streams to carry the link.
+	if len(reach.Exec) > 0 && path.Base(reach.Exec[0]) == "pbs_tmrsh" {
+		reach.Bootstrap, reach.Exec, reach.Args = "pbs", nil, nil
+	}
+	return nil
+}
+
+func (p *parser) takeReachVariables() {
+	h, reach := &p.hosts, &p.request.Reach
+	var launcher, exec, args, manager, network spelling
+	switch p.dialect {
+	case job.DialectHydra:
+		launcher, exec = p.variable("HYDRA_LAUNCHER", "HYDRA_BOOTSTRAP"), p.variable("HYDRA_LAUNCHER_EXEC", "HYDRA_BOOTSTRAP_EXEC")
+		args, manager, network = p.variable("HYDRA_LAUNCHER_EXTRA_ARGS"), p.variable("HYDRA_RMK"), p.variable("HYDRA_IFACE")
+	case job.DialectIntel:
+		launcher, exec = p.variable("I_MPI_HYDRA_BOOTSTRAP"), p.variable("I_MPI_HYDRA_BOOTSTRAP_EXEC")
+		args = p.variable("I_MPI_HYDRA_BOOTSTRAP_EXEC_EXTRA_ARGS")
+		manager, network = p.variable("I_MPI_HYDRA_RMK"), p.variable("I_MPI_HYDRA_IFACE")
+	case job.DialectOpenMPI4, job.DialectOpenMPI5:
+	}
+	// Slurm sets these to "slurm" in every job, so that is no choice of the user's.
+	if strings.EqualFold(launcher.value, "slurm") {
+		launcher = spelling{}
+	}
+	h.launcher = cmp.Or(h.launcher, launcher, p.openMPILauncher())
+	h.exec, h.execArgs, h.manager = cmp.Or(h.exec, exec), cmp.Or(h.execArgs, args), cmp.Or(h.manager, manager)
+	reach.Interface = cmp.Or(reach.Interface, network.value)
+
+	scheduled := p.sys.Env.Has("SLURM_JOB_ID") || p.sys.Env.Has("PBS_ENVIRONMENT")
+	if name := h.launcher.value; name == "rsh" || name == "ssh" || name == "" && !scheduled {
+		h.exec = cmp.Or(h.exec, p.remoteShell())
+		h.execArgs = cmp.Or(h.execArgs, p.shellParam("args"))
+	}
+}
+
+// openMPILauncher reads the parameter plm: one component, or "^" and those to avoid.
+func (p *parser) openMPILauncher() spelling {
+	plm := p.param("plm", "plm")
+	avoided, avoids := strings.CutPrefix(plm.value, "^")
+	names := commaList(avoided)
+	switch {
+	case avoids && (slices.Contains(names, "slurm") || slices.Contains(names, "tm")):
+		plm.value = "ssh"
+	case avoids || len(names) != 1:
+		return spelling{}
+	}
+	return plm
+}
+
+// shellParam reads a parameter of Open MPI's ssh launcher, for which version 5 also takes the old name.
+func (p *parser) shellParam(name string) spelling {
+	return cmp.Or(p.param("plm_rsh_"+name, "plm_rsh_"+name), p.param("plm_ssh_"+name, "plm_ssh_"+name))
+}
+
+// remoteShell picks the first installed command of a list such as "ssh -x : rsh".
+func (p *parser) remoteShell() spelling {
+	agent := cmp.Or(p.shellParam("agent"), p.param("orte_rsh_agent", "orte_rsh_agent"))
+	for command := range strings.SplitSeq(agent.value, ":") {
+		if words := strings.Fields(command); len(words) > 0 {
+			if _, err := p.sys.LookPath(words[0]); err == nil {
+				return spelling{command, agent.source}
+			}
+		}
+	}
+	return agent
+}

@@ -1,0 +1,158 @@
+package placement
+
+import (
+	"slices"
+
+	"mpishim/job"
+)
+
+// bindByPolicy binds as Open MPI does. A default binding yields on a host that is short of CPUs.
+func (p *placer) bindByPolicy() error {
+	if p.policy.MapBy == "" {
+		if err := p.locateDealt(); err != nil {
+			return err
+		}
+	}
+	if p.policy.BindTo == job.Unbound && p.listedCPUs == nil || p.oversubscribed && p.bindsByDefault() {
+		return nil
+	}
+	for host, procs := range p.mapped {
+		if len(procs) == 0 || p.bindHost(p.trees[host], procs) {
+			continue
+		}
+		if !p.bindsByDefault() {
+			return p.shortOfCPUs(p.hosts[host].Name, len(procs))
+		}
+		for _, proc := range procs {
+			proc.cpus = nil
+		}
+	}
+	return nil
+}
+
+// locateDealt maps, within their hosts, ranks that were dealt without a policy.
+func (p *placer) locateDealt() error {
+	if err := p.keepToCPUSet(); err != nil {
+		return err
+	}
+	p.policy = p.settle(len(p.procs))
+	for host, procs := range p.mapped {
+		t := p.trees[host]
+		objects := t.objects(p.policy.MapBy)
+		for i, proc := range procs {
+			proc.locale = objects[i/max(p.policy.PerObject, 1)%len(objects)]
+		}
+		p.oversubscribed = p.oversubscribed || len(procs) > len(t.objects(p.unit()))
+	}
+	return nil
+}
+
+func (p *placer) bindHost(t *tree, procs []*proc) (fitted bool) {
+	switch list := p.listedCPUs[t]; {
+	case p.policy.Ordered && list != nil:
+		for i, proc := range procs {
+			proc.cpus = list[i%len(list)]
+		}
+		return len(procs) <= len(list) || p.policy.Overload
+	case p.policy.BindTo == job.LevelHost || p.policy.BindTo == job.Unbound,
+		list != nil && p.isVersion5() && p.policy.CPUsPerRank == 1:
+		for _, proc := range procs {
+			proc.cpus = t.set(t.whole())
+		}
+		return true
+	case p.isVersion5():
+		return p.bindFirstFree(t, procs)
+	}
+	return p.bindLeastUsed(t, procs)
+}
+
+// bindLeastUsed is Open MPI 4: a rank takes the least used object at its locale, and as many of the
+// following ones as PE needs.
+func (p *placer) bindLeastUsed(t *tree, procs []*proc) bool {
+	objects := t.objects(p.policy.BindTo)
+	load, room := make([]int, len(objects)), make([]int, len(objects))
+	for i, object := range objects {
+		room[i] = len(t.within(p.unit(), object))
+	}
+	for _, proc := range procs {
+		first, end := t.reach(p.policy.BindTo, proc.locale)
+		at := first + slices.Index(load[first:end], slices.Min(load[first:end]))
+		if p.policy.BindTo == p.policy.MapBy && p.policy.PerObject == 0 {
+			at = nearestWithRoom(load, room, at)
+		}
+		start := at
+		for units := 0; units < p.policy.CPUsPerRank; at++ {
+			if at == len(objects) {
+				return false
+			}
+			if load[at]++; load[at] > room[at] && !p.policy.Overload {
+				return false
+			}
+			units += room[at]
+		}
+		proc.cpus = t.set(join(objects[start:at]))
+	}
+	return true
+}
+
+// nearestWithRoom searches forwards from at, then backwards, and stays there when all are full.
+func nearestWithRoom(load, room []int, at int) int {
+	for i := at; i < len(load); i++ {
+		if load[i] < room[i] {
+			return i
+		}
+	}
+	for i := at; i >= 0; i-- {
+		if load[i] < room[i] {
+			return i
+		}
+	}
+	return at
+}
+
+// bindFirstFree is Open MPI 5: a rank uses up the first free CPUs at its locale, and is bound to the
+// object that holds them. The CPUs of one rank never lie in two sockets.
+func (p *placer) bindFirstFree(t *tree, procs []*proc) bool {
+	units, need := t.objects(p.unit()), p.policy.CPUsPerRank
+	used := make([]bool, len(units))
+	free := func(region span) []span {
+		first, end := t.reach(p.unit(), region)
+		var picked []int
+		for i := first; i < end && len(picked) < need; i++ {
+			if !used[i] {
+				picked = append(picked, i)
+			}
+		}
+		if len(picked) < need {
+			return nil
+		}
+		spans := make([]span, need)
+		for i, index := range picked {
+			spans[i], used[index] = units[index], true
+		}
+		return spans
+	}
+	for _, proc := range procs {
+		var picked []span
+		for try := 0; try < 2 && picked == nil; try++ {
+			for _, region := range t.parts(job.LevelPackage, proc.locale) {
+				if picked == nil {
+					picked = free(region)
+				}
+			}
+			if picked == nil && p.policy.Overload {
+				first, end := t.reach(p.unit(), proc.locale)
+				clear(used[first:end])
+			}
+		}
+		switch {
+		case picked == nil:
+			return false
+		case need > 1:
+			proc.cpus = t.set(picked...)
+		default:
+			proc.cpus = t.set(t.within(p.policy.BindTo, picked[0])[0])
+		}
+	}
+	return true
+}

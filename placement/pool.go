@@ -1,0 +1,199 @@
+package placement
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"mpishim/job"
+)
+
+// An offer is one mention of a host, in a list or an allocation.
+type offer struct {
+	host int
+	job.HostEntry
+	kind job.HostListKind
+}
+
+// A pool is the hosts that a command line and its allocation offer to each program.
+type pool struct {
+	*roster
+	in Input
+	// granted holds each host's slots in the allocation; it is empty without one.
+	granted []int
+	// common serves the programs whose entry in own is empty.
+	common []offer
+	own    [][]offer
+	// listed says that the user named hosts.
+	listed bool
+	// seats holds the host of each line of a rank file.
+	seats []int
+}
+
+func newPool(in Input) (*pool, error) {
+	p := &pool{roster: newRoster(in), in: in, own: make([][]offer, len(in.Request.Programs))}
+	allocated, err := p.takeAllocation()
+	if err != nil {
+		return nil, err
+	}
+	layout := in.Request.Layout
+	if layout.Hosts.Kind != job.HostsDefault || len(allocated) == 0 {
+		if p.common, err = p.take(layout.Hosts); err != nil {
+			return nil, err
+		}
+	}
+	for i, program := range in.Request.Programs {
+		if p.own[i], err = p.take(program.Hosts); err != nil {
+			return nil, err
+		}
+	}
+	if len(p.common) == 0 {
+		p.common = allocated
+	}
+	if len(p.common) == 0 && in.Request.Dialect != job.DialectIntel {
+		p.common = p.unionOfOwn()
+	}
+	if err := p.takeSeats(); err != nil {
+		return nil, err
+	}
+	if len(p.common) == 0 {
+		host, err := p.add("localhost")
+		if err != nil {
+			return nil, err
+		}
+		p.common = []offer{{host: host, kind: job.HostsFile}}
+	}
+	return p, nil
+}
+
+func (p *pool) takeAllocation() ([]offer, error) {
+	var offers []offer
+	for _, share := range p.in.Allocation.Shares {
+		host, err := p.add(share.Host)
+		if err != nil {
+			return nil, err
+		}
+		if host == len(p.granted) {
+			p.granted = append(p.granted, 0)
+		}
+		p.granted[host] += share.Slots
+		offers = append(offers, offer{host: host, kind: job.HostsFile, HostEntry: job.HostEntry{Slots: share.Slots, Counted: true, Firm: true}})
+	}
+	return offers, nil
+}
+
+// take turns a list into offers. Inside an allocation, all but Open MPI 5 keep the scheduler's order.
+func (p *pool) take(list job.HostList) ([]offer, error) {
+	var offers []offer
+	for _, entry := range list.Entries {
+		host, err := p.resolve(entry.Name, list.Source, len(p.granted) > 0)
+		if err != nil {
+			return nil, err
+		}
+		p.hosts[host].User = cmp.Or(p.hosts[host].User, entry.User)
+		offers, p.listed = append(offers, offer{host, entry, list.Kind}), true
+	}
+	request := p.in.Request
+	if len(p.granted) > 0 && request.Dialect != job.DialectOpenMPI5 && list.Kind != job.HostsMachineFile &&
+		request.Layout.Policy.MapBy != job.BySequence && !repeats(offers) {
+		slices.SortStableFunc(offers, func(a, b offer) int { return a.host - b.host })
+	}
+	return offers, nil
+}
+
+func repeats(offers []offer) bool { return len(hostsOf(offers)) < len(offers) }
+
+// hostsOf lists the hosts of offers once each, in order.
+func hostsOf(offers []offer) []int {
+	var hosts []int
+	seen := map[int]bool{}
+	for _, offer := range offers {
+		if !seen[offer.host] {
+			hosts, seen[offer.host] = append(hosts, offer.host), true
+		}
+	}
+	return hosts
+}
+
+// resolve finds a host by its name or as "+nK". A closed pool takes no new host.
+func (p *pool) resolve(name, source string, closed bool) (int, error) {
+	if digits, relative := strings.CutPrefix(name, "+n"); relative {
+		index, err := strconv.Atoi(digits)
+		if err != nil || index < 0 || index >= len(p.hosts) {
+			return 0, job.Usagef("%s: there is no host %s; the job has %d, counted from +n0", source, name, len(p.hosts))
+		}
+		return index, nil
+	}
+	if strings.HasPrefix(name, "+") {
+		return 0, job.Usagef("%s: %s is not supported; name the hosts, or write +n0, +n1 and so on", source, name)
+	}
+	if !closed {
+		return p.add(name)
+	}
+	host, found := p.find(name)
+	if !found {
+		whose := "the job's hosts"
+		if len(p.granted) > 0 {
+			whose = "the allocation"
+		}
+		return 0, job.Usagef("%s names the host %s, which is outside %s (%s)", source, name, whose, p.fold(count(len(p.hosts))))
+	}
+	return host, nil
+}
+
+func count(n int) []int {
+	numbers := make([]int, n)
+	for i := range numbers {
+		numbers[i] = i
+	}
+	return numbers
+}
+
+// unionOfOwn offers each host as the first program that names it does.
+func (p *pool) unionOfOwn() []offer {
+	var union []offer
+	owners := map[int]int{}
+	for program, offers := range p.own {
+		for _, offer := range offers {
+			if owner, owned := owners[offer.host]; !owned || owner == program {
+				union, owners[offer.host] = append(union, offer), program
+			}
+		}
+	}
+	return union
+}
+
+// takeSeats finds the hosts of a rank file. Open MPI 5 wants them among those already offered.
+func (p *pool) takeSeats() error {
+	seats := p.in.Request.Layout.Seats
+	strict := p.in.Request.Dialect == job.DialectOpenMPI5
+	if len(seats) > 0 && strict && len(p.hosts) == 0 {
+		if _, err := p.add("localhost"); err != nil {
+			return err
+		}
+	}
+	for _, seat := range seats {
+		host, err := p.resolve(seat.Host, seat.Where, strict || len(p.granted) > 0)
+		if err != nil {
+			return err
+		}
+		p.seats = append(p.seats, host)
+	}
+	return nil
+}
+
+// offersTo gives a program's offers, without the launcher's host when that is to be skipped.
+func (p *pool) offersTo(program int) ([]offer, error) {
+	offers := p.common
+	if len(p.own[program]) > 0 {
+		offers = p.own[program]
+	}
+	if p.in.Request.Layout.NoLocal {
+		offers = slices.DeleteFunc(slices.Clone(offers), func(o offer) bool { return o.host == p.local })
+	}
+	if len(offers) == 0 {
+		return nil, job.Usagef("no host is left once this one, %s, is skipped; name another", p.in.Hostname)
+	}
+	return offers, nil
+}

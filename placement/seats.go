@@ -1,0 +1,60 @@
+package placement
+
+import "mpishim/job"
+
+// dealSeats follows a rank file, which has a line for each rank.
+func (p *placer) dealSeats() {
+	programs := p.in.Request.Programs
+	for program := range programs {
+		ranks := programs[program].Count
+		if ranks == 0 {
+			ranks = len(p.seats) - len(p.procs)
+			for _, later := range programs[program+1:] {
+				ranks -= max(later.Count, 1)
+			}
+		}
+		for range min(ranks, len(p.seats)-len(p.procs)) {
+			p.procs = append(p.procs, p.addProc(p.seats[len(p.procs)], program))
+		}
+	}
+}
+
+func (p *placer) bindSeats() error {
+	if p.layout.Policy.BindTo == job.Unbound {
+		return nil
+	}
+	for rank, proc := range p.procs {
+		seat, t := p.layout.Seats[rank], p.trees[proc.host]
+		var picked []span
+		for _, cores := range seat.Cores {
+			regions, found := []span{t.whole()}, true
+			if len(cores.Packages) > 0 {
+				regions, found = pick(t.objects(job.LevelPackage), cores.Packages)
+			}
+			for _, region := range regions {
+				units, all := pick(t.within(p.unit(), region), cores.Cores)
+				picked, found = append(picked, units...), found && all
+			}
+			if !found {
+				return job.Usagef("%s: rank %d asks for cores that the job does not have on %s, where it has %d in %d sockets, counted from 0",
+					seat.Where, rank, p.hosts[proc.host].Name, len(t.objects(p.unit())), len(t.objects(job.LevelPackage)))
+			}
+		}
+		proc.cpus = t.set(picked...)
+	}
+	return nil
+}
+
+// pick takes the objects at some indexes, or all of them for none.
+func pick(objects []span, indexes job.IntSet) (picked []span, found bool) {
+	if len(indexes) == 0 {
+		return objects, true
+	}
+	for _, index := range indexes {
+		if index >= len(objects) {
+			return nil, false
+		}
+		picked = append(picked, objects[index])
+	}
+	return picked, true
+}

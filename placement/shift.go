@@ -1,0 +1,78 @@
+package placement
+
+import (
+	"slices"
+
+	"mpishim/job"
+)
+
+// Shift moves one host's ranks off the CPUs in taken, while there are free ones. Ranks that share a
+// binding move together, onto as many cores as they had. Where that many are not free, they give up
+// the taken cores if at least half remain, and one for each of them.
+func Shift(topology job.Topology, planned []job.IntSet, taken job.IntSet) []job.IntSet {
+	if len(taken) == 0 {
+		return planned
+	}
+	t := newTree(topology.CPUs)
+	cores := t.objects(job.LevelCore)
+	sharers, busy := map[string]int{}, make([]bool, len(cores))
+	for _, cpus := range planned {
+		sharers[cpus.String()]++
+	}
+	ours := job.NewIntSet(slices.Concat(planned...)...)
+	for i, core := range cores {
+		busy[i] = slices.ContainsFunc(t.set(core), func(id int) bool { return taken.Has(id) || ours.Has(id) })
+	}
+	shifted, moved := slices.Clone(planned), map[string]job.IntSet{}
+	for i, cpus := range planned {
+		if !slices.ContainsFunc(cpus, taken.Has) {
+			continue
+		}
+		key := cpus.String()
+		if moved[key] == nil {
+			moved[key] = moveOff(t, cpus, taken, busy, sharers[key])
+		}
+		shifted[i] = moved[key]
+	}
+	return shifted
+}
+
+// moveOff finds a new place for one binding, and marks its cores busy.
+func moveOff(t *tree, cpus, taken job.IntSet, busy []bool, ranks int) job.IntSet {
+	cores := t.objects(job.LevelCore)
+	var had int
+	var kept []span
+	for _, core := range cores {
+		if slices.ContainsFunc(t.set(core), cpus.Has) {
+			if had++; !slices.ContainsFunc(t.set(core), taken.Has) {
+				kept = append(kept, core)
+			}
+		}
+	}
+	for _, level := range []job.Level{job.LevelNUMA, job.LevelPackage, job.LevelHost} {
+		for _, region := range t.objects(level) {
+			first, end := t.reach(job.LevelCore, region)
+			var free []int
+			for i := first; i < end; i++ {
+				if !busy[i] {
+					free = append(free, i)
+				}
+			}
+			found, wanted := slices.Clone(kept), had
+			if level != job.LevelHost {
+				found = nil
+			}
+			if len(found)+len(free) < wanted {
+				continue
+			}
+			for _, i := range free[:wanted-len(found)] {
+				found, busy[i] = append(found, cores[i]), true
+			}
+			return t.set(found...)
+		}
+	}
+	if len(kept) >= ranks && 2*len(kept) >= had {
+		return shared(cpus, t.set(kept...))
+	}
+	return cpus
+}

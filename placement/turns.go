@@ -1,0 +1,141 @@
+package placement
+
+import (
+	"slices"
+
+	"mpishim/job"
+)
+
+// A turn is so many consecutive ranks on one host.
+type turn struct{ host, ranks int }
+
+// A rota goes round its turns without end.
+type rota struct {
+	turns []turn
+	// The current turn has had taken ranks.
+	current, taken int
+}
+
+func (r *rota) next() (host int) {
+	if r.taken == r.turns[r.current].ranks {
+		r.current, r.taken = (r.current+1)%len(r.turns), 0
+	}
+	r.taken++
+	return r.turns[r.current].host
+}
+
+func (r *rota) size() (ranks int) {
+	for _, turn := range r.turns {
+		ranks += turn.ranks
+	}
+	return ranks
+}
+
+// dealInTurns is the way of Hydra and Intel MPI: each host takes its count in turn, wrapping round,
+// and a program goes on where the last one stopped.
+func (p *placer) dealInTurns() error {
+	var common *rota
+	p.slots = 0
+	for program := range p.in.Request.Programs {
+		hosts := common
+		if hosts == nil || len(p.own[program]) > 0 {
+			var err error
+			if hosts, err = p.rotaFor(program); err != nil {
+				return err
+			}
+			p.slots += hosts.size()
+		}
+		if len(p.own[program]) == 0 {
+			common = hosts
+		}
+		ranks := p.wanted(program)
+		if ranks == 0 {
+			ranks = hosts.size()
+		}
+		if err := p.checkSize(ranks); err != nil {
+			return err
+		}
+		for range ranks {
+			p.procs = append(p.procs, p.addProc(hosts.next(), program))
+		}
+	}
+	if p.layout.NoOversubscribe && len(p.procs) > p.slots {
+		return shortOfSlots(len(p.procs), p.slots, p.fold(p.mentioned()))
+	}
+	return nil
+}
+
+func (p *placer) rotaFor(program int) (*rota, error) {
+	offers, err := p.offersTo(program)
+	if err != nil {
+		return nil, err
+	}
+	turns := p.turnsOf(offers)
+	if order := p.layout.HostOrder; order != 0 {
+		slices.SortStableFunc(turns, func(a, b turn) int { return order * (a.ranks - b.ranks) })
+	}
+	if p.layout.RankMap != nil {
+		hosts := turns
+		turns = nil
+		for _, index := range p.layout.RankMap {
+			if index >= len(hosts) {
+				return nil, job.Usagef("-rankmap names host %d, but there are only %d, counted from 0", index, len(hosts))
+			}
+			turns = append(turns, turn{hosts[index].host, 1})
+		}
+	}
+	if len(turns) == 0 {
+		return nil, job.Usagef("no slot is offered on %s; give a host a count above 0", p.fold(hostsOf(offers)))
+	}
+	return &rota{turns: turns}, nil
+}
+
+// turnsOf follows each vendor's habits. Hydra joins neighbouring mentions of a host. Intel MPI drops
+// counts and, in a host file, repeats; but it follows a machine file to the letter.
+func (p *placer) turnsOf(offers []offer) []turn {
+	intel := p.in.Request.Dialect == job.DialectIntel
+	var turns []turn
+	seen := map[int]bool{}
+	for _, offer := range offers {
+		ranks, literal := 1, offer.kind == job.HostsMachineFile
+		loose := intel && !literal && !offer.Firm
+		if offer.Counted && !loose {
+			ranks = p.slotCount(offer.host, offer.Slots)
+		}
+		if ranks == 0 || loose && offer.kind != job.HostsListed && seen[offer.host] {
+			continue
+		}
+		if seen[offer.host] = true; loose {
+			ranks = p.slotCount(offer.host, job.Cores)
+		}
+		if last := len(turns) - 1; last >= 0 && turns[last].host == offer.host && !loose {
+			if p.layout.PerHost == 0 || literal {
+				turns[last].ranks += ranks
+			}
+			continue
+		}
+		if p.layout.PerHost != 0 && !literal {
+			ranks = p.slotCount(offer.host, p.layout.PerHost)
+		}
+		turns = append(turns, turn{offer.host, ranks})
+	}
+	return turns
+}
+
+// slotCount turns job.Cores and job.Threads into a host's number.
+func (p *placer) slotCount(host, slots int) int {
+	switch {
+	case slots >= 0:
+		return slots
+	case p.blind && len(p.granted) > 0:
+		return p.granted[host]
+	case slots == job.Threads:
+		return len(p.trees[host].cpus)
+	}
+	return len(p.trees[host].objects(p.unit()))
+}
+
+func shortOfSlots(ranks, slots int, hosts string) error {
+	return job.Usagef("not enough slots: %d ranks were asked for, and %s can take %d; "+
+		"ask for fewer, give more slots (--host NAME:N, or slots=N in a host file), or add --oversubscribe", ranks, hosts, slots)
+}
