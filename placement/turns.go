@@ -90,34 +90,31 @@ func (p *placer) rotaFor(program int) (*rota, error) {
 	return &rota{turns: turns}, nil
 }
 
-// turnsOf follows each vendor's habits. Hydra joins neighbouring mentions of a host. Intel MPI drops
-// counts and, in a host file, repeats; but it follows a machine file to the letter.
+// turnsOf follows each vendor's habits. Neighbouring mentions of a host are one turn, but for those in
+// Intel's -hosts. Intel MPI puts its core count in place of any count, unless it is a machine file's.
 func (p *placer) turnsOf(offers []offer) []turn {
 	intel := p.in.Request.Dialect == job.DialectIntel
 	var turns []turn
-	seen := map[int]bool{}
 	for _, offer := range offers {
-		ranks, literal := 1, offer.kind == job.HostsMachineFile
-		loose := intel && !literal && !offer.Firm
-		if offer.Counted && !loose {
-			ranks = p.slotCount(offer.host, offer.Slots)
-		}
-		if ranks == 0 || loose && offer.kind != job.HostsListed && seen[offer.host] {
+		ranks, fixed := 1, false
+		switch literal := offer.kind == job.HostsMachineFile; {
+		case offer.Counted && offer.Slots == 0 && (!intel || literal || offer.Firm):
 			continue
+		case p.layout.PerHost != 0 && !literal:
+			ranks, fixed = p.layout.PerHost, true
+		case intel && !literal && !offer.Firm:
+			ranks, fixed = job.Cores, true
+		case offer.Counted:
+			ranks = offer.Slots
 		}
-		if seen[offer.host] = true; loose {
-			ranks = p.slotCount(offer.host, job.Cores)
+		ranks = p.slotCount(offer.host, ranks)
+		switch last := len(turns) - 1; {
+		case ranks == 0:
+		case last < 0 || turns[last].host != offer.host || intel && offer.kind == job.HostsListed:
+			turns = append(turns, turn{offer.host, ranks})
+		case !fixed:
+			turns[last].ranks += ranks
 		}
-		if last := len(turns) - 1; last >= 0 && turns[last].host == offer.host && !loose {
-			if p.layout.PerHost == 0 || literal {
-				turns[last].ranks += ranks
-			}
-			continue
-		}
-		if p.layout.PerHost != 0 && !literal {
-			ranks = p.slotCount(offer.host, p.layout.PerHost)
-		}
-		turns = append(turns, turn{offer.host, ranks})
 	}
 	return turns
 }
