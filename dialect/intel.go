@@ -79,15 +79,15 @@ func (p *parser) parsePinOrder(value string) error {
 // parseProcessorList reads "3,8,5-6", or "all", "allcores" or "allsocks" with an optional ":map=ORDER".
 func (p *parser) parseProcessorList(value string) (err error) {
 	pin := &p.request.Layout.Pin
-	pin.Single = true
 	set, options, _ := strings.Cut(value, ":")
 	if strings.Contains(set, "=") {
 		set, options = "allcores", set
 	}
 	switch set {
 	case "all", "allcores":
+		pin.ListOf = job.LevelCore
 	case "allsocks", "allsockets":
-		pin.Order = "scatter"
+		pin.ListOf, pin.Order = job.LevelPackage, "scatter"
 	default:
 		pin.List, err = parseNumbers(set)
 	}
@@ -103,7 +103,7 @@ func (p *parser) parseProcessorList(value string) (err error) {
 // parsePinDomain reads an object, "SIZE[:LAYOUT]" or "[MASK,...]". A domain beats a processor list.
 func (p *parser) parsePinDomain(value string) (err error) {
 	pin := &p.request.Layout.Pin
-	pin.Single, pin.List = false, nil
+	pin.ListOf, pin.List = "", nil
 	if strings.HasPrefix(value, "[") {
 		pin.Masks, err = parseMasks(strings.Trim(value, "[]"))
 		return err

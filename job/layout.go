@@ -170,10 +170,10 @@ type Pinning struct {
 	Masks  []IntSet
 	// Order is bunch, compact, scatter or spread.
 	Order string
-	// Single gives each rank one CPU: of List, or of the host when List is empty.
-	Single bool
-	// List and Exclude hold the kernel's CPU numbers.
+	// A processor list gives each rank one CPU: of List, or of the whole host when ListOf names a level.
+	// List and Exclude hold the kernel's numbers.
 	List, Exclude IntSet
+	ListOf        Level
 	// FirstThreads keeps ranks off a core's second thread while the cores suffice.
 	FirstThreads bool
 }

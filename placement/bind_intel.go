@@ -80,13 +80,13 @@ func firstThreads(t *tree) []span {
 }
 
 func treeDomains(t *tree, pin job.Pinning, ranks int) []span {
-	cores := t.objects(job.LevelCore)
+	cores, single := t.objects(job.LevelCore), pin.List != nil || pin.ListOf != ""
 	switch {
-	case pin.Single && (pin.Order == "" || pin.Order == "compact") && ranks > len(cores):
+	case single && (pin.Order == "" || pin.Order == "compact") && ranks > len(cores):
 		return t.objects(job.LevelThread)
-	case pin.Single && pin.Order == "" && ranks <= len(t.objects(job.LevelNUMA)):
+	case single && pin.Order == "" && ranks <= len(t.objects(job.LevelNUMA)):
 		return evenDomains(t, ranks, "")
-	case pin.Single:
+	case single:
 		order := pin.Order
 		if order == "" {
 			order = "compact"
