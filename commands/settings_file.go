@@ -60,7 +60,11 @@ func (s *settings) readFile(table []setting, sys job.System, named, usual string
 		}
 		return job.Usagef("%s: %s; write settings as name = \"value\"", file, strings.TrimPrefix(err.Error(), "toml: "))
 	}
-	for _, key := range slices.Sorted(maps.Keys(keys)) {
+	order := slices.Sorted(maps.Keys(keys))
+	if place := slices.IndexFunc(order, func(key string) bool { return strings.EqualFold(key, "version") }); place > 0 {
+		order[0], order[place] = order[place], order[0] // a later version's keys are no mistake of the user's
+	}
+	for _, key := range order {
 		origin := fmt.Sprintf("%s:%d: %s", file, lineOf(content, key), key)
 		if err := s.applyKey(table, key, keys[key], origin, path.Dir(sys.Abs(file))); err != nil {
 			return err

@@ -1,0 +1,31 @@
+package claim
+
+import (
+	"os"
+	"slices"
+	"testing"
+
+	"mpishim/job"
+)
+
+func TestASecondJobIsToldWhatTheFirstHolds(t *testing.T) {
+	base := 10000 + 4*os.Getpid() // CPUs that no real job, and no other run of this test, has
+	usable, planned, other := job.IntSet{base, base + 1, base + 2}, []job.IntSet{{base}}, []job.IntSet{{base + 1}}
+	var told job.IntSet
+	settle := func(s *Set) job.IntSet {
+		told = nil
+		t.Cleanup(s.Release)
+		return s.Settle(usable, planned, func(taken job.IntSet) []job.IntSet { told = taken; return other })[0]
+	}
+	var first, second, third Set
+	if got := settle(&first); !slices.Equal(got, planned[0]) || told != nil {
+		t.Errorf("the first job got %v and was told %v", got, told)
+	}
+	if got := settle(&second); !slices.Equal(got, other[0]) || !slices.Equal(told, planned[0]) {
+		t.Errorf("the second job got %v and was told %v", got, told)
+	}
+	first.Release()
+	if got := settle(&third); !slices.Equal(got, planned[0]) {
+		t.Errorf("after the first job ended, the third got %v", got)
+	}
+}

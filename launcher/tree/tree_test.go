@@ -1,0 +1,63 @@
+package tree
+
+import (
+	"fmt"
+	"os/exec"
+	"slices"
+	"strings"
+	"testing"
+
+	"go.uber.org/zap"
+
+	"mpishim/launcher/link"
+)
+
+func TestShellLineSurvivesEveryLoginShell(t *testing.T) {
+	words := []string{"", "a b", "it's", `"$HOME"`, "`id`", "!!", `back\slash\`, `\'`, "*", "~", "é\t;&|<>(){}#"}
+	line, err := ShellLine(append([]string{"printf", "%s/"}, words...))
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, shell := range []string{"sh", "bash", "tcsh"} {
+		t.Run(shell, func(t *testing.T) {
+			if _, err := exec.LookPath(shell); err != nil {
+				t.Skip(shell, "is not installed")
+			}
+			got, err := exec.CommandContext(t.Context(), shell, "-c", line).Output()
+			if want := strings.Join(words, "/") + "/"; err != nil || string(got) != want {
+				t.Errorf("got %q, %v; want %q", got, err, want)
+			}
+		})
+	}
+	if _, err := ShellLine([]string{"a\nb"}); err == nil {
+		t.Error("a line break was accepted")
+	}
+}
+
+func TestCallersFormATreeInOrderOfArrival(t *testing.T) {
+	var targets []link.Target
+	for host := range 7 {
+		targets = append(targets, link.Target{Host: host, Name: fmt.Sprint("N", host)})
+	}
+	board := New(Config{Setup: link.Setup{Fanout: 2}, Log: zap.NewNop()}).NewSwitchboard(targets)
+	var parents []string
+	for _, target := range slices.Backward(targets) {
+		name := strings.ToLower(target.Name)
+		host, parent, known := board.assign(link.Call{Name: name, Addresses: []string{name}})
+		if !known || host != target.Host {
+			t.Fatalf("%s was taken for host %d, known %v", name, host, known)
+		}
+		parents = append(parents, strings.Join(parent, ""))
+	}
+	if want := []string{"", "", "n6", "n6", "n5", "n5", "n4"}; !slices.Equal(parents, want) {
+		t.Errorf("parents are %q, want %q", parents, want)
+	}
+	if _, parent, known := board.assign(link.Call{Name: "n0", Direct: true}); !known || parent != nil {
+		t.Error("an agent that cannot reach its parent was not taken in")
+	}
+	for _, name := range []string{"n0", "elsewhere"} {
+		if _, _, known := board.assign(link.Call{Name: name}); known {
+			t.Errorf("an unexpected call from %s was taken", name)
+		}
+	}
+}
