@@ -97,7 +97,7 @@ func (l *launch) examine(c *checkup) {
 	}
 	c.add("scheduler", resultPass, strings.TrimSpace(string(l.allocation.Scheduler)+" "+l.allocation.JobID)+", hosts "+job.FoldHosts(names))
 	c.add("mode", resultPass, withReason(string(l.mode), l.modeReason)+", dialect "+string(l.request.Dialect))
-	if l.allocation.Task != nil || l.allocation.Scheduler == job.SchedulerALPS {
+	if !l.agentsCanRun() {
 		c.addSurveys([]string{l.sys.Hostname}, []*link.Greeting{l.local})
 		l.examineRules(c, nil)
 		c.add("wire-up", resultSkip, "the scheduler starts the ranks here, and no agent can")
@@ -204,7 +204,7 @@ func (l *launch) examineRules(c *checkup, greetings []*link.Greeting) {
 func (l *launch) wireUp(running *launcher.Job) error {
 	world := &job.World{
 		Name: "doctor", Dialect: job.DialectHydra, Hosts: l.hosts, Flavor: job.Flavor{Name: job.FlavorMPICH, Linked: true},
-		Programs: []job.Program{{Argv: []string{"/proc/self/exe", helloEntry}, Dir: "/"}},
+		Programs: []job.Program{{Argv: []string{ownExecutable, helloEntry}, Dir: "/"}},
 	}
 	for host := range l.hosts {
 		world.Ranks = append(world.Ranks, job.Rank{Host: host})

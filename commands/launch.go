@@ -114,7 +114,7 @@ func (l *launch) findHosts() (err error) {
 	if l.hosts, l.needed, err = placement.Hosts(l.placementInput()); err != nil {
 		return err
 	}
-	if l.rules, err = rules.Load(l.sys, l.settings.ruleFiles(l.sys)); err != nil {
+	if l.rules, err = l.settings.loadRules(l.sys); err != nil {
 		return err
 	}
 	if l.local = l.surveyHere(l.request.Programs); l.local.Fault.Status != 0 {
@@ -150,17 +150,9 @@ func (l *launch) situation(hosts []string, facts []*job.Facts) rules.Situation {
 		env = env.Without(program.Unset).With(program.Env...)
 	}
 	return rules.Situation{
-		Scheduler: l.allocation.Scheduler, Mode: l.mode, Dialect: l.request.Dialect, Flavor: l.flavorIn(facts[0]),
+		Scheduler: l.allocation.Scheduler, Mode: l.mode, Dialect: l.request.Dialect, Flavor: flavorOf(facts[0].Programs),
 		Hosts: hosts, Facts: facts, Env: env, Sys: l.sys,
 	}
-}
-
-func (l *launch) flavorIn(facts *job.Facts) job.Flavor {
-	found, named := flavorOf(facts.Programs), l.settings.flavor
-	if known(named) && (named.Name != found.Name || named.Version != "" && named.Version != found.Version) {
-		return named
-	}
-	return found
 }
 
 func (l *launch) probe() job.Probe {

@@ -36,19 +36,22 @@ func (l *launch) decide(greetings []*link.Greeting) (*decision, error) {
 		Name: pmi.WorldName(d.seed, 0), Dialect: l.request.Dialect, Hosts: l.hosts,
 		Programs: slices.Clone(l.request.Programs), Placement: placed,
 	}
-	used := usedHosts(placed.Ranks)
+	used, programsOn := usedHosts(&d.World)
 	d.Bootstrap = l.bootstrapFor(used)
 	d.Warnings = slices.Concat(l.settings.warnings, l.request.Warnings, l.allocation.Warnings, placed.Warnings)
-	if err := l.checkPrograms(d, greetings); err != nil {
+	if err := l.checkPrograms(d, greetings, programsOn); err != nil {
 		return nil, err
 	}
 
 	var names []string
 	var facts []*job.Facts
+	var programs []job.IntSet
 	for _, host := range used {
-		names, facts = append(names, l.hosts[host].Name), append(facts, d.Facts[host])
+		names, facts, programs = append(names, l.hosts[host].Name), append(facts, d.Facts[host]), append(programs, programsOn[host])
 	}
 	d.situation = l.situation(names, facts)
+	d.situation.Programs = programs
+	d.situation.Bound = slices.ContainsFunc(placed.Ranks, func(rank job.Rank) bool { return len(rank.CPUs) > 0 })
 	d.World.Flavor = d.situation.Flavor
 	verdict, err := l.rules.Apply(d.situation)
 	if err != nil {
@@ -56,7 +59,9 @@ func (l *launch) decide(greetings []*link.Greeting) (*decision, error) {
 	}
 	d.amend(verdict)
 	if l.settings.hook != "" {
-		if verdict, err = rules.RunHook(l.sys, l.settings.hook, planJSON(&d.Plan)); err != nil {
+		sys := l.sys
+		sys.Env = d.situation.Env
+		if verdict, err = rules.RunHook(sys, l.settings.hook, planJSON(&d.Plan)); err != nil {
 			return nil, err
 		}
 		d.amend(verdict)
@@ -87,34 +92,32 @@ func (l *launch) bootstrapFor(hosts []int) string {
 	return "local"
 }
 
-func usedHosts(ranks []job.Rank) job.IntSet {
-	hosts := make([]int, len(ranks))
-	for number, rank := range ranks {
-		hosts[number] = rank.Host
+// usedHosts lists the hosts that have ranks, and for every host the programs that it runs.
+func usedHosts(world *job.World) (used job.IntSet, programsOn []job.IntSet) {
+	programsOn = make([]job.IntSet, len(world.Hosts))
+	for _, rank := range world.Ranks {
+		if on := &programsOn[rank.Host]; !on.Has(rank.Program) {
+			*on = job.NewIntSet(append(*on, rank.Program)...)
+			used = append(used, rank.Host)
+		}
 	}
-	return job.NewIntSet(hosts...)
+	return job.NewIntSet(used...), programsOn
 }
 
 // checkPrograms stops a job whose program cannot run on a host that has its ranks. Without a survey
-// of that host only our own can speak, and the program may well exist elsewhere: that is a warning.
-func (l *launch) checkPrograms(d *decision, greetings []*link.Greeting) error {
+// only our own host can speak, which in a dry run is a warning: the program may exist elsewhere.
+func (l *launch) checkPrograms(d *decision, greetings []*link.Greeting, programsOn []job.IntSet) error {
 	var faults launcher.Faults
-	checked := map[[2]int]bool{}
-	for _, rank := range d.World.Ranks {
-		if greetings == nil || checked[[2]int{rank.Host, rank.Program}] {
-			continue
+	for host, greeting := range greetings {
+		for _, program := range programsOn[host] {
+			if problem := greeting.Problems[program]; problem.Status != 0 {
+				faults.Add(l.hosts[host].Name, problem.Status, problem.Text)
+			}
 		}
-		checked[[2]int{rank.Host, rank.Program}] = true
-		if problem := greetings[rank.Host].Problems[rank.Program]; problem.Status != 0 {
-			faults.Add(l.hosts[rank.Host].Name, problem.Status, problem.Text)
-		}
-	}
-	if greetings != nil {
-		return faults.Err()
 	}
 	for _, problem := range l.local.Problems {
 		switch {
-		case problem.Status == 0:
+		case problem.Status == 0 || greetings != nil:
 		case l.request.Action == job.ActionLaunch:
 			faults.Add(l.sys.Hostname, problem.Status, problem.Text)
 		default:

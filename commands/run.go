@@ -26,25 +26,39 @@ func (a *app) run(args []string) error {
 		return a.print(dialect.Version(a.name, l.request.Dialect, l.loaded()) + versionLine())
 	default:
 	}
+	err = l.carryOut()
+	if ended, early := errors.AsType[*launcher.Ended](err); early {
+		return l.report(nil, ended.Outcome)
+	}
+	return err
+}
+
+func (l *launch) carryOut() error {
 	if err := l.findHosts(); err != nil {
-		return err
+		return l.saidOnce(err)
 	}
 	if l.request.Action == job.ActionLaunch && l.mode == job.ModeNative {
 		return l.runNative()
 	}
-
-	d, err := l.decide(nil)
-	var foreign *foreignLaunch
-	if err == nil && l.mode != job.ModeNative {
-		foreign, err = a.planForeign(&d.Plan)
-	}
-	switch {
-	case err != nil:
+	greetings, err := l.surveyHosts()
+	if err != nil {
 		return err
-	case l.request.Action == job.ActionDryRunJSON:
-		return a.print(string(planJSON(&d.Plan)))
-	case l.request.Action == job.ActionDryRun:
-		return a.print(planText(&d.Plan))
+	}
+	d, err := l.decide(greetings)
+	if err != nil {
+		return l.saidOnce(err)
+	}
+	var foreign *foreignLaunch
+	if l.mode != job.ModeNative {
+		if foreign, err = l.planForeign(&d.Plan); err != nil {
+			return err
+		}
+	}
+	switch l.request.Action {
+	case job.ActionDryRunJSON:
+		return l.print(string(planJSON(&d.Plan)))
+	case job.ActionDryRun:
+		return l.print(planText(&d.Plan))
 	}
 	l.announce(d)
 	outcome, err := foreign.start(l.settings.timingUnder(l.allocation.Scheduler).Grace)
@@ -54,13 +68,33 @@ func (a *app) run(args []string) error {
 	return l.report(d, outcome)
 }
 
+func (l *launch) saidOnce(refusal error) error {
+	if task := l.allocation.Task; task != nil {
+		return saidOnce(task, refusal)
+	}
+	return refusal
+}
+
+// agentsCanRun is false where only the scheduler's own tasks get onto the hosts.
+func (l *launch) agentsCanRun() bool {
+	return l.allocation.Task == nil && l.allocation.Scheduler != job.SchedulerALPS
+}
+
+// surveyHosts asks the hosts for their facts before another launcher takes over, since ours may be a
+// login host that has neither their cores nor their network. A dry run contacts no host.
+func (l *launch) surveyHosts() ([]*link.Greeting, error) {
+	if l.request.Action != job.ActionLaunch || !l.agentsCanRun() {
+		return nil, nil
+	}
+	running := l.newJob()
+	defer running.Close()
+	return running.Reach(l.needed)
+}
+
 func (l *launch) runNative() error {
 	running := l.newJob()
 	d, outcome, err := l.reachAndRun(running)
 	running.Close()
-	if ended, early := errors.AsType[*launcher.Ended](err); early {
-		return l.report(nil, ended.Outcome)
-	}
 	if err != nil {
 		return err
 	}

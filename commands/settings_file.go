@@ -14,6 +14,7 @@ import (
 	"github.com/pelletier/go-toml/v2"
 
 	"mpishim/job"
+	"mpishim/rules"
 )
 
 const (
@@ -127,8 +128,8 @@ type settingsFile struct {
 	exists bool
 }
 
-// ruleFiles lists the files that hold rules, the weakest first.
-func (s *settings) ruleFiles(sys job.System) []string {
+// loadRules reads the files that hold rules, the weakest first.
+func (s *settings) loadRules(sys job.System) (*rules.Set, error) {
 	var files []string
 	for _, file := range slices.Backward(s.files) {
 		if file.exists {
@@ -143,9 +144,13 @@ func (s *settings) ruleFiles(sys job.System) []string {
 		}
 	}
 	for file := range strings.SplitSeq(s.rules, ",") {
-		if file != "" {
-			files = append(files, sys.Abs(file))
+		if file == "" {
+			continue
 		}
+		if !exists(sys, file) {
+			return nil, job.Usagef("%s: the rule file %s was not found", s.given["rules"].origin, file)
+		}
+		files = append(files, sys.Abs(file))
 	}
-	return files
+	return rules.Load(sys, files)
 }

@@ -10,7 +10,6 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"mpishim/job"
-	"mpishim/rules"
 )
 
 const release = "0.1.0"
@@ -106,7 +105,7 @@ func (a *app) rulesCommand(asJSON bool) error {
 	if err != nil {
 		return err
 	}
-	set, err := rules.Load(a.sys, s.ruleFiles(a.sys))
+	set, err := s.loadRules(a.sys)
 	if err != nil {
 		return err
 	}
