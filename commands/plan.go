@@ -18,11 +18,22 @@ type decision struct {
 	job.Plan
 	situation rules.Situation
 	seed      uint64
+	// used lists the hosts that have ranks, and programsOn has for every host the programs that it runs.
+	used       job.IntSet
+	programsOn []job.IntSet
 }
 
 // decide lays out the ranks and applies the rules. greetings has an entry for each host, nil for
 // one that was not reached.
 func (l *launch) decide(greetings []*link.Greeting) (*decision, error) {
+	d, err := l.place(greetings)
+	if err != nil {
+		return nil, err
+	}
+	return d, l.applyRules(d, greetings)
+}
+
+func (l *launch) place(greetings []*link.Greeting) (*decision, error) {
 	d := &decision{seed: rand.Uint64()} //nolint:gosec // it only keeps the names of jobs apart
 	d.Plan = job.Plan{
 		Request: l.request, Allocation: l.allocation, Mode: l.mode, ModeReason: l.modeReason,
@@ -36,37 +47,39 @@ func (l *launch) decide(greetings []*link.Greeting) (*decision, error) {
 		Name: pmi.WorldName(d.seed, 0), Dialect: l.request.Dialect, Hosts: l.hosts,
 		Programs: slices.Clone(l.request.Programs), Placement: placed,
 	}
-	used, programsOn := usedHosts(&d.World)
-	d.Bootstrap = l.bootstrapFor(used)
+	d.used, d.programsOn = usedHosts(&d.World)
+	d.Bootstrap = l.bootstrapFor(d.used)
 	d.Warnings = slices.Concat(l.settings.warnings, l.request.Warnings, l.allocation.Warnings, placed.Warnings)
-	if err := l.checkPrograms(d, greetings, programsOn); err != nil {
-		return nil, err
-	}
+	return d, nil
+}
 
+func (l *launch) applyRules(d *decision, greetings []*link.Greeting) error {
+	if err := l.checkPrograms(d, greetings); err != nil {
+		return err
+	}
 	var names []string
 	var facts []*job.Facts
 	var programs []job.IntSet
-	for _, host := range used {
-		names, facts, programs = append(names, l.hosts[host].Name), append(facts, d.Facts[host]), append(programs, programsOn[host])
+	for _, host := range d.used {
+		names, facts, programs = append(names, l.hosts[host].Name), append(facts, d.Facts[host]), append(programs, d.programsOn[host])
 	}
 	d.situation = l.situation(names, facts)
 	d.situation.Programs = programs
-	d.situation.Bound = slices.ContainsFunc(placed.Ranks, func(rank job.Rank) bool { return len(rank.CPUs) > 0 })
+	d.situation.Bound = slices.ContainsFunc(d.World.Ranks, func(rank job.Rank) bool { return len(rank.CPUs) > 0 })
 	d.World.Flavor = d.situation.Flavor
 	verdict, err := l.rules.Apply(d.situation)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	d.amend(verdict)
-	if l.settings.hook != "" {
-		sys := l.sys
-		sys.Env = d.situation.Env
-		if verdict, err = rules.RunHook(sys, l.settings.hook, planJSON(&d.Plan)); err != nil {
-			return nil, err
-		}
+	if d.amend(verdict); l.settings.hook == "" {
+		return nil
+	}
+	sys := l.sys
+	sys.Env = d.situation.Env
+	if verdict, err = rules.RunHook(sys, l.settings.hook, planJSON(&d.Plan)); err == nil {
 		d.amend(verdict)
 	}
-	return d, nil
+	return err
 }
 
 // factsOf lends the hosts that were not reached the facts of the first that was, or else our own.
@@ -92,7 +105,6 @@ func (l *launch) bootstrapFor(hosts []int) string {
 	return "local"
 }
 
-// usedHosts lists the hosts that have ranks, and for every host the programs that it runs.
 func usedHosts(world *job.World) (used job.IntSet, programsOn []job.IntSet) {
 	programsOn = make([]job.IntSet, len(world.Hosts))
 	for _, rank := range world.Ranks {
@@ -106,10 +118,10 @@ func usedHosts(world *job.World) (used job.IntSet, programsOn []job.IntSet) {
 
 // checkPrograms stops a job whose program cannot run on a host that has its ranks. Without a survey
 // only our own host can speak, which in a dry run is a warning: the program may exist elsewhere.
-func (l *launch) checkPrograms(d *decision, greetings []*link.Greeting, programsOn []job.IntSet) error {
+func (l *launch) checkPrograms(d *decision, greetings []*link.Greeting) error {
 	var faults launcher.Faults
 	for host, greeting := range greetings {
-		for _, program := range programsOn[host] {
+		for _, program := range d.programsOn[host] {
 			if problem := greeting.Problems[program]; problem.Status != 0 {
 				faults.Add(l.hosts[host].Name, problem.Status, problem.Text)
 			}

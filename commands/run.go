@@ -3,6 +3,7 @@ package commands
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"mpishim/dialect"
@@ -40,11 +41,7 @@ func (l *launch) carryOut() error {
 	if l.request.Action == job.ActionLaunch && l.mode == job.ModeNative {
 		return l.runNative()
 	}
-	greetings, err := l.surveyHosts()
-	if err != nil {
-		return err
-	}
-	d, err := l.decide(greetings)
+	d, err := l.decideAhead()
 	if err != nil {
 		return l.saidOnce(err)
 	}
@@ -80,15 +77,35 @@ func (l *launch) agentsCanRun() bool {
 	return l.allocation.Task == nil && l.allocation.Scheduler != job.SchedulerALPS
 }
 
-// surveyHosts asks the hosts for their facts before another launcher takes over, since ours may be a
-// login host that has neither their cores nor their network. A dry run contacts no host.
-func (l *launch) surveyHosts() ([]*link.Greeting, error) {
+// decideAhead makes a plan that our agents will not run. They still survey the hosts, since ours may
+// be a login host that has neither their cores nor their network. A dry run contacts no host.
+func (l *launch) decideAhead() (*decision, error) {
 	if l.request.Action != job.ActionLaunch || !l.agentsCanRun() {
-		return nil, nil
+		return l.decide(nil)
 	}
 	running := l.newJob()
 	defer running.Close()
-	return running.Reach(l.needed)
+	return l.reachAndDecide(running)
+}
+
+// reachAndDecide reaches the hosts that the layout seems to need, and more if it spills onto them
+// once their real cores are known.
+func (l *launch) reachAndDecide(running *launcher.Job) (*decision, error) {
+	for needed := l.needed; ; {
+		greetings, err := running.Reach(needed)
+		if err != nil {
+			return nil, err
+		}
+		l.log.Debug("reached the hosts")
+		d, err := l.place(greetings)
+		if err != nil {
+			return nil, err
+		}
+		needed = slices.DeleteFunc(slices.Clone(d.used), func(host int) bool { return greetings[host] != nil })
+		if len(needed) == 0 {
+			return d, l.applyRules(d, greetings)
+		}
+	}
 }
 
 func (l *launch) runNative() error {
@@ -102,12 +119,7 @@ func (l *launch) runNative() error {
 }
 
 func (l *launch) reachAndRun(running *launcher.Job) (*decision, job.Outcome, error) {
-	greetings, err := running.Reach(l.needed)
-	if err != nil {
-		return nil, job.Outcome{}, err
-	}
-	l.log.Debug("reached the hosts")
-	d, err := l.decide(greetings)
+	d, err := l.reachAndDecide(running)
 	if err != nil {
 		return nil, job.Outcome{}, err
 	}

@@ -49,8 +49,7 @@ func (s *settings) readFile(table []setting, sys job.System, named, usual string
 	if err != nil && (named != "" || !absent) {
 		return job.Usagef("cannot read the settings file %s: %w", file, err)
 	}
-	s.files = append(s.files, settingsFile{path: sys.Abs(file), exists: err == nil})
-	if err != nil {
+	if s.files = append(s.files, settingsFile{path: sys.Abs(file), exists: !absent}); absent {
 		return nil
 	}
 	var keys map[string]any

@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	// Flag, as the first argument, makes the binary an agent under any name.
+	// Flag makes the binary an agent under any name, when it is the first argument.
 	Flag = "--shim-agent"
 	// SecretVariable carries the job's secret where the scheduler passes on the environment.
 	SecretVariable = "MPISHIM_AGENT_SECRET" //nolint:gosec // a variable's name
