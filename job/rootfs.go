@@ -1,8 +1,11 @@
 package job
 
 import (
+	"errors"
+	"io"
 	"io/fs"
 	"os"
+	"syscall"
 )
 
 // RootFS is the real file system below a folder; "" is the root. Unlike os.DirFS it takes names that
@@ -11,13 +14,18 @@ type RootFS string
 
 func (r RootFS) path(name string) string { return string(r) + "/" + name }
 
-// Open implements fs.FS.
+// Open implements fs.FS. Unlike os.Open it does not offer the file to the poller, which costs
+// four system calls, and a survey opens many files.
 func (r RootFS) Open(name string) (fs.File, error) {
-	file, err := os.Open(r.path(name))
-	if err != nil {
-		return nil, err
+	for {
+		descriptor, err := syscall.Open(r.path(name), syscall.O_RDONLY|syscall.O_CLOEXEC, 0)
+		if err == nil {
+			return os.NewFile(uintptr(descriptor), r.path(name)), nil
+		}
+		if !errors.Is(err, syscall.EINTR) {
+			return nil, &fs.PathError{Op: "open", Path: r.path(name), Err: err}
+		}
 	}
-	return file, nil
 }
 
 // Stat implements fs.StatFS.
@@ -32,5 +40,12 @@ func (r RootFS) ReadLink(name string) (string, error) { return os.Readlink(r.pat
 // ReadDir implements fs.ReadDirFS.
 func (r RootFS) ReadDir(name string) ([]fs.DirEntry, error) { return os.ReadDir(r.path(name)) }
 
-// ReadFile implements fs.ReadFileFS.
-func (r RootFS) ReadFile(name string) ([]byte, error) { return os.ReadFile(r.path(name)) }
+// ReadFile implements fs.ReadFileFS. It does not ask for the size, which sysfs gives as a whole page.
+func (r RootFS) ReadFile(name string) ([]byte, error) {
+	file, err := r.Open(name)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = file.Close() }()
+	return io.ReadAll(file)
+}
