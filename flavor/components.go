@@ -1,8 +1,10 @@
 package flavor
 
 import (
+	"bytes"
 	"cmp"
 	"debug/elf"
+	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -50,8 +52,9 @@ func (in *inspection) add(component string) { in.Components = append(in.Componen
 // findOpenMPIComponents lists those that are linked in, as most are from version 5, and the files.
 func (in *inspection) findOpenMPIComponents() {
 	core := cmp.Or(in.named("libopen-pal"), in.mpi)
+	isComponent := func(name []byte) bool { return bytes.HasSuffix(name, []byte("_component")) }
 	for _, o := range slices.Compact([]*object{in.mpi, core, cmp.Or(in.named("libopen-rte"), core)}) {
-		for _, s := range o.symbols(elf.SHT_DYNSYM, "mca_") {
+		for _, s := range o.symbolsWhere(elf.SHT_DYNSYM, []string{"mca_"}, isComponent) {
 			if component, ok := componentOf(s.name, "_component"); ok && s.defined {
 				in.add(component)
 			}
@@ -95,9 +98,8 @@ func openMPIConfigDir(sys job.System, libraries string, core *object) string {
 		return folder
 	}
 	// Distributions compile in a folder outside the prefix: /etc/openmpi, /etc/openmpi-x86_64.
-	const system = "/etc/openmpi"
-	if offset, found := core.find(core.constants(), "\x00"+system)["\x00"+system]; found {
-		return core.text(offset + 1)
+	if folder := core.textFrom("/etc/openmpi"); folder != "" {
+		return folder
 	}
 	return cmp.Or(sys.Env.Get("OPAL_PREFIX"), path.Dir(libraries)) + "/etc"
 }
@@ -135,7 +137,6 @@ func (in *inspection) findLibfabric(id identity) {
 	}
 }
 
-// findUCX also compares what the loaded files need of UCX with what it has.
 func (in *inspection) findUCX(id identity) {
 	ucp := in.named("libucp.so")
 	if ucp == nil && id.name == job.FlavorIntel && !slices.ContainsFunc(in.Components, isProvider) {
@@ -146,30 +147,41 @@ func (in *inspection) findUCX(id identity) {
 		return
 	}
 	in.UCX = job.Library{Path: tidy(in.sys, ucp.path), Version: ucp.release()}
-	var parts, users []*object
-	for _, o := range in.objects {
+	if len(ucp.allSections()) > 0 {
+		in.MissingSymbols = in.missingUCXSymbols()
+	}
+}
+
+// missingUCXSymbols compares what the loaded files need of UCX with what it has.
+func (l *loader) missingUCXSymbols() []string {
+	prefix, missing := []string{"uc"}, map[string]bool{}
+	isUCXs := func(name []byte) bool {
+		return len(name) > 4 && name[3] == '_' && strings.IndexByte("pstm", name[2]) >= 0
+	}
+	var parts []*object
+	for _, o := range l.objects {
 		if isUCXName(cmp.Or(o.soname, path.Base(o.path))) {
 			parts = append(parts, o)
 		} else if slices.ContainsFunc(o.needed, isUCXName) {
-			users = append(users, o)
-		}
-	}
-	prefixes := []string{"ucp_", "ucs_", "uct_", "ucm_"}
-	offered := map[string]bool{}
-	for _, o := range slices.Concat(parts, users) {
-		for _, s := range o.symbols(elf.SHT_DYNSYM, prefixes...) {
-			offered[s.name] = offered[s.name] || s.defined
-		}
-	}
-	for _, o := range users {
-		for _, name := range o.imports(prefixes...) {
-			if !offered[name] && len(ucp.allSections()) > 0 {
-				in.MissingSymbols = append(in.MissingSymbols, name)
+			for _, s := range o.symbolsWhere(elf.SHT_DYNSYM, prefix, isUCXs) {
+				if !s.defined && !s.weak {
+					missing[s.name] = true
+				}
 			}
 		}
 	}
-	slices.Sort(in.MissingSymbols)
-	in.MissingSymbols = slices.Compact(in.MissingSymbols)
+	// Any library may supply a symbol, but UCX's own leave none to look for in the others.
+	for _, o := range slices.Concat(parts, l.objects) {
+		if len(missing) == 0 {
+			return nil
+		}
+		for _, s := range o.symbolsWhere(elf.SHT_DYNSYM, prefix, func(name []byte) bool { return missing[string(name)] }) {
+			if s.defined {
+				delete(missing, s.name)
+			}
+		}
+	}
+	return slices.Sorted(maps.Keys(missing))
 }
 
 func isProvider(component string) bool { return strings.HasPrefix(component, "provider/") }

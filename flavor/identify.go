@@ -30,8 +30,7 @@ func identify(sys job.System, o *object) identity {
 	if o.exports("ompi_mpi_comm_world", "ompi_version_string") {
 		return identifyOpenMPI(o)
 	}
-	const ch4 = "\x00ch4:"
-	places := o.find(o.constants(), intelBanner, crayBanner, mvapichBanner, mvapich2Banner, mpichBanner, ch4)
+	places := o.find(o.constants(), intelBanner, crayBanner, mvapichBanner, mvapich2Banner, mpichBanner)
 	has := func(mark string) bool { _, found := places[mark]; return found }
 	after := func(mark string) string {
 		if !has(mark) {
@@ -59,8 +58,8 @@ func identify(sys job.System, o *object) identity {
 	case !has(mpichBanner) && id.version == "":
 		return identity{name: job.FlavorUnknown}
 	}
-	if id.device == "" && has(ch4) {
-		id.device = o.text(places[ch4] + 1)
+	if id.device == "" {
+		id.device = o.textFrom("ch4:")
 	}
 	if id.version == "" {
 		id.version = packageVersion(sys, folderOf(o.path)+"/pkgconfig/"+string(id.name)+".pc")
@@ -70,7 +69,11 @@ func identify(sys job.System, o *object) identity {
 
 func identifyOpenMPI(o *object) identity {
 	const name = "ompi_version_string"
-	return identity{name: job.FlavorOpenMPI, version: leadingVersion(o.variables(name)[name])}
+	version := o.valueOf(o.lookup(name))
+	if version == "" {
+		version = o.variables(name)[name]
+	}
+	return identity{name: job.FlavorOpenMPI, version: leadingVersion(version)}
 }
 
 // identifyBuiltIn recognises an MPI that was linked statically. A banner alone will not do, since

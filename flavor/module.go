@@ -2,6 +2,7 @@ package flavor
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"io"
 	"os"
@@ -80,10 +81,7 @@ func flavorOfLauncher(sys job.System, mpirun string) job.Flavor {
 	}
 	if o := openObject(sys, f.Library, new([]byte)); o != nil {
 		defer o.close()
-		id := identifyOpenMPI(o)
-		if id.version == "" {
-			id = identify(sys, o)
-		}
+		id := identify(sys, o)
 		f.Name, f.Version = id.name, id.version
 	}
 	return f
@@ -156,14 +154,17 @@ func isOtherLauncher(sys job.System, name, self string) bool {
 		return true
 	}
 	defer func() { _ = file.Close() }()
-	head := make([]byte, scriptHead)
-	n, _ := io.ReadFull(file, head)
+	magic := make([]byte, 2)
+	if _, err := io.ReadFull(file, magic); err != nil || string(magic) != "#!" {
+		return true
+	}
+	head, _ := io.ReadAll(io.LimitReader(file, scriptHead))
 	callsUs := func(line []byte) bool {
 		return slices.ContainsFunc(bytes.Fields(line), func(word []byte) bool {
 			return path.Base(string(bytes.Trim(word, `"'`))) == ourName
 		}) && !bytes.HasPrefix(line, []byte("#"))
 	}
-	return !bytes.HasPrefix(head, []byte("#!")) || !slices.ContainsFunc(bytes.Split(head[:n], []byte("\n")), callsUs)
+	return !slices.ContainsFunc(bytes.Split(head, []byte("\n")), callsUs)
 }
 
 // Launcher returns the mpirun that belongs to a library: the one installed with it, or else the
@@ -175,33 +176,42 @@ func Launcher(sys job.System, f job.Flavor, self string) (string, error) {
 		libraries := folderOf(followLinks(sys, f.Library))
 		installed = []string{tidy(sys, libraries+"/../bin"), tidy(sys, libraries+"/../../bin")}
 	}
+	launchers := familyOf(f.Name).launchers
+	if f.Name == job.FlavorUnknown {
+		launchers = []string{"mpirun", "mpiexec"}
+	}
+	var otherRelease string
 	for i, folder := range slices.Concat(installed, splitAt(sys.Env.Get("PATH"), ":")) {
-		launchers := familyOf(f.Name).launchers
-		if f.Name == job.FlavorUnknown {
-			launchers = []string{"mpirun", "mpiexec"}
-		}
 		for _, name := range launchers {
 			candidate := sys.Abs(folder) + "/" + name
-			if isOtherLauncher(sys, candidate, self) && starts(flavorOfLauncher(sys, candidate), f, i < len(installed)) {
+			if !isOtherLauncher(sys, candidate, self) {
+				continue
+			}
+			switch launcher := flavorOfLauncher(sys, candidate); {
+			case !sameKind(launcher.Name, f.Name):
+			case i < len(installed) || sameMajor(launcher, f):
 				return candidate, nil
+			case f.Library == "":
+				// The version is only the user's word, so this one will do if none fits better.
+				otherRelease = cmp.Or(otherRelease, candidate)
 			}
 		}
+	}
+	if otherRelease != "" {
+		return otherRelease, nil
 	}
 	return "", fmt.Errorf("vendor mode needs the mpirun of %s, but there is none beside its library or on PATH; "+
 		"load the library's module, or choose another mode with --shim-mode", f)
 }
 
-// starts reports whether a launcher suits a library. One that we cannot identify is taken on trust.
-func starts(launcher, library job.Flavor, installedTogether bool) bool {
-	switch {
-	case launcher.Name == job.FlavorUnknown || library.Name == job.FlavorUnknown:
-		return true
-	case launcher.Name == job.FlavorMPICH && library.Name == job.FlavorMVAPICH:
-		return true
-	case launcher.Name != library.Name:
-		return false
-	}
-	// Open MPI's launchers do not start the libraries of other major versions.
-	return installedTogether || library.Name != job.FlavorOpenMPI || library.Library == "" ||
-		launcher.Version == "" || library.Version == "" || launcher.Version[0] == library.Version[0]
+// sameKind takes on trust what it cannot identify.
+func sameKind(launcher, library job.FlavorName) bool {
+	return launcher == library || launcher == job.FlavorUnknown || library == job.FlavorUnknown ||
+		launcher == job.FlavorMPICH && library == job.FlavorMVAPICH
+}
+
+// sameMajor matters for Open MPI, whose launchers do not start the libraries of other major versions.
+func sameMajor(launcher, library job.Flavor) bool {
+	return library.Name != job.FlavorOpenMPI || launcher.Version == "" || library.Version == "" ||
+		launcher.Version[0] == library.Version[0]
 }

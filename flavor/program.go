@@ -80,7 +80,7 @@ func amongArguments(sys job.System, program job.ProbeProgram) (job.Linkage, bool
 // overrule puts the user's word in place of what was found. What was found stays only if it is
 // the program's own, or a module that fits the word.
 func overrule(sys job.System, found job.Linkage, setting job.Flavor, self string) job.Linkage {
-	fits := found.Flavor.Name == setting.Name && strings.HasPrefix(found.Flavor.Version, setting.Version)
+	fits := found.Flavor.Name == setting.Name && (setting.Version == "" || strings.HasPrefix(found.Flavor.Version+".", setting.Version+"."))
 	if found.Flavor.Linked && found.Flavor.Name == job.FlavorUnknown {
 		found.Flavor.Name = setting.Name
 	}

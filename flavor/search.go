@@ -2,9 +2,8 @@ package flavor
 
 import (
 	"bytes"
-	"debug/elf"
 	"iter"
-	"slices"
+	"strings"
 )
 
 const (
@@ -45,7 +44,7 @@ func (o *object) find(s span, texts ...string) map[string]uint64 {
 			if _, found := places[text]; found {
 				continue
 			}
-			if at := bytes.Index(chunk, []byte(text)); at >= 0 {
+			if at := index(chunk, text); at >= 0 {
 				places[text] = offset + uint64(at)
 			}
 		}
@@ -59,94 +58,12 @@ func (o *object) find(s span, texts ...string) map[string]uint64 {
 // mentions reports whether the file's strings hold any of texts.
 func (o *object) mentions(texts ...string) bool { return len(o.find(o.constants(), texts...)) > 0 }
 
-type symbol struct {
-	name          string
-	address       uint64
-	defined, weak bool
-}
-
-// symbols lists the entries of one table whose names begin with one of prefixes.
-func (o *object) symbols(table elf.SectionType, prefixes ...string) []symbol {
-	sections := o.allSections()
-	index := slices.IndexFunc(sections, func(s section) bool { return s.kind == table })
-	if index < 0 || int64(sections[index].link) >= int64(len(sections)) {
-		return nil
+// textFrom returns the first of the file's strings that begins with prefix.
+func (o *object) textFrom(prefix string) string {
+	for _, offset := range o.find(o.constants(), "\x00"+prefix) {
+		return o.text(offset + 1)
 	}
-	names := o.namesIn(sections[sections[index].link].span, prefixes)
-	if len(names) == 0 {
-		return nil
-	}
-	var found []symbol
-	size := o.pick(elf.Sym32Size, elf.Sym64Size)
-	for _, chunk := range o.chunks(sections[index].span, 0) {
-		for ; len(chunk) >= size; chunk = chunk[size:] {
-			if name, wanted := names[o.order.Uint32(chunk)]; wanted {
-				found = append(found, symbol{
-					name:    name,
-					address: o.word(chunk, 4, 8),
-					defined: o.half(chunk, 14, 6) != int(elf.SHN_UNDEF),
-					weak:    elf.ST_BIND(chunk[o.pick(12, 4)]) == elf.STB_WEAK,
-				})
-			}
-		}
-	}
-	return found
-}
-
-// namesIn indexes the names of a string table that begin with one of prefixes. The linker lets a
-// name be the tail of another, so one may begin anywhere.
-func (o *object) namesIn(table span, prefixes []string) map[uint32]string {
-	const maxNames = 1 << 16
-	names := map[uint32]string{}
-	for offset, chunk := range o.chunks(table, overlap) {
-		for _, prefix := range prefixes {
-			for at := 0; len(names) < maxNames; at++ {
-				next := bytes.Index(chunk[at:], []byte(prefix))
-				if next < 0 {
-					break
-				}
-				at += next
-				if name, _, ended := bytes.Cut(chunk[at:min(at+overlap, len(chunk))], []byte{0}); ended {
-					names[uint32(offset-table.offset)+uint32(at)] = string(name)
-				}
-			}
-		}
-	}
-	return names
-}
-
-// variables returns the text of the character arrays whose names begin with one of prefixes. Hidden
-// ones are found unless the file is stripped.
-func (o *object) variables(prefixes ...string) map[string]string {
-	texts := map[string]string{}
-	for _, table := range []elf.SectionType{elf.SHT_DYNSYM, elf.SHT_SYMTAB} {
-		for _, s := range o.symbols(table, prefixes...) {
-			if offset, inFile := o.offsetOf(s.address); s.defined && inFile {
-				texts[s.name] = o.text(offset)
-			}
-		}
-		if len(texts) > 0 {
-			break
-		}
-	}
-	return texts
-}
-
-func (o *object) exports(names ...string) bool {
-	return slices.ContainsFunc(o.symbols(elf.SHT_DYNSYM, names...), func(s symbol) bool {
-		return s.defined && slices.Contains(names, s.name)
-	})
-}
-
-// imports lists the symbols with one of prefixes that the file cannot do without.
-func (o *object) imports(prefixes ...string) []string {
-	var names []string
-	for _, s := range o.symbols(elf.SHT_DYNSYM, prefixes...) {
-		if !s.defined && !s.weak {
-			names = append(names, s.name)
-		}
-	}
-	return names
+	return ""
 }
 
 // release returns the first string that ends in a version of three numbers, such as "1.13.1" or
@@ -183,4 +100,29 @@ func isRelease(text []byte) bool {
 	}
 	numbers := text[:len(text)-len(bytes.TrimLeft(text, "0123456789."))]
 	return bytes.Count(numbers, []byte(".")) == 2 && isDigit(numbers[len(numbers)-1])
+}
+
+// index is bytes.Index for texts whose first letter is common, as "M" is among MPI's strings. It
+// looks for the rarest byte of text, and so makes fewer false starts.
+func index(data []byte, text string) int {
+	const rarestFirst = "(VYH*xzvbkhw"
+	for _, rare := range []byte(rarestFirst) {
+		if lead := strings.IndexByte(text, rare); lead >= 0 {
+			return indexBy(data, text, lead)
+		}
+	}
+	return bytes.Index(data, []byte(text))
+}
+
+func indexBy(data []byte, text string, lead int) int {
+	for start := 0; start+len(text) <= len(data); start++ {
+		next := bytes.IndexByte(data[start+lead:], text[lead])
+		if start += next; next < 0 || start+len(text) > len(data) {
+			break
+		}
+		if string(data[start:start+len(text)]) == text {
+			return start
+		}
+	}
+	return -1
 }

@@ -116,7 +116,9 @@ func Bridges(root fs.FS) []string {
 
 // lacksDevice reports whether a device is missing from a /dev that is otherwise in use, as in a
 // container. A copy of a host's sysfs comes with no /dev at all.
-func lacksDevice(root fs.FS, name string) bool { return !present(root, name) && present(root, "dev/null") }
+func lacksDevice(root fs.FS, name string) bool {
+	return !present(root, name) && present(root, "dev/null")
+}
 
 func present(root fs.FS, name string) bool {
 	_, err := fs.Stat(root, name)

@@ -1,0 +1,104 @@
+package hardware
+
+import (
+	"fmt"
+	"io/fs"
+	"strings"
+	"testing"
+	"testing/fstest"
+
+	"mpishim/job"
+)
+
+// deviceTree reads entries of "name=content"; content after "->" is a link's target.
+func deviceTree(entries ...string) fstest.MapFS {
+	tree := fstest.MapFS{}
+	for _, entry := range entries {
+		name, content, _ := strings.Cut(entry, "=")
+		tree[name] = &fstest.MapFile{Data: []byte(content + "\n")}
+		if target, isLink := strings.CutPrefix(content, "->"); isLink {
+			tree[name] = &fstest.MapFile{Data: []byte(target), Mode: fs.ModeSymlink}
+		}
+	}
+	return tree
+}
+
+func TestFabricPorts(t *testing.T) {
+	adapter := func(name, driver, layer, state string, more ...string) fstest.MapFS {
+		folder := "sys/class/infiniband/" + name
+		return deviceTree(append(more, folder+"/device/"+driver, folder+"/ports/1/link_layer="+layer, folder+"/ports/1/state="+state)...)
+	}
+	const mlx5, up = "driver=->../../bus/pci/drivers/mlx5_core", "4: ACTIVE"
+	for want, tree := range map[string]fstest.MapFS{
+		"[]":                                                            deviceTree("sys/class/net/eth0/operstate=up"),
+		"[{ibp59s0 1 infiniband mlx5 true }]":                           adapter("ibp59s0", mlx5, "InfiniBand", up, "dev/null=", "dev/infiniband/uverbs0="),
+		"[{mlx4_0 1 roce mlx4 true }]":                                  adapter("mlx4_0", "vendor=0x15b3", "Ethernet", up),
+		"[{hfi1_0 1 omnipath hfi1 true }]":                              adapter("hfi1_0", "vendor=0x8086", "InfiniBand", up),
+		"[{rdmap0s6 1 efa efa true }]":                                  adapter("rdmap0s6", "vendor=0x1d0f", "Unspecified", up),
+		"[{bnxt_re0 1 unknown bnxt_en true }]":                          adapter("bnxt_re0", "driver=->../bnxt_en", "Ethernet", up),
+		"[{qib0 1 unknown ib_qib true }]":                               adapter("qib0", "driver=->../ib_qib", "InfiniBand", up),
+		"[{mlx5_0 1 infiniband mlx5 false link down}]":                  adapter("mlx5_0", mlx5, "InfiniBand", "1: DOWN"),
+		"[{x0 0 unknown x0 false no ports}]":                            deviceTree("sys/class/infiniband/x0/node_type=1: CA"),
+		"[{cxi0 1 slingshot cxi true }]":                                deviceTree("sys/class/cxi/cxi0/device/net/hsn0/operstate=up"),
+		"[{cxi0 1 slingshot cxi false link down}]":                      deviceTree("sys/class/cxi/cxi0/device/net/hsn0/operstate=down"),
+		"[{kgni0 1 aries kgni true }]":                                  deviceTree("sys/class/gni/kgni0/dev=", "sys/class/gni/ghal0/dev="),
+		"[{a 1 infiniband mlx5 false no subnet manager has set it up}]": adapter("a", mlx5, "InfiniBand", "2: INIT"),
+		"[{a 1 infiniband mlx5 false /dev/infiniband is missing}]":      adapter("a", mlx5, "InfiniBand", up, "dev/null="),
+	} {
+		if got := fmt.Sprint(Fabrics(tree)); got != want {
+			t.Errorf("got %s, want %s", got, want)
+		}
+	}
+}
+
+func TestGPUsAreThoseThatTheJobWasGiven(t *testing.T) {
+	card := func(address, vendor, class, near string) []string {
+		folder := pciDevices + address
+		return []string{folder + "/vendor=" + vendor, folder + "/class=" + class, folder + "/" + near}
+	}
+	var nvidia, amd []string
+	nvidia = append(nvidia, card("0000:3b:00.0", "0x10de", "0x030200", "local_cpulist=0-3")...)
+	nvidia = append(nvidia, card("0000:86:00.0", "0x10de", "0x030200", "local_cpus=00000001,80000000")...)
+	nvidia = append(nvidia, card("0000:c0:00.0", "0x10de", "0x068000", "numa_node=0")...)  // a switch
+	nvidia = append(nvidia, card("0000:00:02.0", "0x8086", "0x030000", "numa_node=-1")...) // the processor's own
+	amd = append(card("0000:c1:00.0", "0x1002", "0x120000", "numa_node=1"), "sys/devices/system/node/node1/cpulist=8-9")
+	with := func(base []string, more ...string) fstest.MapFS { return deviceTree(append(more, base...)...) }
+	const second = nvidiaGPUs + "/0000:86:00.0/information=GPU UUID: \t GPU-abc-123"
+	for _, c := range []struct {
+		tree      fstest.MapFS
+		env, want string
+	}{
+		{with(nil), "CUDA_VISIBLE_DEVICES=0", "[]"},
+		{with(nvidia), "", "[{nvidia 0 0-3} {nvidia 1 31-32}]"},
+		{with(nvidia), "CUDA_VISIBLE_DEVICES=1,0 ROCR_VISIBLE_DEVICES=1,0", "[{nvidia 1 31-32} {nvidia 0 0-3}]"},
+		{with(nvidia), "CUDA_VISIBLE_DEVICES=", "[]"},
+		{with(nvidia), "CUDA_VISIBLE_DEVICES=1,-1,0", "[{nvidia 1 31-32}]"},
+		{with(nvidia), "CUDA_VISIBLE_DEVICES=0 SLURM_JOB_GPUS=1", "[{nvidia 0 31-32}]"},
+		{with(nvidia, second), "", "[{nvidia 0 31-32}]"},
+		{with(nvidia, second), "CUDA_VISIBLE_DEVICES=GPU-abc,MIG-1", "[{nvidia GPU-abc 31-32} {nvidia MIG-1 }]"},
+		{with(nvidia, pciDrivers+"/nvidia/0000:3b:00.0=", pciDrivers+"/nvidia/bind="), "", "[{nvidia 0 0-3}]"},
+		{with(amd), "", "[{amd 0 8-9}]"},
+		{with(amd, "dev/null="), "", "[]"},
+	} {
+		if got := fmt.Sprint(GPUs(c.tree, strings.Fields(c.env))); got != c.want {
+			t.Errorf("with %q: got %s, want %s", c.env, got, c.want)
+		}
+	}
+}
+
+func TestLimitsAndBridges(t *testing.T) {
+	const limits, yama = "proc/self/limits=Max open files 1024 4096 files\nMax locked memory ", "proc/sys/kernel/yama/ptrace_scope="
+	for entry, want := range map[string]job.Limits{
+		limits + "65536 unlimited bytes": {},
+		limits + "4096 65536 bytes":      {LockedMemory: true, LockedBytes: 65536},
+		yama + "1":                       {},
+		yama + "2":                       {NoPeerMemory: true},
+	} {
+		if got := Limits(deviceTree(entry)); got != want {
+			t.Errorf("%q: got %+v", entry, got)
+		}
+	}
+	if got := fmt.Sprint(Bridges(deviceTree("sys/class/net/virbr0/mtu=", "sys/class/net/br0/mtu="))); got != "[virbr0]" {
+		t.Errorf("bridges: got %s", got)
+	}
+}
