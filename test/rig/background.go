@@ -78,3 +78,10 @@ func (s *script) nothingLeft(ts *testscript.TestScript, _ []string) {
 	}
 	ts.Check(s.box.NothingLeft(running...))
 }
+
+// hasEnded asks without reaping, which is left to finish.
+func hasEnded(cmd *exec.Cmd) bool {
+	var info unix.Siginfo
+	err := unix.Waitid(unix.P_PID, cmd.Process.Pid, &info, unix.WEXITED|unix.WNOHANG|unix.WNOWAIT, nil)
+	return err == nil && info.Signo != 0
+}

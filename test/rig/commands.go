@@ -34,7 +34,7 @@ func (s *script) commands() map[string]scriptCommand {
 		{"limit DURATION", 1, s.setLimit},
 		{"status N COMMAND...", 2, status},
 		{"sorted FILE WANTED", 2, sorted},
-		{"await [-count=N] PATTERN FILE", 2, await},
+		{"await [-count=N] PATTERN FILE", 2, s.await},
 		{"until COMMAND...", 1, s.until},
 		{"start NAME COMMAND...", 2, s.start},
 		{"signal SIGNAL NAME", 2, s.signal},
@@ -116,7 +116,7 @@ func sorted(ts *testscript.TestScript, args []string) {
 	}
 }
 
-func await(ts *testscript.TestScript, args []string) {
+func (s *script) await(ts *testscript.TestScript, args []string) {
 	count := 1
 	if text, ok := strings.CutPrefix(args[0], "-count="); ok && len(args) > 2 {
 		var err error
@@ -127,10 +127,15 @@ func await(ts *testscript.TestScript, args []string) {
 	pattern, err := regexp.Compile("(?m)" + args[0])
 	ts.Check(err)
 	var text []byte
-	if !Eventually(func() bool {
+	var found bool
+	writer := s.background[strings.TrimSuffix(args[1], filepath.Ext(args[1]))]
+	Eventually(func() bool {
+		hopeless := writer != nil && hasEnded(writer)
 		text, err = os.ReadFile(ts.MkAbs(args[1]))
-		return err == nil && len(pattern.FindAll(text, count)) == count
-	}) {
+		found = err == nil && len(pattern.FindAll(text, count)) == count
+		return found || hopeless
+	})
+	if !found {
 		ts.Fatalf("%s never held %d of %#q (%v):\n%s", args[1], count, args[0], err, text)
 	}
 }
