@@ -18,6 +18,9 @@ const (
 	mpichBanner    = "MPICH Version:"
 )
 
+// goBuildInfo is the section that marks a Go program.
+const goBuildInfo = ".go.buildinfo"
+
 // An identity is what a library says of itself.
 type identity struct {
 	name    job.FlavorName
@@ -80,6 +83,9 @@ func identifyOpenMPI(o *object) identity {
 // tools that report on MPI libraries hold them too.
 func identifyBuiltIn(sys job.System, o *object) identity {
 	const openMPIHelp, mpichError = "help-mpi-runtime.txt\x00", "**commnull\x00"
+	if o.section(goBuildInfo).size > 0 {
+		return identity{name: job.FlavorUnknown} // We hold these very marks ourselves.
+	}
 	places := o.find(o.constants(), openMPIHelp, mpichError)
 	if _, found := places[openMPIHelp]; found {
 		return identifyOpenMPI(o)

@@ -112,6 +112,12 @@ func TestStaticMPIIsFoundButNotAToolThatOnlyNamesOne(t *testing.T) {
 	}
 }
 
+func TestWeDoNotTakeOurselvesForAnMPI(t *testing.T) {
+	if got := Inspect(job.System{Dir: "/", FS: job.RootFS("")}, "/proc/self/exe").Flavor; got.Name != job.FlavorUnknown || got.Linked {
+		t.Errorf("got %s", got)
+	}
+}
+
 func TestMissingLibrariesAreListedAndStillTellTheFlavor(t *testing.T) {
 	sys := machine(t, map[string]any{"app": app("libmpi.so.40", "libsolver.so"), "lib/libsolver.so": image{needs: []string{"libblas.so.3"}}})
 	want := job.Linkage{

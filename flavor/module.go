@@ -147,7 +147,7 @@ func isOtherLauncher(sys job.System, name, self string) bool {
 			return true
 		}
 		defer o.close()
-		return !bytes.Contains(o.read(o.section(".go.buildinfo")), []byte("path\t"+ourName))
+		return !bytes.Contains(o.read(o.section(goBuildInfo)), []byte("path\t"+ourName))
 	}
 	file, err := sys.FS.Open(sys.FSName(name))
 	if err != nil {

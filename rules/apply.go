@@ -77,7 +77,8 @@ func (d *decision) set(rule entry, m *match) bool {
 		}
 	}
 	if len(wanted) == 0 {
-		return true
+		// A rule that is wholly overruled has nothing to warn of either.
+		return len(rule.get("set").entries()) == 0
 	}
 	for _, name := range rule.get("yields_to").texts() {
 		if have, set := d.settings.lookup(name); set {

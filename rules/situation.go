@@ -156,21 +156,24 @@ func (p place) isUp(fabric job.Fabric) bool {
 }
 
 // deadPorts lists a host's ports of each fabric that it cannot use and that the job would: one
-// that is up on another host, or any when the job has no other. A spare port is no fault.
+// that is up on another host, or any when the host has no other. A spare port is no fault.
 func (s *scene) deadPorts(p place) []job.Port {
-	var dead []job.Port
+	var needed, others []job.Port
 	for _, port := range p.Fabrics {
 		if port.Fabric == job.FabricUnknown || p.isUp(port.Fabric) {
 			continue
 		}
-		upElsewhere := slices.ContainsFunc(s.places, func(other place) bool { return other.isUp(port.Fabric) })
 		better := slices.Index(fabricsBySpeed, port.Fabric) < slices.Index(fabricsBySpeed, job.Fabric(s.fabric))
-		anyUp := slices.ContainsFunc(fabricsBySpeed, p.isUp)
-		if s.fabric == fabricPartial && (upElsewhere || !anyUp) || upElsewhere && better {
-			dead = append(dead, port)
+		if (better || s.fabric == fabricPartial) && slices.ContainsFunc(s.places, func(other place) bool { return other.isUp(port.Fabric) }) {
+			needed = append(needed, port)
+		} else {
+			others = append(others, port)
 		}
 	}
-	return dead
+	if needed == nil && !slices.ContainsFunc(p.Fabrics, func(port job.Port) bool { return port.Active }) {
+		return others
+	}
+	return needed
 }
 
 // lacks reports whether a component is known to be absent: others of its kind were found.
