@@ -81,7 +81,7 @@ func (a *Agent) prepare(l *launch) error {
 			Host: a.host, Facts: a.facts, Env: a.System.Env, Log: a.Log,
 			Send:    func(m *pmi.Up) { a.send(m) },
 			Abort:   func(id job.RankID, code int, text string) { a.send(link.Abort{ID: id, Code: code, Text: text}) },
-			// Warn:    func(id job.RankID, text string) { a.send(link.Warning{ID: id, Text: text}) },
+			Warn:    func(id job.RankID, text string) { a.send(link.Warning{ID: id, Text: text}) },
 			Waiting: func(world int) { a.send(link.Waiting(world)) },
 			Print: func(id job.RankID, text string) {
 				a.send(link.Output{ID: id, Stream: job.Stderr, Data: []byte(text), Last: true})
@@ -150,7 +150,7 @@ func (a *Agent) startRank(l *launch, id job.RankID, place int) (*process.Process
 		Files: streams.theirs, CPUs: rank.CPUs, Memory: rank.Memory,
 	}
 	if socket != nil {
-		for len(spec.Files) < 3 {
+		for len(spec.Files) < wireup.Descriptor {
 			spec.Files = append(spec.Files, process.Closed)
 		}
 		spec.Files = append(spec.Files, socket.Fd())

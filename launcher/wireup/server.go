@@ -1,13 +1,17 @@
-// Package wireup owns the PMI and PMIx sockets of one host.
+// Package wireup owns the PMI and PMIx sockets of one host, and the files that MPI libraries leave on it.
 package wireup
 
 import (
+	"fmt"
+	"net"
 	"os"
+	"sync"
 
 	"go.uber.org/zap"
 
 	"mpishim/job"
 	"mpishim/pmi"
+	"mpishim/pmi/pmix"
 )
 
 // Config is what a Server needs. Its callbacks must not block or call the Server, and may be called
@@ -20,35 +24,133 @@ type Config struct {
 	Log   *zap.Logger
 	Send  func(*pmi.Up)
 	Abort func(id job.RankID, code int, text string)
-	// Print carries a library's message to the job's stderr.
-	Print func(id job.RankID, text string)
+	// Print carries a library's message to the job's stderr, and Warn a sentence of ours about a rank.
+	Print, Warn func(id job.RankID, text string)
 	// Waiting is called the first time that a local rank of a world enters a fence.
 	Waiting func(world int)
 }
 
 // A Server serves the ranks of one host. It is safe for concurrent use.
-type Server struct{ config Config }
+type Server struct {
+	config  Config
+	running sync.WaitGroup
+
+	// mu guards all below. Every read and write under it is one that cannot block.
+	mu       sync.Mutex
+	host     *pmi.Host
+	pmix     *pmix.Server
+	offers   map[int]*offer
+	listener *net.TCPListener
+	conns    map[*conn]bool
+	litter   litter
+	buffer   []byte // for every connection's reads
+	closed   bool
+}
 
 // New returns a Server that knows no world yet.
-func New(config Config) *Server { return &Server{config: config} }
+func New(config Config) *Server {
+	s := &Server{config: config, offers: map[int]*offer{}, conns: map[*conn]bool{}}
+	s.litter = litter{log: config.Log, parents: []string{config.Env.Get("TMPDIR"), "/tmp", sharedMemory}}
+	s.host = pmi.NewHost(config.Host, pmi.HostOutput{
+		Send: config.Send, Abort: config.Abort, Print: config.Print, Warn: config.Warn, Waiting: config.Waiting,
+		Stored: s.noteSegments,
+	})
+	s.pmix = pmix.NewServer(s.host, site{s})
+	return s
+}
 
-// AddWorld makes a world known, whether or not it has ranks here.
-func (s *Server) AddWorld(*job.World) error { return nil }
+// AddWorld makes a world known, whether or not it has ranks here. Worlds must come in order.
+func (s *Server) AddWorld(plan *job.World) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	world := s.host.AddWorld(plan)
+	if len(world.Local) == 0 {
+		return nil
+	}
+	if err := s.listen(); err != nil {
+		return fmt.Errorf("cannot serve PMIx on the loopback interface: %w", err)
+	}
+	s.offers[plan.ID] = s.newOffer(world)
+	return nil
+}
 
-// Attach returns a rank's environment and its end of the PMI socket, if any.
-func (s *Server) Attach(id job.RankID, env job.Env) (job.Env, *os.File, error) { return env, nil, nil }
-
-// Scrub drops the job variables of an outer launcher.
-func Scrub(env job.Env) job.Env { return env }
+// Attach adds to a rank's environment what leads it here. It also returns the rank's end of the PMI
+// socket, if it gets one, which the caller passes on as Descriptor and closes.
+func (s *Server) Attach(id job.RankID, env job.Env) (job.Env, *os.File, error) {
+	s.mu.Lock()
+	rank, offer := s.host.Rank(id), s.offers[id.World]
+	s.mu.Unlock()
+	if rank == nil || offer == nil {
+		return nil, nil, fmt.Errorf("rank %d of world %d is not on this host", id.Rank, id.World)
+	}
+	env = offer.environment(rank, env)
+	if !offer.hasSocket(rank) {
+		return env, nil, nil
+	}
+	ours, theirs, err := socketPair()
+	if err != nil {
+		return nil, nil, fmt.Errorf("cannot make a PMI socket: %w", err)
+	}
+	s.serve(ours, rank)
+	return env, theirs, nil
+}
 
 // Deliver takes a message from the Hub.
-func (s *Server) Deliver(*pmi.Down) {}
+func (s *Server) Deliver(m *pmi.Down) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.host.Deliver(m)
+}
 
-// Exited releases a reaped rank and says how far it came.
-func (s *Server) Exited(id job.RankID) job.Stage { return job.StageStarted }
+// Exited takes in what a reaped rank last sent, releases its things and says how far it came.
+func (s *Server) Exited(id job.RankID) job.Stage {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	rank := s.host.Rank(id)
+	if rank == nil {
+		return job.StageStarted
+	}
+	for c := range s.conns {
+		if c.rank() == rank {
+			c.drain()
+			c.hangUp()
+		}
+	}
+	rank.Exit()
+	s.litter.removeFilesOf(id)
+	return rank.Progress().Stage
+}
 
 // Progress tells where each local rank stands.
-func (s *Server) Progress() []job.Progress { return nil }
+func (s *Server) Progress() []job.Progress {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	var all []job.Progress
+	for _, rank := range s.host.Ranks() {
+		all = append(all, rank.Progress())
+	}
+	return all
+}
 
-// Close removes all that the Server and its ranks left behind.
-func (s *Server) Close() {}
+// Close ends all connections and removes all that the Server and its ranks left behind.
+func (s *Server) Close() {
+	s.mu.Lock()
+	s.closed = true
+	if s.listener != nil {
+		_ = s.listener.Close() // it holds no data
+	}
+	for c := range s.conns {
+		c.hangUp()
+	}
+	s.mu.Unlock()
+	s.running.Wait()
+
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, rank := range s.host.Ranks() {
+		if stage := rank.Progress().Stage; stage == job.StageInit || stage == job.StageWired {
+			s.litter.files = append(s.litter.files, namedSegments(rank)...)
+		}
+	}
+	s.litter.removeAll()
+}

@@ -1,0 +1,59 @@
+package wireup
+
+import (
+	"errors"
+	"net"
+	"os"
+	"time"
+
+	"go.uber.org/zap"
+)
+
+// acceptPause is the wait after a failed accept, which as a rule means that descriptors ran out.
+const acceptPause = 50 * time.Millisecond
+
+// listen opens the host's one port, which serves PMIx and the ranks that were given PMI_PORT.
+func (s *Server) listen() error {
+	if s.listener != nil {
+		return nil
+	}
+	listener, err := net.ListenTCP("tcp4", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
+	if err != nil {
+		return err
+	}
+	s.listener = listener
+	s.running.Go(func() { s.accept(listener) })
+	return nil
+}
+
+func (s *Server) accept(listener *net.TCPListener) {
+	for {
+		client, err := listener.AcceptTCP()
+		switch {
+		case errors.Is(err, net.ErrClosed):
+			return
+		case err != nil:
+			s.config.Log.Debug("cannot accept a PMIx connection", zap.Error(err))
+			time.Sleep(acceptPause)
+		case s.admits(client):
+			s.serve(client, nil)
+		default:
+			_ = client.Close() // nothing was written
+		}
+	}
+}
+
+// admits reports whether a connection comes from a process of the job's user.
+func (s *Server) admits(client *net.TCPConn) bool {
+	from, fromOK := client.RemoteAddr().(*net.TCPAddr)
+	to, toOK := client.LocalAddr().(*net.TCPAddr)
+	if !fromOK || !toOK {
+		return false
+	}
+	owner, err := ownerOf(from, to)
+	if err != nil || owner != uint32(os.Geteuid()) {
+		s.config.Log.Debug("refused a PMIx connection", zap.Uint32("uid", owner), zap.Error(err))
+		return false
+	}
+	return true
+}

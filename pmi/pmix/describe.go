@@ -1,0 +1,125 @@
+package pmix
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"mpishim/job"
+	"mpishim/pmi"
+)
+
+// A Description is what a host adds to a world's own facts.
+type Description struct {
+	// HostName is this host's name, as its ranks have it in PMIX_HOSTNAME.
+	HostName string
+	// Scratch is a private folder, and WorldScratch the world's own in it. Both may be empty.
+	Scratch, WorldScratch string
+	Topology              job.Topology
+	// ShareTopology spares each rank its own scan of the host, but hides devices from it.
+	ShareTopology  bool
+	Oversubscribed bool
+}
+
+// A description is a world's job data as seen from this host, encoded once for all its clients.
+type description struct {
+	Description
+	world *pmi.World
+	host  int
+	// plain holds the keys of the world as a whole, and all the entire job data.
+	plain, all message
+	// packageRanks holds each local rank's place among those on its package, or -1.
+	packageRanks []int
+}
+
+func (s *Server) describe(world *pmi.World) *description {
+	if d := s.described[world.ID]; d != nil {
+		return d
+	}
+	d := &description{Description: s.site.Describe(world), world: world, host: s.host.Index}
+	d.packageRanks = packageRanks(world, d.Topology)
+	d.plain = d.worldKeys()
+	all := append(message(nil).item().string(world.Name), d.plain...)
+	if xml := topologyXML(d.Topology); d.ShareTopology && xml != "" {
+		all = all.keyString("pmix.hwlocxml2", xml)
+	}
+	all = all.key("pmix.mblob", typeBlob).blob(d.hostMap())
+	// The keys of ranks elsewhere are sent when asked for, so that this does not grow with their number.
+	for _, rank := range world.Local {
+		all = all.key("pmix.pblob", typeBlob).blob(d.rankKeys(message(nil).item().uint32(uint32(rank.ID.Rank)), rank.ID.Rank))
+	}
+	d.all = slices.Clip(all)
+	s.described[world.ID] = d
+	return d
+}
+
+func (d *description) worldKeys() message {
+	world := d.world
+	m := message(nil).
+		keyUint32("pmix.job.size", len(world.Ranks)).
+		keyUint32("pmix.max.size", world.UniverseSize()).
+		keyUint32("pmix.univ.size", world.UniverseSize()).
+		keyUint32("pmix.local.size", len(world.Local)).
+		keyUint32("pmix.num.nodes", len(world.UsedHosts)).
+		keyUint32("pmix.job.napps", len(world.Programs))
+	if len(world.Local) == 0 {
+		return m
+	}
+	m = m.keyString("pmix.lpeers", commaList(world.RanksOn(d.host)))
+	m = m.key("pmix.lldr", typeRank).uint32(uint32(world.Local[0].ID.Rank))
+	if d.Scratch != "" {
+		m = m.keyString("pmix.tmpdir", d.Scratch).keyString("pmix.nsdir", d.WorldScratch).keyTrue("pmix.tdir.rmclean")
+	}
+	if d.Oversubscribed {
+		m = m.keyTrue("pmix.ndosub")
+	}
+	return m
+}
+
+func (d *description) hostName(host int) string {
+	if host == d.host {
+		return d.HostName
+	}
+	return d.world.Hosts[host].Name
+}
+
+func (d *description) hostMap() message {
+	ranks := map[int][]int{}
+	for number, rank := range d.world.Ranks {
+		ranks[rank.Host] = append(ranks[rank.Host], number)
+	}
+	m := message(nil).item().size(uint64(len(ranks)))
+	for _, host := range d.world.UsedHosts {
+		m = m.keyString(d.hostName(host), commaList(ranks[host]))
+	}
+	return m
+}
+
+// rankKeys adds the keys of one rank to m.
+func (d *description) rankKeys(m message, number int) message {
+	rank := d.world.Ranks[number]
+	m = m.keyUint16("pmix.lrank", d.world.LocalRank(number)).
+		keyUint16("pmix.nrank", d.world.NodeRank(number)).
+		keyUint32("pmix.appnum", rank.Program).
+		keyUint32("pmix.nodeid", slices.Index(d.world.UsedHosts, rank.Host)).
+		keyString("pmix.hname", d.hostName(rank.Host))
+	if rank.Host != d.host || len(rank.CPUs) == 0 {
+		return m
+	}
+	m = m.keyString("pmix.cpuset", "hwloc:"+rank.CPUs.String())
+	if place := locality(d.Topology, rank.CPUs); place != "" {
+		m = m.keyString("pmix.locstr", place)
+	}
+	if place := d.packageRanks[d.world.LocalRank(number)]; place >= 0 {
+		m = m.keyUint16("pmix.pkgrank", place)
+	}
+	return m
+}
+
+func commaList(numbers []int) string {
+	items := make([]string, len(numbers))
+	for i, number := range numbers {
+		items[i] = strconv.Itoa(number)
+	}
+	return strings.Join(items, ",")
+}

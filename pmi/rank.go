@@ -1,0 +1,112 @@
+package pmi
+
+import (
+	"errors"
+
+	"mpishim/job"
+)
+
+// A Rank is one rank of this host, whichever protocol it speaks. Its methods that take a function
+// call it once: at once, or from a later call on the Host or one of its ranks.
+type Rank struct {
+	ID    job.RankID
+	World *World
+	host  *Host
+
+	stage job.Stage
+	// run counts the programs that have finalized as this rank: a script may start several.
+	run            int
+	fences, inside int
+	exited         bool
+
+	commit    *commit
+	listeners []*Listener
+	readers   []func() // wait for its first commit
+}
+
+// A Link is one PMI-1 or PMI-2 connection, as a codec sees it.
+type Link struct {
+	// Rank is nil on a connection to the port until the client has said who it is.
+	Rank *Rank
+	// Claim sets Rank to the one with the given PMI_ID, and reports whether there is one.
+	Claim func(id int) bool
+	Write func([]byte)
+}
+
+// ErrBusy is the refusal of a second program that would take the place of a running or failed one.
+var ErrBusy = errors.New("a second program called MPI_Init as this rank before the first had called " +
+	"MPI_Finalize; start a program that is to run by itself with its own mpirun")
+
+// Host returns the rank's host.
+func (r *Rank) Host() *Host { return r.host }
+
+// Program returns the index of the rank's program, which is MPI_APPNUM.
+func (r *Rank) Program() int { return r.World.Ranks[r.ID.Rank].Program }
+
+// Exited reports whether the rank's process has ended.
+func (r *Rank) Exited() bool { return r.exited }
+
+// Progress tells where the rank stands.
+func (r *Rank) Progress() job.Progress {
+	return job.Progress{ID: r.ID, Stage: r.stage, Fences: r.fences, Waiting: r.inside > 0}
+}
+
+// Init notes that a program has connected as this rank.
+func (r *Rank) Init() error {
+	if r.stage == job.StageWired && len(r.World.Ranks) > 1 {
+		return ErrBusy // its first fence would wait for ever
+	}
+	r.stage = job.StageInit
+	return nil
+}
+
+// Finalize notes that the program is done. Another may follow it.
+func (r *Rank) Finalize() {
+	r.stage = job.StageFinalized
+	r.run++
+}
+
+// Abort ends the job.
+func (r *Rank) Abort(code int, text string) { r.host.out.Abort(r.ID, code, text) }
+
+// Warn tells the user something about this rank.
+func (r *Rank) Warn(text string) { r.host.out.Warn(r.ID, text) }
+
+// Print passes on a library's message, then calls done. Of the messages that share a topic other than
+// "", only the job's first is shown.
+func (r *Rank) Print(topic, text string, done func()) {
+	show := func(status Status) {
+		if status == OK {
+			r.host.out.Print(r.ID, text)
+		}
+		done()
+	}
+	if topic == "" {
+		show(OK)
+		return
+	}
+	// No client's key holds a NUL.
+	r.Publish([]Name{{Key: "\x00" + topic}}, show)
+}
+
+// Exit notes that the rank's process has ended, and ends the waits for it.
+func (r *Rank) Exit() {
+	r.exited, r.listeners = true, nil
+	r.wakeReaders()
+	// The end of any other rank that the world needs ends the job, with a better reason than ours.
+	if r.stage != job.StageFinalized {
+		return
+	}
+	r.host.failDeserted()
+	if !r.World.leftReported {
+		r.World.leftReported = true
+		r.host.out.Send(&Up{Left: &r.ID})
+	}
+}
+
+func (r *Rank) noteWaiting() {
+	if !r.World.waited {
+		r.World.waited = true
+		r.host.out.Waiting(r.ID.World)
+	}
+}

@@ -1,0 +1,48 @@
+package pmi
+
+import (
+	"path/filepath"
+	"slices"
+
+	"mpishim/job"
+)
+
+// maxSpawn is the most ranks that one program of a spawn may ask for.
+const maxSpawn = 1 << 24
+
+// Spawn starts a new world and passes on its name. The user is told why one fails, since no protocol
+// carries the reason to the program.
+func (r *Rank) Spawn(programs []job.SpawnProgram, preput []job.KeyValue, done func(world string, ok bool)) {
+	finish := func(a *Answer) {
+		if a.Status != OK {
+			r.Warn("MPI_Comm_spawn failed: " + a.Text)
+			done("", false)
+			return
+		}
+		done(a.Text, true)
+	}
+	programs = slices.DeleteFunc(programs, func(p job.SpawnProgram) bool { return p.Count == 0 })
+	if len(programs) == 0 || slices.ContainsFunc(programs, unusable) {
+		finish(&Answer{Status: Failed, Text: "it needs a program and a number of processes from 1 to 16777216"})
+		return
+	}
+	r.host.ask(&Up{Spawn: &job.Spawn{Parent: r.ID, Programs: programs, Preput: preput}}, finish)
+}
+
+func unusable(p job.SpawnProgram) bool {
+	return p.Count < 0 || p.Count > maxSpawn || len(p.Argv) == 0 || p.Argv[0] == ""
+}
+
+// ApplyInfo gives a program one of MPI_Comm_spawn's info keys. As MPI asks, unknown keys are ignored.
+func ApplyInfo(program *job.SpawnProgram, key, value string) {
+	switch key {
+	case "host", "hosts":
+		program.Hosts = value
+	case "hostfile", "machinefile":
+		program.HostFile = value
+	case "wdir":
+		program.Dir = value
+	case "path":
+		program.Path = filepath.SplitList(value)
+	}
+}

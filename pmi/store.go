@@ -1,0 +1,134 @@
+package pmi
+
+import (
+	"errors"
+	"strconv"
+
+	"mpishim/job"
+)
+
+// The limits that PMI-1 and PMI-2 clients are told. MPICH 3 and Slurm's libpmi2 have buffers of
+// these sizes.
+const (
+	MaxName  = 256
+	MaxKey   = 64
+	MaxValue = 1024
+)
+
+// ErrTooLong refuses a value that would overrun its readers' buffers.
+var ErrTooLong = errors.New("the value is too long")
+
+// Put stores a key of the rank's world. This host sees it at once, and others after the next fence.
+func (r *Rank) Put(key, value string) error {
+	if len(value) > MaxValue {
+		return ErrTooLong
+	}
+	r.put(key, value)
+	r.host.out.Stored(r.ID, value)
+	return nil
+}
+
+func (r *Rank) put(key, value string) {
+	r.World.keys[key] = value
+	r.World.fresh = append(r.World.fresh, job.KeyValue{Key: key, Value: value})
+}
+
+func (w *World) store(entries []job.KeyValue) {
+	for _, entry := range entries {
+		w.keys[entry.Key] = entry.Value
+	}
+}
+
+// Get finds a key of the named world, or of the rank's own when the name is empty. It never waits
+// for a put.
+func (r *Rank) Get(name, key string, done func(value string, found bool)) {
+	world := r.World
+	if name != "" {
+		world = r.host.named[name]
+	}
+	switch {
+	case world == nil || key == "":
+		done("", false)
+	case len(world.Local) > 0:
+		done(world.Value(key))
+	default:
+		fetch := &Fetch{Rank: job.RankID{World: world.ID}, Key: key}
+		r.host.ask(&Up{Fetch: fetch}, func(a *Answer) { done(a.Text, a.Status == OK) })
+	}
+}
+
+// Value returns a key that a rank has put, or one of those that the launcher provides.
+func (w *World) Value(key string) (string, bool) {
+	if value, found := w.keys[key]; found {
+		return value, true
+	}
+	switch key {
+	case "PMI_process_mapping":
+		if w.mapping == nil {
+			w.mapping = new(processMapping(w.Ranks))
+		}
+		return *w.mapping, *w.mapping != ""
+	case "universeSize":
+		return strconv.Itoa(w.UniverseSize()), true
+	}
+	return "", false
+}
+
+// An attributeKey names an attribute in one run, so that a script's second program does not read the
+// first one's.
+type attributeKey struct {
+	run  int
+	name string
+}
+
+type attribute struct {
+	value   string
+	set     bool
+	readers []func(string, bool)
+}
+
+func (r *Rank) attribute(name string) *attribute {
+	key := attributeKey{r.run, name}
+	if r.World.attributes[key] == nil {
+		r.World.attributes[key] = &attribute{}
+	}
+	return r.World.attributes[key]
+}
+
+// PutAttribute stores a value for the world's ranks on this host alone.
+func (r *Rank) PutAttribute(name, value string) error {
+	if len(value) > MaxValue {
+		return ErrTooLong
+	}
+	a := r.attribute(name)
+	readers := a.readers
+	*a = attribute{value: value, set: true}
+	r.host.out.Stored(r.ID, value)
+	for _, done := range readers {
+		done(value, true)
+	}
+	return nil
+}
+
+// GetAttribute finds a value of PutAttribute, waiting for it if asked to.
+func (r *Rank) GetAttribute(name string, wait bool, done func(value string, found bool)) {
+	if a := r.attribute(name); a.set || !wait {
+		done(a.value, a.set)
+	} else {
+		a.readers = append(a.readers, done)
+		r.noteWaiting()
+	}
+}
+
+// Ring offers one value to the rank before this one and one to the rank after it, and finds what
+// those two offer in return. All ranks of the world take part.
+func (r *Rank) Ring(toLeft, toRight string, done func(left, right string, err error)) {
+	size := len(r.World.Ranks)
+	// No client's key holds a NUL.
+	key := func(side string, step int) string { return "\x00" + side + strconv.Itoa((r.ID.Rank+size+step)%size) }
+	r.put(key("left", 0), toLeft)
+	r.put(key("right", 0), toRight)
+	r.Enter(Fence{Tag: "ring", Members: r.World.Everyone()}, func(_ uint64, err error) {
+		done(r.World.keys[key("right", -1)], r.World.keys[key("left", 1)], err)
+	})
+}
