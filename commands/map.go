@@ -3,13 +3,149 @@ package commands
 import (
 	"fmt"
 	"io"
+	"slices"
+	"strconv"
+	"strings"
+	"text/tabwriter"
 
 	"mpishim/job"
 )
 
-// drawMap shows the hosts, cores and ranks of a plan.
+// The map stays about one screen long, whatever the job's size.
+const (
+	mapGroups    = 6
+	mapHostRows  = 4
+	mapRankRows  = 16
+	mapCoreMarks = 64
+	mapListWidth = 72
+)
+
+// drawMap shows the hosts, cores and ranks of a plan. Hosts that are laid out alike are drawn once.
 func drawMap(w io.Writer, plan *job.Plan) {
-	for number, rank := range plan.World.Ranks {
-		_, _ = fmt.Fprintln(w, number, plan.World.HostOf(number).Name, rank.CPUs)
+	world := &plan.World
+	ranksOn := make([]job.IntSet, len(world.Hosts))
+	for number, rank := range world.Ranks {
+		ranksOn[rank.Host] = append(ranksOn[rank.Host], number)
 	}
+	groups := groupHosts(world, ranksOn)
+	var text strings.Builder
+	fmt.Fprintf(&text, "%s on %s\n", countOf(len(world.Ranks), "rank"), countOf(len(slices.Concat(groups...)), "host"))
+	for _, hosts := range groups[:min(len(groups), mapGroups)] {
+		drawGroup(&text, plan, hosts, ranksOn)
+	}
+	if len(groups) > mapGroups {
+		fmt.Fprintf(&text, "\n%s: other layouts, which --dry-run=json lists\n", foldedNames(world, slices.Concat(groups[mapGroups:]...)))
+	}
+	for line := range strings.Lines(text.String()) {
+		_, _ = io.WriteString(w, strings.TrimRight(line, " \n")+"\n")
+	}
+}
+
+// groupHosts gathers the hosts whose ranks run the same programs on the same CPUs, in the order of their first ranks.
+func groupHosts(world *job.World, ranksOn []job.IntSet) (groups [][]int) {
+	places := map[string]int{}
+	for number, first := range world.Ranks {
+		if ranksOn[first.Host][0] != number {
+			continue
+		}
+		var shape []byte
+		for _, local := range ranksOn[first.Host] {
+			rank := world.Ranks[local]
+			shape = append(strconv.AppendInt(shape, int64(rank.Program), 10), strings.Join(rank.Env, " ")+":"...)
+			for _, cpu := range rank.CPUs {
+				shape = append(strconv.AppendInt(shape, int64(cpu), 10), ',')
+			}
+			shape = append(shape, ';')
+		}
+		if _, known := places[string(shape)]; !known {
+			places[string(shape)], groups = len(groups), append(groups, nil)
+		}
+		groups[places[string(shape)]] = append(groups[places[string(shape)]], first.Host)
+	}
+	return groups
+}
+
+func drawGroup(w io.Writer, plan *job.Plan, hosts []int, ranksOn []job.IntSet) {
+	world, first := &plan.World, hosts[0]
+	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+	heading := countOf(len(ranksOn[first]), "rank")
+	if len(hosts) > 1 {
+		heading += " each, as on " + world.Hosts[first].Name
+	}
+	_, _ = fmt.Fprintf(table, "\n%s: %s\n", foldedNames(world, hosts), heading)
+	drawRows(table, ranksOn[first], mapRankRows, func(number int) string {
+		rank := world.Ranks[number]
+		cpus := "not bound"
+		if len(rank.CPUs) > 0 {
+			cpus = "CPUs " + clipped(rank.CPUs.String())
+		}
+		command := strings.Join(append(slices.Clone(rank.Env), world.Programs[rank.Program].Argv[0]), " ")
+		return fmt.Sprintf("rank %d\t%s\t%s\t%s", number, drawCores(plan.Facts[first].Topology, rank.CPUs), cpus, command)
+	})
+	_ = table.Flush()
+	drawRows(table, hosts[1:], mapHostRows, func(host int) string {
+		return world.Hosts[host].Name + " has " + clipped(ranksOn[host].String())
+	})
+	_ = table.Flush()
+}
+
+// drawRows leaves out the middle of a long list.
+func drawRows(w io.Writer, items []int, most int, row func(item int) string) {
+	for i, item := range items {
+		switch {
+		case len(items) <= most || i < most-2 || i == len(items)-1:
+			_, _ = fmt.Fprintf(w, "  %s\n", row(item))
+		case i == most-2:
+			_, _ = fmt.Fprintf(w, "  (%d more)%s\n", len(items)-most+1, strings.Repeat("\t", strings.Count(row(item), "\t")))
+		}
+	}
+}
+
+// drawCores has brackets for each socket and a mark for each core, or for each few of a large host:
+// "#" where the rank is bound, and "-" for a rank that may run anywhere.
+func drawCores(topology job.Topology, bound job.IntSet) string {
+	cores := len(slices.CompactFunc(slices.Clone(topology.CPUs), func(a, b job.CPU) bool { return a.Core == b.Core }))
+	perMark := (cores + mapCoreMarks - 1) / mapCoreMarks
+	var marks []byte
+	inSocket := 0
+	for i, cpu := range topology.CPUs {
+		if i == 0 || cpu.Package != topology.CPUs[i-1].Package {
+			marks, inSocket = append(marks, "]["...), 0
+		}
+		if inSocket == 0 || cpu.Core != topology.CPUs[i-1].Core {
+			if inSocket%perMark == 0 {
+				marks = append(marks, '.')
+			}
+			inSocket++
+		}
+		if len(bound) == 0 {
+			marks[len(marks)-1] = '-'
+		} else if bound.Has(cpu.ID) {
+			marks[len(marks)-1] = '#'
+		}
+	}
+	return strings.TrimPrefix(string(marks), "]") + "]"
+}
+
+func foldedNames(world *job.World, hosts []int) string {
+	names := make([]string, len(hosts))
+	for i, host := range hosts {
+		names[i] = world.Hosts[host].Name
+	}
+	return clipped(job.FoldHosts(names))
+}
+
+// clipped cuts a long list at a comma.
+func clipped(list string) string {
+	if len(list) <= mapListWidth {
+		return list
+	}
+	return list[:strings.LastIndexByte(list[:mapListWidth], ',')+1] + "..."
+}
+
+func countOf(count int, noun string) string {
+	if count != 1 {
+		noun += "s"
+	}
+	return strconv.Itoa(count) + " " + noun
 }

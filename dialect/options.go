@@ -52,7 +52,7 @@ func programOptions() []option {
 	return []option{
 		does("n np", "N", byAll, (*parser).setCount, "Start N ranks of this program"),
 		does("c", "N", byOpenMPI, (*parser).setCount, "The same as -n"),
-		does("N NP", "N", byHydra, (*parser).setCount, "The same as -n"),
+		does("N", "N", byHydra, (*parser).setCount, "The same as -n"),
 		keeps("wdir wd", "DIR", byAll, func(p *parser, dir string) { p.current.dir = dir }, "Run this program in DIR"),
 		keeps("gwdir", "DIR", byIntel, func(p *parser, dir string) { p.global.dir = dir }, "Run all programs in DIR"),
 		keeps("path", "DIRS", byOpenMPI|byIntel, func(p *parser, dirs string) { p.current.path = append(p.current.path, dirs) },

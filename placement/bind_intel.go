@@ -120,19 +120,17 @@ func sizedDomains(t *tree, size, ranks int, order string) [][]span {
 }
 
 // choose picks a domain for each rank among those that a region holds. The default order, bunch,
-// shares the ranks among the sockets, or the NUMA nodes if that comes out even, and packs them there.
+// shares the ranks among the sockets and packs them there.
 func choose(t *tree, ranks int, order string, domainsIn func(span) []span) []span {
 	all := domainsIn(t.whole())
-	if ranks >= len(all) || order == "compact" {
+	cores := len(t.objects(job.LevelCore))
+	if order == "compact" || ranks > len(all) || ranks == len(all) && (order != "scatter" || ranks >= cores) {
 		return all
 	}
-	regions := t.objects(job.LevelPackage)
-	if numa := t.objects(job.LevelNUMA); ranks%len(numa) == 0 && len(numa) > len(regions) && !spreads(order) {
-		regions = numa
-	}
+	regions, shares := bunches(t, ranks, !spreads(order))
 	var chosen [][]span
 	for i, region := range regions {
-		domains, share := domainsIn(region), portion(ranks, len(regions), i)
+		domains, share := domainsIn(region), shares[i]
 		if len(domains) < share {
 			return all
 		}
@@ -151,6 +149,23 @@ func choose(t *tree, ranks int, order string, domainsIn func(span) []span) []spa
 		chosen = append(chosen, apart)
 	}
 	return inOrder(chosen, order)
+}
+
+// bunches shares ranks among the sockets. With byNUMA it goes on to the NUMA nodes, when that comes
+// out even or the ranks would not fit on one socket.
+func bunches(t *tree, ranks int, byNUMA bool) (regions []span, shares []int) {
+	sockets := t.objects(job.LevelPackage)
+	crowded := ranks*len(sockets) > len(t.objects(job.LevelCore))
+	for i, socket := range sockets {
+		parts := []span{socket}
+		if byNUMA && (crowded || ranks%len(t.objects(job.LevelNUMA)) == 0) {
+			parts = t.parts(job.LevelNUMA, socket)
+		}
+		for j, part := range parts {
+			regions, shares = append(regions, part), append(shares, portion(portion(ranks, len(sockets), i), len(parts), j))
+		}
+	}
+	return regions, shares
 }
 
 func spreads(order string) bool { return order == "spread" || order == "scatter" }

@@ -55,7 +55,7 @@ func (p *placer) bindHost(t *tree, procs []*proc) (fitted bool) {
 		}
 		return len(procs) <= len(list) || p.policy.Overload
 	case p.policy.BindTo == job.LevelHost || p.policy.BindTo == job.Unbound,
-		list != nil && p.isVersion5() && p.policy.CPUsPerRank == 1:
+		list != nil && p.in.Request.Dialect.IsOpenMPI() && p.policy.CPUsPerRank == 1:
 		for _, proc := range procs {
 			proc.cpus = t.set(t.whole())
 		}

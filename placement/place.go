@@ -33,6 +33,8 @@ type placer struct {
 	// facts and trees have an entry for each host.
 	facts []*job.Facts
 	trees []*tree
+	// uncut holds the trees as they were before --cpu-set, which does not lower the slots.
+	uncut []*tree
 	// blind says that the trees are not those of the ranks' hosts, so nothing may be bound or
 	// refused by them.
 	blind bool
@@ -54,7 +56,7 @@ type placer struct {
 func newPlacer(hosts *pool, trees []*tree) *placer {
 	allocation := hosts.in.Allocation
 	return &placer{
-		pool: hosts, layout: hosts.in.Request.Layout, trees: trees,
+		pool: hosts, layout: hosts.in.Request.Layout, trees: trees, uncut: slices.Clone(trees),
 		blind: allocation.Scheduler == job.SchedulerALPS || allocation.Task != nil,
 	}
 }

@@ -78,7 +78,7 @@ func (p *placer) defaultBinding(mapBy job.Level, ranks int) job.Level {
 		return job.LevelHost
 	case !p.in.Request.Dialect.IsOpenMPI() || p.isVersion5() && p.layout.Oversubscribe:
 		return job.Unbound
-	case isObject(mapBy) && (p.isVersion5() || asked.PerObject == 0 || mapBy == job.LevelPackage):
+	case isObject(mapBy) && (p.isVersion5() || asked.PerObject == 0):
 		return mapBy
 	case ranks <= 2:
 		return p.unit()
@@ -125,6 +125,7 @@ func (p *placer) dealPrograms(unbound bool) error {
 	}
 	var used []int // hosts in the order of their first rank, which numbering follows
 	for program := range nodes {
+		nodes[program] = p.fromFirstFree(nodes[program])
 		ranks := p.rankCount(program, nodes[program])
 		if err := p.checkSize(ranks); err != nil {
 			return err

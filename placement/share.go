@@ -12,9 +12,6 @@ const unlimited = math.MaxInt32
 
 // share decides how many of a program's ranks each of its nodes gets.
 func (p *placer) share(nodes []node, ranks int) ([]int, error) {
-	if p.policy.PerObject > 0 || p.policy.HostLimit > 0 {
-		return p.shareByQuota(nodes, ranks)
-	}
 	slots := 0
 	free, most, strides := make([]int, len(nodes)), make([]int, len(nodes)), slices.Repeat([]int{1}, len(nodes))
 	for i, node := range nodes {
@@ -27,6 +24,9 @@ func (p *placer) share(nodes []node, ranks int) ([]int, error) {
 	}
 	if ranks > slots && !p.mayOversubscribe() {
 		return nil, shortOfSlots(ranks, slots, p.foldNodes(nodes))
+	}
+	if p.policy.PerObject > 0 || p.policy.HostLimit > 0 {
+		return p.shareByQuota(nodes, ranks)
 	}
 	counts, left := make([]int, len(nodes)), ranks
 	switch across := p.policy.MapBy == job.LevelHost || p.policy.Span && isObject(p.policy.MapBy); {
@@ -88,7 +88,9 @@ func (p *placer) shareByQuota(nodes []node, ranks int) ([]int, error) {
 		if free == 0 && !p.mayOversubscribe() {
 			continue
 		}
-		counts[i] = min(p.quota(node.host), left)
+		if counts[i] = min(p.quota(node.host), left); p.isVersion5() && !p.mayOversubscribe() {
+			counts[i] = min(counts[i], free)
+		}
 		left -= counts[i]
 		if counts[i] > free && !p.mayOversubscribe() || counts[i] > p.roomBelowMost(node) {
 			return nil, shortOfSlots(counts[i], free, p.hosts[node.host].Name)

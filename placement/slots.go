@@ -30,7 +30,7 @@ func (p *placer) nodesOfPrograms() ([][]node, error) {
 			if err != nil {
 				return nil, err
 			}
-			lists[program] = p.nodesOf(offers)
+			lists[program] = p.localFirst(p.nodesOf(offers), program)
 			for _, node := range lists[program] {
 				if adding {
 					slots[node.host] += node.own
@@ -54,7 +54,7 @@ func (p *placer) nodesOfPrograms() ([][]node, error) {
 }
 
 // nodesOf merges the mentions of each host. A bare name is one slot, but in a host file a host that
-// is named only once has a slot for each core. Open MPI 4 begins with the launcher's host.
+// is named only once has a slot for each core.
 func (p *placer) nodesOf(offers []offer) []node {
 	mentions := map[int]int{}
 	for _, offer := range offers {
@@ -81,13 +81,38 @@ func (p *placer) nodesOf(offers []offer) []node {
 			node.own = min(node.own, p.granted[offer.host])
 		}
 	}
-	nodes = slices.DeleteFunc(nodes, func(n node) bool { return n.own == 0 })
-	if at := slices.IndexFunc(nodes, func(n node) bool { return n.host == p.local }); at > 0 && p.in.Request.Dialect == job.DialectOpenMPI4 {
+	return slices.DeleteFunc(nodes, func(n node) bool { return n.own == 0 })
+}
+
+// localFirst begins with the launcher's host, as Open MPI 4 always does, and version 5 for a program
+// that has no list of its own.
+func (p *placer) localFirst(nodes []node, program int) []node {
+	moves := p.in.Request.Dialect == job.DialectOpenMPI4 || p.isVersion5() && len(p.own[program]) == 0
+	if at := slices.IndexFunc(nodes, func(n node) bool { return n.host == p.local }); at > 0 && moves {
 		local := nodes[at]
 		copy(nodes[1:], nodes[:at])
 		nodes[0] = local
 	}
 	return nodes
+}
+
+// fromFirstFree turns the list round to where Open MPI 4 starts a later program: the first host with a
+// free slot, or else the last of those least oversubscribed.
+func (p *placer) fromFirstFree(nodes []node) []node {
+	if p.isVersion5() || len(nodes) == 0 {
+		return nodes
+	}
+	excess := func(at int) int { return len(p.mapped[nodes[at].host]) - nodes[at].slots }
+	start := 0
+	for at := 1; at < len(nodes) && excess(start) >= 0; at++ {
+		if excess(at) <= excess(start) {
+			start = at
+		}
+	}
+	if excess(start) >= 0 && excess(len(nodes)-1) >= excess(0) {
+		start = 0
+	}
+	return slices.Concat(nodes[start:], nodes[:start])
 }
 
 func (p *placer) freeSlots(n node) int { return max(0, min(n.own, n.slots-len(p.mapped[n.host]))) }

@@ -90,33 +90,39 @@ func (p *placer) rotaFor(program int) (*rota, error) {
 	return &rota{turns: turns}, nil
 }
 
-// turnsOf follows each vendor's habits. Neighbouring mentions of a host are one turn, but for those in
-// Intel's -hosts. Intel MPI puts its core count in place of any count, unless it is a machine file's.
+// turnsOf makes one turn of neighbouring mentions of a host, but for those in Intel's -hosts.
 func (p *placer) turnsOf(offers []offer) []turn {
 	intel := p.in.Request.Dialect == job.DialectIntel
 	var turns []turn
 	for _, offer := range offers {
-		ranks, fixed := 1, false
-		switch literal := offer.kind == job.HostsMachineFile; {
-		case offer.Counted && offer.Slots == 0 && (!intel || literal || offer.Firm):
-			continue
-		case p.layout.PerHost != 0 && !literal:
-			ranks, fixed = p.layout.PerHost, true
-		case intel && !literal && !offer.Firm:
-			ranks, fixed = job.Cores, true
-		case offer.Counted:
-			ranks = offer.Slots
-		}
-		ranks = p.slotCount(offer.host, ranks)
-		switch last := len(turns) - 1; {
+		slots, adds := p.turnLength(offer)
+		switch ranks, last := p.slotCount(offer.host, slots), len(turns)-1; {
 		case ranks == 0:
 		case last < 0 || turns[last].host != offer.host || intel && offer.kind == job.HostsListed:
 			turns = append(turns, turn{offer.host, ranks})
-		case !fixed:
+		case adds:
 			turns[last].ranks += ranks
 		}
 	}
 	return turns
+}
+
+// turnLength gives the slots of one mention, and whether they add to those of the mention before.
+// Intel MPI follows a machine file to the letter, and other counts only in a job of several programs.
+func (p *placer) turnLength(o offer) (slots int, adds bool) {
+	literal := o.kind == job.HostsMachineFile
+	loose := p.in.Request.Dialect == job.DialectIntel && !literal && !o.Firm
+	switch {
+	case o.Counted && o.Slots == 0 && !loose:
+		return 0, false
+	case p.layout.PerHost != 0 && !literal:
+		return p.layout.PerHost, false
+	case loose && (len(p.own) == 1 || !o.Counted && o.kind == job.HostsListed):
+		return job.Cores, false
+	case o.Counted:
+		return o.Slots, !loose
+	}
+	return 1, !loose
 }
 
 // slotCount turns job.Cores and job.Threads into a host's number.
@@ -127,9 +133,12 @@ func (p *placer) slotCount(host, slots int) int {
 	case p.blind && len(p.granted) > 0:
 		return p.granted[host]
 	case slots == job.Threads:
-		return len(p.trees[host].cpus)
+		return len(p.uncut[host].cpus)
 	}
-	return len(p.trees[host].objects(p.unit()))
+	if policy := p.layout.Policy; policy.CountThreads || policy.BindTo == job.LevelThread && !p.isVersion5() {
+		return len(p.uncut[host].cpus)
+	}
+	return len(p.uncut[host].objects(job.LevelCore))
 }
 
 func shortOfSlots(ranks, slots int, hosts string) error {
