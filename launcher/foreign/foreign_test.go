@@ -1,0 +1,78 @@
+package foreign
+
+import (
+	"bytes"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"pgregory.net/rapid"
+
+	"mpishim/job"
+)
+
+func sift(pieces ...[]byte) (passed []byte, found []report) {
+	var out bytes.Buffer
+	s := &sieve{to: &out, found: func(r report) { found = append(found, r) }}
+	for _, piece := range pieces {
+		_, _ = s.Write(piece)
+	}
+	_ = s.flush()
+	return out.Bytes(), found
+}
+
+func TestReportsAreFoundHoweverTheStreamIsCut(t *testing.T) {
+	text := rapid.StringOf(rapid.SampledFrom([]rune("\x1emp \n\"é")))
+	rapid.Check(t, func(t *rapid.T) {
+		sent := report{Kind: reportStart, Rank: rapid.IntRange(0, 1<<22).Draw(t, "rank"), Code: 127, Host: "n1", Text: text.Draw(t, "text")}
+		before, after := text.Draw(t, "before"), text.Draw(t, "after")
+		stream := []byte(before + sent.String() + after)
+		passed, found := sift(slices.Collect(slices.Chunk(stream, rapid.IntRange(1, len(stream)).Draw(t, "size")))...)
+		if string(passed) != before+after || !slices.Equal(found, []report{sent}) {
+			t.Fatalf("passed %q, found %+v", passed, found)
+		}
+	})
+}
+
+func FuzzSieveLosesOnlyReports(f *testing.F) {
+	f.Add([]byte(reportMark + "exit x\n"))
+	f.Add([]byte(reportMark + strings.Repeat("x", maxReport)))
+	f.Fuzz(func(t *testing.T, stream []byte) {
+		if passed, found := sift(stream); len(found) == 0 && !bytes.Equal(passed, stream) {
+			t.Fatalf("passed %q", passed)
+		}
+	})
+}
+
+func TestBriefOfALargeJobIsSmallAndKeepsBytes(t *testing.T) {
+	const hosts, width = 1000, 128
+	plan := &job.Plan{World: job.World{Hosts: make([]job.Host, hosts), Programs: []job.Program{{Env: job.Env{"A=\xff\n"}}}}}
+	for rank := range hosts * width {
+		plan.World.Ranks = append(plan.World.Ranks, job.Rank{Host: rank / width, CPUs: job.IntSet{rank % width}})
+	}
+	sent := NewBrief(plan)
+	env, err := sent.Encode()
+	if err != nil || len(env) != 1 {
+		t.Fatalf("%d variables, %v", len(env), err)
+	}
+	got, err := DecodeBrief(env)
+	if err != nil || !slices.Equal(got.SeatOf, sent.SeatOf) || !cmp.Equal(got.Seats, sent.Seats) || !cmp.Equal(got.Programs, sent.Programs) {
+		t.Errorf("the brief changed on its way: %v", err)
+	}
+	if _, err := DecodeBrief(job.Env{env[0][:len(env[0])/2]}); err == nil {
+		t.Error("half a brief was accepted")
+	}
+}
+
+func TestCPUsKeepTheirPlaceOnAHostThatGaveOthers(t *testing.T) {
+	topology := func(ids ...int) (t job.Topology) {
+		for _, id := range ids {
+			t.CPUs = append(t.CPUs, job.CPU{ID: id})
+		}
+		return t
+	}
+	if got := translate(job.IntSet{1, 9}, topology(0, 8, 1, 9), topology(4, 12, 5, 13)); !slices.Equal(got, job.IntSet{5, 13}) {
+		t.Errorf("got %v", got)
+	}
+}

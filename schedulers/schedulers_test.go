@@ -1,0 +1,98 @@
+package schedulers
+
+import (
+	"errors"
+	"slices"
+	"strings"
+	"testing"
+	"testing/fstest"
+
+	"mpishim/job"
+)
+
+const (
+	slurmJob = "SLURM_JOB_ID=1 SLURM_JOB_NODELIST=n1 SLURM_TASKS_PER_NODE=1 "
+	pbsJob   = "PBS_ENVIRONMENT=PBS_BATCH PBS_JOBID=7 PBS_NODEFILE=/nodes HOME=/home "
+)
+
+func system(env, programs string) job.System {
+	disk := fstest.MapFS{"nodes": {Data: []byte("n1\n")}}
+	for _, name := range strings.Fields(programs) {
+		disk["bin/"+name] = &fstest.MapFile{Mode: 0o755}
+	}
+	return job.System{
+		Env: strings.Fields("PATH=/bin " + env), Dir: "/", FS: disk,
+		Run: func(job.Command) ([]byte, error) { return nil, errors.ErrUnsupported },
+	}
+}
+
+func TestSchedulerAndBootstrap(t *testing.T) {
+	for _, c := range []struct {
+		env, programs, scheduler, bootstrap, exec string
+		want                                      string
+	}{
+		{programs: "srun aprun apstat", want: "none ssh"},
+		{env: "PBS_JOBID=7", want: "none ssh"},
+		{env: slurmJob, programs: "srun", want: "slurm srun"},
+		{env: slurmJob, want: "slurm ssh"},
+		{env: slurmJob + pbsJob, programs: "srun aprun apstat", want: "slurm srun"},
+		{env: slurmJob + pbsJob, programs: "srun pbs_tmrsh", scheduler: "PBS", want: "pbs pbs_tmrsh"},
+		{env: slurmJob, programs: "srun", scheduler: "none", want: "none ssh"},
+		{env: slurmJob, programs: "srun", bootstrap: "local", want: "slurm local"},
+		{env: slurmJob, programs: "srun", exec: "/site/rsh-like", want: "slurm ssh"},
+		{env: slurmJob + "BASIL_RESERVATION_ID=5", programs: "aprun apstat", want: "alps ssh"},
+		{env: pbsJob, programs: "pbs_tmrsh pbsdsh", want: "pbs pbs_tmrsh"},
+		{env: pbsJob, programs: "pbs_tmrsh pbsdsh", exec: "pbsdsh", want: "pbs pbsdsh"},
+		{env: pbsJob, programs: "aprun", want: "pbs ssh"},
+		{env: pbsJob, programs: "aprun apstat", want: "alps ssh"},
+		{env: pbsJob + "PBS_VERSION=TORQUE-6.1", programs: "pbsdsh", want: "torque pbsdsh"},
+	} {
+		sys := system(c.env, c.programs)
+		alloc, err := Detect(sys, c.scheduler)
+		way, wayErr := Bootstrap(sys, alloc, c.bootstrap, job.Reach{Exec: strings.Fields(c.exec)})
+		if got := string(alloc.Scheduler) + " " + way.Name; err != nil || wayErr != nil || got != c.want {
+			t.Errorf("%+v: got %s, %v, %v", c, got, err, wayErr)
+		}
+	}
+}
+
+func TestUnknownChoicesAreUsageErrors(t *testing.T) {
+	_, schedulerErr := Detect(system("", ""), "slrum")
+	_, bootstrapErr := Bootstrap(system("", ""), job.Allocation{}, "slrum", job.Reach{})
+	for _, err := range []error{schedulerErr, bootstrapErr} {
+		if job.StatusOf(err) != job.StatusUsage || !strings.Contains(err.Error(), "did you mean slurm") {
+			t.Errorf("got %v", err)
+		}
+	}
+}
+
+func TestOnlySSHGetsSSHOptions(t *testing.T) {
+	reach := job.Reach{Exec: []string{"/usr/bin/ssh", "-p22"}, Args: []string{"--external-launcher", "-oConnectTimeout=1"}}
+	way, _ := Bootstrap(system("", ""), job.Allocation{}, "", reach)
+	if got := strings.Join(way.Shell, " "); !strings.HasPrefix(got, "/usr/bin/ssh -p22 -oConnectTimeout=1 ") || !strings.Contains(got, "BatchMode=yes") {
+		t.Errorf("got %s", got)
+	}
+	if way, _ = Bootstrap(system("", ""), job.Allocation{}, "", job.Reach{Exec: []string{"kubexec"}}); !slices.Equal(way.Shell, []string{"kubexec"}) {
+		t.Errorf("got %v", way.Shell)
+	}
+}
+
+func TestSchedulersBootstrapOutsideAJobFailsOnlyWhenUsed(t *testing.T) {
+	for name, want := range map[string]string{"slurm": "SLURM_JOB_ID", "pbs": "PBS_ENVIRONMENT"} {
+		way, err := Bootstrap(system("HOME=/home", "srun pbs_tmrsh"), job.Allocation{}, name, job.Reach{})
+		if err != nil || way.IncludesLocal {
+			t.Fatalf("%s: %+v, %v", name, way, err)
+		}
+		if _, err := way.Commands([]string{"n2"}, nil); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: got %v", name, err)
+		}
+	}
+}
+
+func TestVisibleDevicesTravelOnlyWithoutAScheduler(t *testing.T) {
+	for scheduler, want := range map[job.Scheduler]bool{job.SchedulerNone: false, job.SchedulerSlurm: true, job.SchedulerPBS: true} {
+		if got := HostVariables(job.Allocation{Scheduler: scheduler}).Match("CUDA_VISIBLE_DEVICES"); got != want {
+			t.Errorf("%s: belongs to the host: %v", scheduler, got)
+		}
+	}
+}

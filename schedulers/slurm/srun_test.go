@@ -1,0 +1,104 @@
+package slurm
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"mpishim/job"
+)
+
+func answering(sys job.System, answer string) job.System {
+	sys.Run = func(job.Command) ([]byte, error) { return []byte(answer), nil }
+	return sys
+}
+
+func TestWhoSlurmSignals(t *testing.T) {
+	const conf, cgroup = "etc/slurm/slurm.conf", "etc/slurm/cgroup.conf"
+	for _, c := range []struct {
+		files []string
+		want  bool
+	}{
+		{nil, false},
+		{[]string{conf, "ProctrackType=proctrack/linuxproc"}, true},
+		{[]string{conf, "ProctrackType=proctrack/pgid\n#ProctrackType=proctrack/linuxproc"}, false},
+		{[]string{conf, "ProctrackType=proctrack/cgroup"}, false},
+		{[]string{conf, "", cgroup, "SignalChildrenProcesses=yes"}, true},
+		{[]string{conf, "Include more\r\n", "etc/slurm/more", "Include more\n proctracktype = linuxproc # old\n"}, true},
+	} {
+		if got := SignalsRanks(system("", c.files...)); got != c.want {
+			t.Errorf("%q: got %v", c.files, got)
+		}
+	}
+}
+
+func TestHostsWithOtherGPUCountsGetOtherSteps(t *testing.T) {
+	sys := answering(system("JOB_NODELIST=n[1-2],gpu-a GPUS=5"), "   NodeList=n[1-2],gpu-a\n"+
+		"     Nodes=n[1-2] CPU_IDs=0 Mem=0 GRES=gpu:a100:1(IDX:0),nic:1,gpu:v100:1(IDX:1,3)\n     Nodes=gpu-a CPU_IDs=0 Mem=0 GRES=gpu:1(IDX:0)\n")
+	commands, err := Bootstrap(sys, job.Reach{}).Commands([]string{"n1", "n2", "gpu-a"}, func(string) []string { return []string{"agent"} })
+	if err != nil || len(commands) != 2 {
+		t.Fatalf("got %v, %v", commands, err)
+	}
+	for i, want := range []string{"--gres=gpu:2 --nodes=2 --ntasks=2 --ntasks-per-node=1 --nodelist=n[1-2] ", "--gres=gpu:1 --nodes=1 "} {
+		if got := strings.Join(commands[i].Argv, " "); !strings.Contains(got, want) || commands[i].Env.Has("SLURM_GPUS") {
+			t.Errorf("got %s in %v, want %s", got, commands[i].Env, want)
+		}
+	}
+}
+
+func planOn(flavor job.FlavorName, linkage job.Linkage, hosts ...int) *job.Plan {
+	plan := &job.Plan{Facts: []*job.Facts{{Programs: []job.Linkage{linkage}}}}
+	plan.Allocation.Shares = []job.Share{{Host: "n1", Slots: 2}, {Host: "n2", Slots: 2}}
+	plan.World = job.World{
+		Flavor: job.Flavor{Name: flavor, Linked: true}, Hosts: []job.Host{{Name: "n1"}, {Name: "n2"}},
+		Programs: []job.Program{{Argv: []string{"app"}}},
+	}
+	for _, host := range hosts {
+		plan.World.Ranks = append(plan.World.Ranks, job.Rank{Host: host})
+	}
+	return plan
+}
+
+func TestDirectCommand(t *testing.T) {
+	const all, few = "pmix\nnone\ncray_shasta\npmi2\nversions available: pmix_v4", "none pmi2"
+	for _, c := range []struct {
+		plan          *job.Plan
+		offered, want string
+	}{
+		{planOn(job.FlavorMPICH, job.Linkage{}, 0, 0, 1, 1), all, "--mpi=pmi2 --ntasks=4 --nodes=2 --ntasks-per-node=2 --distribution=block --nodelist=n[1-2] "},
+		{planOn(job.FlavorOpenMPI, job.Linkage{}, 1, 0, 1), all, "--mpi=pmix --ntasks=3 --distribution=arbitrary --nodelist=n2,n1,n2 "},
+		{planOn(job.FlavorUnknown, job.Linkage{}, 0, 0, 0), "none", "--mpi=none --ntasks=3 --overcommit "},
+		{planOn(job.FlavorOpenMPI, job.Linkage{}, 0), "none pmix_v3", "--mpi=pmix_v3 "},
+		{planOn(job.FlavorOpenMPI, job.Linkage{}, 0), "", "--mpi=pmix "},
+		{planOn(job.FlavorOpenMPI, job.Linkage{}, 0), few, "needs srun --mpi=pmix, but this Slurm offers only none, pmi2"},
+		{planOn(job.FlavorMVAPICH, job.Linkage{SlurmPMI: true}, 0), all, "--mpi=none "},
+		{planOn(job.FlavorCray, job.Linkage{}, 0), all, "--mpi=cray_shasta "},
+		{planOn(job.FlavorCray, job.Linkage{}, 0), few, "/bin/srun --ntasks=1 "},
+		{planOn(job.FlavorIntel, job.Linkage{}, 0), all, "set I_MPI_PMI_LIBRARY"},
+	} {
+		handover, err := Direct(answering(system("JOB_NODELIST=n[1-2]"), c.offered), c.plan, []string{"app"})
+		if got := fmt.Sprint(handover.Argv, err); !strings.Contains(got, c.want) {
+			t.Errorf("got %s, want %s", got, c.want)
+		}
+	}
+}
+
+func TestIntelsPMILibraryIsFoundButNeverOverridden(t *testing.T) {
+	sys, plan := answering(system("JOB_NODELIST=n[1-2]", "usr/lib64/libpmi2.so.0", ""), "pmi2"), planOn(job.FlavorIntel, job.Linkage{}, 0)
+	if got, err := Direct(sys, plan, nil); err != nil || len(got.Assignments) != 1 || got.Assignments[0].Value != "/usr/lib64/libpmi2.so.0" {
+		t.Errorf("got %v, %v", got.Assignments, err)
+	}
+	sys.Env = sys.Env.With("I_MPI_PMI_LIBRARY=/mine/libpmi2.so")
+	if got, err := Direct(sys, plan, nil); err != nil || len(got.Assignments) != 0 {
+		t.Errorf("got %v, %v", got.Assignments, err)
+	}
+}
+
+func TestLongHostListGoesIntoAFile(t *testing.T) {
+	hosts := make([]int, 40000)
+	hosts[0] = 1
+	got, err := Direct(answering(system("JOB_NODELIST=n[1-2]"), ""), planOn(job.FlavorMPICH, job.Linkage{}, hosts...), nil)
+	if err != nil || !strings.Contains(fmt.Sprint(got.Argv), "--nodelist="+job.HandoverFile) || got.File != "n2\n"+strings.Repeat("n1\n", 39999) {
+		t.Errorf("got %v, %v", got.Argv, err)
+	}
+}
