@@ -58,7 +58,7 @@ func (l *foreignLaunch) restoreSlurm() {
 }
 
 func (l *foreignLaunch) sendBrief() error {
-	l.brief.RankVariable = l.handover.RankVariable
+	l.brief.RankVariable, l.brief.HostVariable = l.handover.RankVariable, l.handover.HostVariable
 	carriers, err := l.brief.Encode()
 	l.handover.Env = l.handover.Env.With(carriers...)
 	return err

@@ -56,18 +56,10 @@ func checkTaskLayout(plan *job.Plan) error {
 	case ranks != task.Size:
 		return job.Usagef("srun started %d tasks, each an mpirun that becomes one rank, but the command line asks for %d ranks; "+
 			"drop the count, %s", task.Size, ranks, remedy)
-	case !maps.Equal(slotsByHost(plan.World.Runs(plan.World.Ranks)), slotsByHost(plan.Allocation.Shares)):
+	case !maps.Equal(job.SlotsByHost(plan.World.Runs(plan.World.Ranks)), job.SlotsByHost(plan.Allocation.Shares)):
 		return job.Usagef("srun has placed the ranks already, and not as the command line asks; drop the options that place them, %s", remedy)
 	}
 	return nil
-}
-
-func slotsByHost(shares []job.Share) map[string]int {
-	slots := map[string]int{}
-	for _, share := range shares {
-		slots[share.Host] += share.Slots
-	}
-	return slots
 }
 
 func (l *foreignLaunch) runTask(grace time.Duration) int {

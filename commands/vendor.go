@@ -20,6 +20,12 @@ func (l *foreignLaunch) planVendor() error {
 	if caller := l.sys.Env.Get(vendorGuard); caller != "" {
 		return fmt.Errorf("%s, run in vendor mode, leads back to mpishim; put the library's real mpirun beside it or on PATH", caller)
 	}
+	if !known(l.plan.World.Flavor) {
+		// A program without MPI suits any launcher, but each launcher only its own options.
+		if loaded, _ := flavor.Loaded(l.sys, l.self); known(loaded) {
+			l.plan.World.Flavor = loaded
+		}
+	}
 	launcher, err := flavor.Launcher(l.sys, l.plan.World.Flavor, l.self)
 	if err != nil {
 		return err
@@ -67,6 +73,14 @@ func (l *foreignLaunch) vendorBootstrap() (job.Bootstrap, job.Env, error) {
 	if way.Name == "srun" && alloc.Scheduler == job.SchedulerSlurm {
 		env, err := slurm.VendorEnv(l.sys, alloc)
 		return way, env, err
+	}
+	if way.Name == "pbs_tmrsh" && !dialect.VendorDialect(l.plan.World.Flavor).IsOpenMPI() {
+		// Hydra can use pbs_tmrsh as its rsh. Open MPI's daemon needs a shell, which PBS does not give.
+		commands, err := way.Commands(alloc.Hosts(), func(string) []string { return nil })
+		if err != nil || len(commands) == 0 {
+			return way, nil, err
+		}
+		return job.Bootstrap{Name: way.Name, Shell: commands[0].Argv[:1]}, commands[0].Env, nil
 	}
 	return way, schedulers.RankEnv(alloc, l.sys.Env), nil
 }

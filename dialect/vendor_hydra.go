@@ -9,7 +9,7 @@ import (
 )
 
 func (v Vendor) spellHydra(handover *job.Handover, spoken job.Dialect) error {
-	request, runs := v.Plan.Request, v.Plan.World.Runs(v.Plan.World.Ranks)
+	request := v.Plan.Request
 	handover.Argv = append(handover.Argv, v.hydraBootstrap(handover, spoken)...)
 	if request.Reach.Interface != "" {
 		handover.Argv = append(handover.Argv, "-iface", request.Reach.Interface)
@@ -29,24 +29,36 @@ func (v Vendor) spellHydra(handover *job.Handover, spoken job.Dialect) error {
 	if spoken == job.DialectIntel {
 		handover.Env = handover.Env.With("I_MPI_PIN=off", "I_MPI_JOB_RESPECT_PROCESS_PLACEMENT=off")
 	}
-	handover.Argv = append(handover.Argv, hydraHosts(handover, runs, spoken)...)
+	hosts, err := v.hydraHosts(handover, spoken)
+	if err != nil {
+		return err
+	}
+	handover.Argv = append(handover.Argv, hosts...)
 	v.addPrograms(handover, func(name, value string) []string { return []string{"-env", name, value} })
 	return nil
 }
 
-// hydraHosts places the ranks. Intel's launcher drops the counts of -hosts, and keeps those of a machine file.
-func hydraHosts(handover *job.Handover, runs []job.Share, spoken job.Dialect) []string {
-	list := vendorHostList(runs, ",")
-	even := job.InBlocks(runs) && !slices.ContainsFunc(runs, func(run job.Share) bool { return run.Slots != runs[0].Slots })
-	switch {
-	case len(list) > maxVendorHostList:
-	case even:
-		return []string{"-hosts", strings.Join(job.Allocation{Shares: runs}.Hosts(), ","), "-ppn", strconv.Itoa(runs[0].Slots)}
-	case spoken == job.DialectHydra:
-		return []string{"-hosts", list}
+// hydraHosts places the ranks. A host list wraps round by itself, which spares Hydra a second daemon on
+// a host. Intel's launcher drops the counts of -hosts, and keeps those of a machine file.
+func (v Vendor) hydraHosts(handover *job.Handover, spoken job.Dialect) ([]string, error) {
+	runs := v.Plan.World.Runs(v.Plan.World.Ranks)
+	round := job.Round(runs)
+	if round == nil {
+		if round = runs; spoken == job.DialectHydra && v.Bootstrap.Name == "srun" {
+			return nil, job.Usagef("under Slurm, Hydra cannot return to a host out of turn, as this layout does; " +
+				"use --shim-bootstrap ssh, or --shim-mode native")
+		}
 	}
-	handover.File = vendorHostList(runs, "\n") + "\n"
-	return []string{"-machinefile", job.HandoverFile}
+	list := vendorHostList(round, ",")
+	switch perHost := job.PerHost(runs); {
+	case len(list) > maxVendorHostList:
+	case perHost > 0:
+		return []string{"-hosts", strings.Join(job.Allocation{Shares: runs}.Hosts(), ","), "-ppn", strconv.Itoa(perHost)}, nil
+	case spoken == job.DialectHydra:
+		return []string{"-hosts", list}, nil
+	}
+	handover.File = vendorHostList(round, "\n") + "\n"
+	return []string{"-machinefile", job.HandoverFile}, nil
 }
 
 func (v Vendor) hydraBootstrap(handover *job.Handover, spoken job.Dialect) []string {

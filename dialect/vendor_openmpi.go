@@ -9,9 +9,7 @@ import (
 )
 
 func (v Vendor) spellOpenMPI(handover *job.Handover, spoken job.Dialect) {
-	if !strings.HasPrefix(v.Plan.World.Flavor.Version, "1.6") {
-		handover.Argv = append(handover.Argv, "--allow-run-as-root")
-	}
+	handover.Argv = append(handover.Argv, "--allow-run-as-root")
 	handover.Argv = slices.Concat(handover.Argv, v.openMPIBootstrap(spoken), v.openMPIHosts(handover, spoken), []string{"--bind-to", "none"})
 	switch stdin := v.Plan.Request.Stdin; {
 	case stdin.All || len(stdin.Ranks) > 1:
@@ -43,11 +41,12 @@ func (v Vendor) openMPIHosts(handover *job.Handover, spoken job.Dialect) []strin
 	for rank := range world.Ranks {
 		file.WriteString(world.HostOf(rank).Name + "\n")
 	}
+	// Only the default host file runs on from one program to the next.
 	handover.File = file.String()
 	if spoken == job.DialectOpenMPI5 {
-		return []string{"--hostfile", job.HandoverFile, "--map-by", "seq:oversubscribe"}
+		return []string{"--default-hostfile", job.HandoverFile, "--map-by", "seq:oversubscribe"}
 	}
-	return []string{"--hostfile", job.HandoverFile, "--mca", "rmaps", "seq", "--oversubscribe"}
+	return []string{"--default-hostfile", job.HandoverFile, "--mca", "rmaps", "seq", "--oversubscribe"}
 }
 
 // inAllocationOrder reports whether runs would survive Open MPI's own reading of the allocation, whose

@@ -11,6 +11,8 @@ type Handover struct {
 	File string
 	// RankVariable names the variable in which that launcher tells each process its rank.
 	RankVariable string
+	// HostVariable, when set, names the one in which it tells the host, as the plan spells it.
+	HostVariable string
 	// Assignments are variables that the ranks need under this launcher.
 	Assignments []Assignment
 	Warnings    []string
@@ -39,3 +41,38 @@ func (w *World) Blocks() [][]Rank {
 
 // InBlocks reports whether no host stands twice in runs.
 func InBlocks(runs []Share) bool { return len(Allocation{Shares: runs}.Hosts()) == len(runs) }
+
+// Round returns the first round of runs that go round their hosts in one order, always with the same
+// count for a host; the very last may fall short. It returns nil for any other runs.
+func Round(runs []Share) []Share {
+	round := runs[:len(Allocation{Shares: runs}.Hosts())]
+	for i, run := range runs {
+		like := round[i%len(round)]
+		if run.Host != like.Host || run.Slots > like.Slots || run.Slots < like.Slots && i < len(runs)-1 {
+			return nil
+		}
+	}
+	return round
+}
+
+// PerHost returns the -ppn that deals runs out, or 0 when none does.
+func PerHost(runs []Share) int {
+	for i, run := range runs {
+		if run.Slots > runs[0].Slots || run.Slots < runs[0].Slots && i < len(runs)-1 {
+			return 0
+		}
+	}
+	if len(Round(runs)) == 0 {
+		return 0
+	}
+	return runs[0].Slots
+}
+
+// SlotsByHost adds up each host's shares.
+func SlotsByHost(shares []Share) map[string]int {
+	slots := map[string]int{}
+	for _, share := range shares {
+		slots[share.Host] += share.Slots
+	}
+	return slots
+}

@@ -32,11 +32,12 @@ const (
 
 // A Brief tells every keeper of a job what to do. Equal seats stand once, so that it stays small.
 type Brief struct {
-	RankVariable string
-	Dialect      job.Dialect
-	Programs     []Program
-	Hosts        []string
-	Seats        []Seat
+	// RankVariable and HostVariable are the Handover's.
+	RankVariable, HostVariable string
+	Dialect                    job.Dialect
+	Programs                   []Program
+	Hosts                      []string
+	Seats                      []Seat
 	// HostOf and SeatOf have an index for each rank. They are empty when the layout is not ours to know.
 	HostOf, SeatOf []int32
 	// Topology is the one that the seats' CPUs were chosen from.

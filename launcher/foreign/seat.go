@@ -39,6 +39,11 @@ func (k *Keeper) takeSeat() error {
 	if k.rank = rank; size > 0 {
 		k.seat = k.Brief.Seats[k.Brief.SeatOf[rank]]
 	}
+	if here := k.Sys.Env.Get(k.Brief.HostVariable); k.Brief.HostVariable != "" && here != "" {
+		if planned := k.Brief.Hosts[k.Brief.HostOf[rank]]; here != planned {
+			return fmt.Errorf("the scheduler started it here and not on %s as planned; use --shim-mode native", planned)
+		}
+	}
 	return nil
 }
 

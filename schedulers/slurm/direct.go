@@ -2,6 +2,7 @@ package slurm
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -15,7 +16,7 @@ const maxListedHosts = 64 << 10
 
 // Direct spells a plan as one srun command, whose every task runs task.
 func Direct(sys job.System, plan *job.Plan, task []string) (job.Handover, error) {
-	handover := job.Handover{RankVariable: "SLURM_PROCID"}
+	handover := job.Handover{RankVariable: "SLURM_PROCID", HostVariable: "SLURMD_NODENAME"}
 	if slices.Contains(task, ":") {
 		return handover, job.Usagef(`srun takes a lone ":" for the start of another program, so direct mode cannot pass it as an argument`)
 	}
@@ -52,6 +53,11 @@ func Direct(sys job.System, plan *job.Plan, task []string) (job.Handover, error)
 		}
 		argv = slices.Concat(argv, part.gpuOptions(sys), layout, []string{"--nodelist=" + hosts}, common, task)
 	}
+	sharesHosts := len(plan.World.Ranks) > len(job.SlotsByHost(plan.World.Runs(plan.World.Ranks)))
+	if pmi == typePMI2 && plan.World.Flavor.Linked && sharesHosts && slices.Contains(argv, arbitrary) && release(sys) < 2405 {
+		handover.Warnings = []string{"for this irregular layout, a Slurm before 24.05 tells the library that no two ranks share a host, " +
+			"so they will not use shared memory; use --shim-mode native, or equally many ranks on each host"}
+	}
 	handover.Argv, handover.Env = argv, stepEnv(sys.Env, parts)
 	return handover, nil
 }
@@ -87,29 +93,51 @@ func segmentsOf(parts []variables, runs []job.Share) ([]segment, error) {
 	return segments, nil
 }
 
-// layout returns the options that place the ranks, and the host list that goes with them.
+const arbitrary = "--distribution=arbitrary"
+
+// layout returns the options that place the ranks, and the host list that goes with them. It avoids the
+// arbitrary distribution only where another gives the same on every site.
 func (s segment) layout(alloc job.Allocation) (options []string, hosts string) {
 	options = []string{"--ntasks=" + strconv.Itoa(total(s.runs))}
-	free := map[string]int{}
-	for _, share := range alloc.Shares {
-		free[share.Host] += share.Slots
-	}
-	regular, crowded := len(s.runs) == len(s.hosts), false
-	var seats []string
-	for i, run := range s.runs {
-		free[run.Host] -= run.Slots
-		crowded = crowded || free[run.Host] < 0
-		regular = regular && run.Host == s.hosts[i] && run.Slots == s.runs[0].Slots
-		seats = append(seats, slices.Repeat([]string{run.Host}, run.Slots)...)
-	}
+	crowded := s.exceeds(alloc.Shares)
 	if crowded {
 		options = append(options, "--overcommit")
 	}
-	if regular {
-		return append(options, "--nodes="+strconv.Itoa(len(s.hosts)), "--ntasks-per-node="+strconv.Itoa(s.runs[0].Slots),
-			"--distribution=block"), nodeList(s.hosts)
+	nodes, perHost := "--nodes="+strconv.Itoa(len(s.hosts)), job.PerHost(s.runs)
+	cpus, _ := s.part.shares(s.part.nodeList(), s.part.name("SLURM_JOB_CPUS_PER_NODE"))
+	switch {
+	case !slices.Equal(job.Allocation{Shares: s.runs}.Hosts(), s.hosts):
+	case perHost*len(s.hosts) == total(s.runs):
+		return append(options, nodes, "--ntasks-per-node="+strconv.Itoa(perHost), "--distribution=block"), nodeList(s.hosts)
+	case slices.Equal(s.runs, cpus):
+		return append(options, nodes, "--distribution=block"), nodeList(s.hosts)
+	case perHost > 0 && !crowded:
+		return append(options, nodes, "--distribution=plane="+strconv.Itoa(perHost)), nodeList(s.hosts)
 	}
-	return append(options, "--distribution=arbitrary"), strings.Join(seats, ",")
+	var seats []string
+	for _, run := range s.runs {
+		seats = append(seats, slices.Repeat([]string{run.Host}, run.Slots)...)
+	}
+	return append(options, arbitrary), strings.Join(seats, ",")
+}
+
+func (s segment) exceeds(shares []job.Share) bool {
+	free := job.SlotsByHost(shares)
+	for host, ranks := range job.SlotsByHost(s.runs) {
+		if ranks > free[host] {
+			return true
+		}
+	}
+	return false
+}
+
+// release returns Slurm's version as a number such as 2205, or 0.
+func release(sys job.System) int {
+	answer, _ := sys.Run(job.Command{Argv: []string{"scontrol", "--version"}, Env: sys.Env})
+	var name, year, month string
+	_, _ = fmt.Sscan(strings.ReplaceAll(string(answer), ".", " "), &name, &year, &month)
+	number, _ := strconv.Atoi(year + month)
+	return number
 }
 
 // gpuOptions addresses the component, and asks for all of its GPUs where its hosts have equally many.

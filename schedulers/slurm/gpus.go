@@ -1,6 +1,7 @@
 package slurm
 
 import (
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -13,28 +14,35 @@ var countedGPURequests = []string{
 	"SLURM_GPUS", "SLURM_GPUS_PER_TASK", "SLURM_GPUS_PER_SOCKET", "SLURM_NTASKS_PER_GPU",
 }
 
-// splitByGPUs makes a step ask for all of the job's GPUs on its hosts. A step can ask only for the same
-// number on each, so hosts that differ get steps of their own. When Slurm does not answer, the step
-// keeps its default.
+// splitByGPUs makes a step ask for all of the job's GPUs on its hosts. A step can spread GPUs only
+// evenly, so hosts that differ get steps of their own. When Slurm does not answer, the step keeps its default.
 func splitByGPUs(sys job.System, group hostGroup) []hostGroup {
 	asked := func(name string) bool { return sys.Env.Has(name) || sys.Env.Has(name+group.part.suffix) }
 	if !slices.ContainsFunc(countedGPURequests, asked) {
 		return []hostGroup{group}
 	}
 	counts := gpuCounts(sys, group.part.id())
-	var steps []hostGroup
-	places := map[int]int{}
+	byCount := map[int][]string{}
 	for _, host := range group.hosts {
-		count := counts[host]
-		if _, seen := places[count]; !seen {
-			places[count] = len(steps)
-			step := hostGroup{part: group.part, options: slices.Clone(group.options)}
-			if count > 0 {
-				step.options = append(step.options, "--gres=gpu:"+strconv.Itoa(count))
-			}
-			steps = append(steps, step)
+		byCount[counts[host]] = append(byCount[counts[host]], host)
+	}
+	if len(byCount) > 1 && release(sys) >= 2311 {
+		return []hostGroup{group} // an external launcher's step gets them all
+	}
+	least := 0
+	if len(counts) > 0 {
+		least = slices.Min(slices.Collect(maps.Values(counts)))
+	}
+	var steps []hostGroup
+	for _, count := range slices.Sorted(maps.Keys(byCount)) {
+		step := hostGroup{part: group.part, hosts: byCount[count], options: slices.Clone(group.options)}
+		// Slurm refuses a count for each node above that of the job's poorest node, even on other nodes.
+		if count > least {
+			step.options = append(step.options, "--gpus="+strconv.Itoa(count*len(step.hosts)))
+		} else if count > 0 {
+			step.options = append(step.options, "--gres=gpu:"+strconv.Itoa(count))
 		}
-		steps[places[count]].hosts = append(steps[places[count]].hosts, host)
+		steps = append(steps, step)
 	}
 	return steps
 }

@@ -39,7 +39,7 @@ func TestHostsWithOtherGPUCountsGetOtherSteps(t *testing.T) {
 	if err != nil || len(commands) != 2 {
 		t.Fatalf("got %v, %v", commands, err)
 	}
-	for i, want := range []string{"--gres=gpu:2 --nodes=2 --ntasks=2 --ntasks-per-node=1 --nodelist=n[1-2] ", "--gres=gpu:1 --nodes=1 "} {
+	for i, want := range []string{"--gres=gpu:1 --nodes=1 ", "--gpus=4 --nodes=2 --ntasks=2 --ntasks-per-node=1 --nodelist=n[1-2] "} {
 		if got := strings.Join(commands[i].Argv, " "); !strings.Contains(got, want) || commands[i].Env.Has("SLURM_GPUS") {
 			t.Errorf("got %s in %v, want %s", got, commands[i].Env, want)
 		}
@@ -67,6 +67,8 @@ func TestDirectCommand(t *testing.T) {
 	}{
 		{planOn(job.FlavorMPICH, job.Linkage{}, 0, 0, 1, 1), all, "--mpi=pmi2 --ntasks=4 --nodes=2 --ntasks-per-node=2 --distribution=block --nodelist=n[1-2] "},
 		{planOn(job.FlavorOpenMPI, job.Linkage{}, 1, 0, 1), all, "--mpi=pmix --ntasks=3 --distribution=arbitrary --nodelist=n2,n1,n2 "},
+		{planOn(job.FlavorMPICH, job.Linkage{}, 0, 1, 0), all, "--ntasks=3 --nodes=2 --distribution=plane=1 --nodelist=n[1-2] "},
+		{planOn(job.FlavorMPICH, job.Linkage{}, 0, 1, 1), all, "--distribution=arbitrary --nodelist=n1,n2,n2 "},
 		{planOn(job.FlavorUnknown, job.Linkage{}, 0, 0, 0), "none", "--mpi=none --ntasks=3 --overcommit "},
 		{planOn(job.FlavorOpenMPI, job.Linkage{}, 0), "none pmix_v3", "--mpi=pmix_v3 "},
 		{planOn(job.FlavorOpenMPI, job.Linkage{}, 0), "", "--mpi=pmix "},
