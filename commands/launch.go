@@ -2,6 +2,7 @@ package commands
 
 import (
 	"cmp"
+	"fmt"
 	"reflect"
 	"slices"
 	"sync"
@@ -96,19 +97,14 @@ func flavorOf(programs []job.Linkage) job.Flavor {
 
 // findHosts reads the allocation and chooses hosts, bootstrap and mode.
 func (l *launch) findHosts() (err error) {
-	// A vendor's flag beats our variables and files, but not our own flag.
-	choose := func(name, ours, vendors string) string {
-		if _, flagged := l.request.Settings[name]; flagged {
-			return ours
-		}
-		return cmp.Or(vendors, ours)
-	}
 	reach := l.request.Reach
-	if l.allocation, err = schedulers.Detect(l.sys, choose("scheduler", l.settings.scheduler, reach.Scheduler)); err != nil {
-		return err
+	scheduler, origin := l.choose("scheduler", l.settings.scheduler, reach.Scheduler)
+	if l.allocation, err = schedulers.Detect(l.sys, scheduler); err != nil {
+		return withOrigin(err, origin)
 	}
-	if l.bootstrap, err = schedulers.Bootstrap(l.sys, l.allocation, choose("bootstrap", l.settings.bootstrap, reach.Bootstrap), reach); err != nil {
-		return err
+	bootstrap, origin := l.choose("bootstrap", l.settings.bootstrap, reach.Bootstrap)
+	if l.bootstrap, err = schedulers.Bootstrap(l.sys, l.allocation, bootstrap, reach); err != nil {
+		return withOrigin(err, origin)
 	}
 	l.inherited = schedulers.RankEnv(l.allocation, l.inherited)
 	if l.hosts, l.needed, err = placement.Hosts(l.placementInput()); err != nil {
@@ -124,6 +120,21 @@ func (l *launch) findHosts() (err error) {
 	l.log.Debug("found the hosts", zap.String("scheduler", string(l.allocation.Scheduler)), zap.String("bootstrap", l.bootstrap.Name),
 		zap.Int("hosts", len(l.needed)), zap.String("mode", string(l.mode)))
 	return nil
+}
+
+// choose lets a vendor's option beat our variables and files, but not our own flag.
+func (l *launch) choose(setting, ours, vendors string) (choice, origin string) {
+	if _, flagged := l.request.Settings[setting]; !flagged && vendors != "" {
+		return vendors, ""
+	}
+	return ours, l.settings.given[setting].origin
+}
+
+func withOrigin(err error, origin string) error {
+	if origin == "" {
+		return err
+	}
+	return fmt.Errorf("%s: %w", origin, err)
 }
 
 func (l *launch) chooseMode() {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"strings"
 	"time"
 
 	"mpishim/job"
@@ -158,8 +159,9 @@ func (j *Job) unreached(host int, failure link.Unreached) {
 		j.branch(failure.Branch)
 		return
 	}
+	login := strings.TrimPrefix(j.Hosts[host].User+"@"+j.Hosts[host].Name, "@")
 	j.failReach(host, failure.Text+"\n"+cmp.Or(adviceFor(failure.Text, j.Self), fmt.Sprintf(
-		"check the name, and that \"%s %s true\" works without a prompt", failure.Branch.Shell[0], j.Hosts[host].Name)))
+		"check the name, and that \"%s %s true\" works without a prompt", failure.Branch.Shell[0], login)))
 }
 
 // failReach gives up on one host, and soon after on the rest.

@@ -23,7 +23,7 @@ func startProblem(sys job.System, program job.ProbeProgram, err error) link.Prob
 	case errors.Is(err, syscall.ETXTBSY):
 		status, why = job.StatusNotExecutable, "it is still being written; wait for the build or copy to end"
 	case errors.Is(err, syscall.EMFILE):
-		why += "; each rank needs about 6 in its agent, so raise the hard limit of ulimit -n"
+		why += "; raise the hard limit, ulimit -Hn"
 	case errors.Is(err, syscall.EAGAIN):
 		why = "the limit on processes is reached; raise ulimit -u, or start fewer ranks on this host"
 	}

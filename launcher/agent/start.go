@@ -2,6 +2,7 @@ package agent
 
 import (
 	"errors"
+	"fmt"
 	"os"
 	"runtime"
 	"slices"
@@ -18,8 +19,13 @@ import (
 	"mpishim/pmi"
 )
 
-// maxForks is how many ranks start at once. Each fork holds a thread until its exec.
-const maxForks = 8
+const (
+	// maxForks is how many ranks start at once. Each fork holds a thread until its exec.
+	maxForks = 8
+	// filesPerRank counts its two outputs, its lifeline's ends, and its PMI and PMIx sockets.
+	filesPerRank = 6
+	spareFiles   = 32
+)
 
 // A launch is the start of one world's ranks on this host.
 type launch struct {
@@ -97,7 +103,10 @@ func (a *Agent) prepare(l *launch) error {
 	if !a.killAt.IsZero() {
 		return errors.New("the job is ending")
 	}
-	var err error
+	err := process.ReserveFiles((len(a.running)+len(l.local))*filesPerRank + spareFiles)
+	if err != nil {
+		return fmt.Errorf("for %d ranks on this host, %w", len(l.local), err)
+	}
 	if l.null, err = os.Open(os.DevNull); err != nil {
 		return err
 	}

@@ -1,6 +1,7 @@
 package process
 
 import (
+	"fmt"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -41,4 +42,19 @@ func (l Limits) Apply() {
 		limit.Cur = min(soft, limit.Max)
 		_ = unix.Setrlimit(resource, &limit)
 	}
+}
+
+// ReserveFiles makes sure that we may have so many files open. It also grows the descriptor table
+// in one step: in a program with threads, each doubling waits milliseconds for the kernel's RCU.
+func ReserveFiles(count int) error {
+	var limit unix.Rlimit
+	if unix.Getrlimit(unix.RLIMIT_NOFILE, &limit) == nil && limit.Cur < uint64(count) {
+		return fmt.Errorf("the agent needs %d open files, and may have %d; raise the hard limit, ulimit -Hn", count, limit.Cur)
+	}
+	go func() {
+		if highest, err := unix.FcntlInt(uintptr(syscall.Stderr), unix.F_DUPFD_CLOEXEC, count-1); err == nil {
+			_ = unix.Close(highest)
+		}
+	}()
+	return nil
 }
