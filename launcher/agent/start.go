@@ -34,6 +34,8 @@ type launch struct {
 	programs []job.ProbeProgram
 	problems []link.Problem
 	null     *os.File
+	// inherited fills the descriptors between the standard streams and the PMI socket.
+	inherited []uintptr
 }
 
 func (a *Agent) startWorld(start link.Start) {
@@ -107,6 +109,9 @@ func (a *Agent) prepare(l *launch) error {
 	if err != nil {
 		return fmt.Errorf("for %d ranks on this host, %w", len(l.local), err)
 	}
+	for descriptor := syscall.Stderr + 1; descriptor < wireup.Descriptor; descriptor++ {
+		l.inherited = append(l.inherited, process.Inherited(descriptor))
+	}
 	if l.null, err = os.Open(os.DevNull); err != nil {
 		return err
 	}
@@ -159,10 +164,7 @@ func (a *Agent) startRank(l *launch, id job.RankID, place int) (*process.Process
 		Files: streams.theirs, CPUs: rank.CPUs, Memory: rank.Memory,
 	}
 	if socket != nil {
-		for len(spec.Files) < wireup.Descriptor {
-			spec.Files = append(spec.Files, process.Closed)
-		}
-		spec.Files = append(spec.Files, socket.Fd())
+		spec.Files = slices.Concat(spec.Files, l.inherited, []uintptr{socket.Fd()})
 	}
 	child, err := a.Processes.Start(spec)
 	if errors.Is(err, syscall.ENOEXEC) && isText(firstLine(a.System, program.Path)) {

@@ -6,11 +6,19 @@ import (
 	"syscall"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"mpishim/job"
 )
 
-// Closed stands in Spec.Files for a descriptor that the child does not get.
-const Closed = ^uintptr(0)
+// Inherited fills a gap in Spec.Files: the child gets that descriptor only if we were ourselves
+// given it, as by "exec 3>log" in a job script.
+func Inherited(descriptor int) uintptr {
+	if flags, err := unix.FcntlInt(uintptr(descriptor), unix.F_GETFD, 0); err != nil || flags&unix.FD_CLOEXEC != 0 {
+		return ^uintptr(0)
+	}
+	return uintptr(descriptor)
+}
 
 // A Spec describes a child.
 type Spec struct {
