@@ -18,9 +18,17 @@ var frameworks = []string{"pml", "btl", "mtl", "osc", "coll", "odls", "accelerat
 // fabricPlugIns are the components of Open MPI that need a library which a host may lack.
 var fabricPlugIns = []string{"pml/ucx", "mtl/ofi", "mtl/psm2", "coll/hcoll"}
 
-// builtInProviders tells a provider inside libfabric by the library that it needs.
-var builtInProviders = []struct{ library, provider string }{
-	{"librdmacm.so", "verbs"}, {"libefa.so", "efa"}, {"libpsm2.so", "psm2"}, {"libcxi.so", "cxi"}, {"libugni.so", "gni"},
+// builtInProviders tells a provider inside libfabric by the library that it needs, or else by the
+// names of its functions in log messages.
+var builtInProviders = []struct{ provider, library, mark string }{
+	{"verbs", "librdmacm.so", "vrb_getinfo"},
+	{"efa", "libefa.so", "efa_getinfo"},
+	{"psm2", "libpsm2.so", "psmx2_getinfo"},
+	{"opx", "", "fi_opx_"},
+	{"cxi", "libcxi.so", "cxip_"},
+	{"gni", "libugni.so", "gnix_"},
+	{"tcp", "", "xnet_"},
+	{"tcp", "", "tcpx_"},
 }
 
 func (in *inspection) findComponents(id identity) {
@@ -28,7 +36,10 @@ func (in *inspection) findComponents(id identity) {
 	case job.FlavorOpenMPI:
 		in.findOpenMPIComponents()
 	case job.FlavorIntel:
-		in.plugIn(cmp.Or(in.sys.Env.Get("I_MPI_OFI_LIBRARY"), "libfabric.so.1"), in.mpi)
+		// Some releases link to libfabric, and others open it by name.
+		if in.mpi.mentions("libfabric.so") {
+			in.plugIn(cmp.Or(in.sys.Env.Get("I_MPI_OFI_LIBRARY"), "libfabric.so.1"), in.mpi)
+		}
 	default:
 		if modules, isCH4 := strings.CutPrefix(id.device, "ch4:"); isCH4 {
 			for i, module := range splitAt(modules, " ,") {
@@ -106,35 +117,48 @@ func openMPIConfigDir(sys job.System, libraries string, core *object) string {
 
 func (in *inspection) findLibfabric(id identity) {
 	libfabric := in.named("libfabric.so")
-	if libfabric != nil {
-		in.Libfabric = job.Library{Path: tidy(in.sys, libfabric.path), Version: libfabric.release()}
-		for _, p := range builtInProviders {
-			if slices.ContainsFunc(libfabric.needed, func(name string) bool { return strings.HasPrefix(name, p.library) }) {
-				in.add("provider/" + p.provider)
+	if libfabric == nil {
+		// Intel's plug-ins still lead to UCX. Without tcp, which it always ships, they are not the whole set.
+		if id.name == job.FlavorIntel {
+			if providers := in.providerPlugIns(in.mpi, id); slices.Contains(providers, "provider/tcp") {
+				in.Components = append(in.Components, providers...)
 			}
 		}
-		if libfabric.mentions("xnet_", "tcpx_") {
-			in.add("provider/tcp")
-		}
-	} else if id.name != job.FlavorIntel {
 		return
 	}
-	from := cmp.Or(libfabric, in.mpi)
-	folders := splitAt(strings.TrimLeft(in.sys.Env.Get("FI_PROVIDER_PATH"), "@+"), ":")
+	in.Libfabric = job.Library{Path: tidy(in.sys, libfabric.path), Version: libfabric.release()}
+	var marks []string
+	for _, p := range builtInProviders {
+		marks = append(marks, p.mark)
+	}
+	places := libfabric.find(libfabric.constants(), marks...)
+	for _, p := range builtInProviders {
+		if _, marked := places[p.mark]; marked || p.library != "" && libfabric.needs(p.library) {
+			in.add("provider/" + p.provider)
+		}
+	}
+	in.Components = append(in.Components, in.providerPlugIns(libfabric, id)...)
+}
+
+// providerPlugIns lists the providers that are files of their own, and that can be loaded.
+func (l *loader) providerPlugIns(from *object, id identity) []string {
+	folders := splitAt(strings.TrimLeft(l.sys.Env.Get("FI_PROVIDER_PATH"), "@+"), ":")
 	if len(folders) == 0 {
 		folders = []string{from.origin + "/libfabric"}
 		if id.name == job.FlavorIntel {
 			folders = append(folders, from.origin)
 		}
 	}
+	var providers []string
 	for _, folder := range folders {
-		for _, file := range filesIn(in.sys, folder) {
-			if name, ok := strings.CutSuffix(file, "-fi.so"); ok && in.plugIn(folder+"/"+file, from) != nil {
+		for _, file := range filesIn(l.sys, folder) {
+			if name, ok := strings.CutSuffix(file, "-fi.so"); ok && l.plugIn(folder+"/"+file, from) != nil {
 				name, _, _ = strings.Cut(strings.TrimPrefix(name, "lib"), "-") // libverbs-1.12-fi.so
-				in.add("provider/" + strings.Replace(name, "psmx2", "psm2", 1))
+				providers = append(providers, "provider/"+strings.Replace(name, "psmx2", "psm2", 1))
 			}
 		}
 	}
+	return providers
 }
 
 func (in *inspection) findUCX(id identity) {

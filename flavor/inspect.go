@@ -139,8 +139,9 @@ func (in *inspection) findPMI(id identity) {
 // isSlurms tells Slurm's libpmi.so from those of MPICH, Flux, PMIx and Cray, each of which knows
 // another way to its launcher.
 func isSlurms(pmi *object) bool {
-	needs := func(stem string) bool {
-		return slices.ContainsFunc(pmi.needed, func(name string) bool { return strings.HasPrefix(name, stem) })
-	}
-	return needs("libslurm") || !needs("libpmix") && !pmi.mentions("PMI_FD", "PMIX_", "ALPS_", "PALS_")
+	return pmi.needs("libslurm") || !pmi.needs("libpmix") && !pmi.mentions("PMI_FD", "PMIX_", "ALPS_", "PALS_")
+}
+
+func (o *object) needs(stem string) bool {
+	return slices.ContainsFunc(o.needed, func(name string) bool { return strings.HasPrefix(name, stem) })
 }

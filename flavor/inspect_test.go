@@ -155,7 +155,7 @@ func TestAPlugInFindsItsOwnUCX(t *testing.T) {
 
 func TestIntelsProvidersCountOnlyIfTheyCanLoad(t *testing.T) {
 	got := Inspect(machine(t, map[string]any{
-		"app": app(libmpi), "lib/" + libmpi: image{constants: "Intel(R) MPI Library 2019 Update 6 for Linux* OS"},
+		"app": app(libmpi), "lib/" + libmpi: image{constants: "Intel(R) MPI Library 2019 Update 6 for Linux* OS\x00libfabric.so.1"},
 		"lib/libfabric.so.1":      image{constants: "1.9.0a1\x00-impi"},
 		"prov/libmlx-fi.so":       image{needs: []string{"libucp.so.0"}},
 		"prov/libverbs-1.1-fi.so": image{},

@@ -89,6 +89,7 @@ func (d *decision) set(rule entry, m *match) bool {
 		}
 	}
 	var unset []job.Assignment
+	leftOpen := false
 	for _, a := range wanted {
 		have, set := d.settings.lookup(a.Name)
 		switch {
@@ -96,14 +97,16 @@ func (d *decision) set(rule entry, m *match) bool {
 			unset = append(unset, a)
 		case satisfies(have.value, a.Value):
 		case strings.HasPrefix(have.value, "^") && parseSelection(have.value).allows(a.Value):
-			return false // The user has only ruled out something else, and the library will choose.
+			leftOpen = true // The user has only ruled out something else, and the library will choose.
 		default:
 			d.giveWay(rule, a.Name, have, "set it to "+a.Value)
 			return false
 		}
 	}
-	d.Env = append(d.Env, unset...)
-	return true
+	if !leftOpen {
+		d.Env = append(d.Env, unset...)
+	}
+	return !leftOpen
 }
 
 // satisfies reports whether the user's value is the wanted one, or a list that includes it.

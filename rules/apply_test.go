@@ -2,6 +2,7 @@ package rules
 
 import (
 	"errors"
+	"flag"
 	"slices"
 	"strings"
 	"testing"
@@ -48,6 +49,9 @@ func TestTheBuiltinRulesKeepTheirPromisesInAnyJob(t *testing.T) {
 	words := strings.Fields(`ib cx3 roce opa efa cxi aries strange n2:ethernet n2:ib=dead n2:arch=aarch64 gpu=nvidia docker
 		ucx=1.5.1 ucx=1.15.0 ofi=1.17.0 has=default/ofi,netmod/ofi,mtl/ofi,btl/openib bound one-host mode=vendor scheduler=slurm
 		FI_PROVIDER=verbs UCX_TLS=ud OMPI_MCA_pml=ob1 OMPI_MCA_btl=^tcp OMPI_MCA_mtl=psm2 OMPI_MCA_coll=hcoll,basic`)
+	if seed := flag.Lookup("rapid.seed").Value; seed.String() == "0" {
+		_ = seed.Set("1") // A failure must come again.
+	}
 	rapid.Check(t, func(rt *rapid.T) {
 		chosen := rapid.SliceOfN(rapid.SampledFrom(words), 0, 8).Draw(rt, "words")
 		slices.SortStableFunc(chosen, func(a, b string) int { return strings.Count(a, "one-host") - strings.Count(b, "one-host") })
@@ -56,8 +60,9 @@ func TestTheBuiltinRulesKeepTheirPromisesInAnyJob(t *testing.T) {
 		anyDevice := slices.ContainsFunc(s.Facts, func(f *job.Facts) bool { return len(f.Fabrics) > 0 })
 		for i, a := range verdict.Env {
 			users, wasSet := s.Env.Lookup(a.Name)
+			extended := strings.HasPrefix(users, "^") && strings.HasPrefix(a.Value, users+",")
 			switch {
-			case wasSet && !(strings.HasPrefix(users, "^") && strings.HasPrefix(a.Value, users+",")):
+			case wasSet && !extended:
 				rt.Fatalf("%+v overrides the user's %s", a, users)
 			case anyDevice && (a.Value == "tcp" || a.Value == "ob1"):
 				rt.Fatalf("%+v chooses TCP beside an RDMA device", a)
@@ -113,7 +118,7 @@ func TestSitesAndUsersAmendTheRules(t *testing.T) {
 func TestASignatureCanAskHowFarRanksCame(t *testing.T) {
 	set := load(t, "version = 1\n[[signature]]\nid = 'x'\ncause = 'c'\nremedy = 'r'\nwhen = {stage = 'init', signal = [4, 7], timed_out = false}")
 	illegal := []job.Failure{{Kind: job.FailedSignal, Code: 4}}
-	early, late := []job.Progress{{Stage: job.StageWired}, {Stage: job.StageInit}}, []job.Progress{{Stage: job.StageWired}}
+	early, late := []job.Progress{{Stage: job.StageInit}}, []job.Progress{{Stage: job.StageWired}, {ID: job.RankID{Rank: 1}, Stage: job.StageInit}}
 	for i, outcome := range []job.Outcome{
 		{Failures: illegal, Progress: early},
 		{Failures: illegal, Progress: late},

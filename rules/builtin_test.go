@@ -2,6 +2,7 @@ package rules
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -65,17 +66,17 @@ var ruleCases = map[string]ruleCase{
 	"psm3-job-key":              fires("intel@2021.5 FI_PROVIDER=psm3", "FI_PSM3_UUID=", "FI_PROVIDER=^psm3"),
 
 	"intel-tcp": fires("intel@2021.17", "FI_PROVIDER=tcp", "n2:strange", "ib=dead", "intel@2018.4", "FI_PROVIDER=sockets",
-		"I_MPI_OFI_PROVIDER=psm3", "has=provider/sockets", "mode=direct from=login"),
-	"intel-mellanox-tcp":     fires("intel@2019.6 ib has=provider/tcp", "will run over TCP", "has=provider/tcp,provider/verbs", "has=provider/tcp,provider/mlx ucx=1.7.0"),
-	"intel-verbs":            fires("intel@2019.6 ib ucx=1.7.0 n2:ucx=1.5.1", "FI_PROVIDER=verbs", "ucx=1.7.0", "FI_PROVIDER=verbs;ofi_rxm", "n2:ethernet"),
-	"intel-mlx":              fires("intel@2019.6 roce ucx=1.7.0", "FI_PROVIDER=mlx", "intel@2019.5", "n2:ucx=", "n2:has=provider/verbs", "I_MPI_OFI_PROVIDER=mlx", "FI_PROVIDER=^psm3"),
-	"intel-mlx-without-dc":   fires("intel@2019.7 cx3 ucx=1.8.1", "UCX_TLS=rc,ud,sm,self", "ethernet ib", "FI_PROVIDER=verbs", "UCX_TLS=all"),
-	"intel-psm2":             fires("intel@2019.7 opa roce", "FI_PROVIDER=psm2", "n2:opa=dead", "FI_PROVIDER=opx"),
-	"intel-efa":              fires("intel@2021.5 efa", "FI_PROVIDER=efa", "has=provider/tcp"),
-	"intel-cxi":              fires("intel@2021.10 cxi scheduler=slurm", "FI_PROVIDER=cxi", "has=provider/tcp", "one-host"),
-	"intel-provider-missing": fires("intel@2021.10 cxi ofi=1.18.0 has=provider/tcp", "no provider for the slingshot", "has=provider/cxi"),
-	"intel-2019.7-topology":  fires("intel@2019.7.217 mode=vendor scheduler=torque", "I_MPI_HYDRA_TOPOLIB=ipl", "intel@2019.8", "mode=native", "scheduler=none"),
-	"intel-shm-alone":        fires("intel@2021.17 I_MPI_FABRICS=shm", "cannot connect the ranks of n[1-2]", "one-host", "I_MPI_FABRICS=shm:ofi"),
+		"I_MPI_OFI_PROVIDER=psm3", "has=provider/sockets", "scheduler=alps"),
+	"intel-mellanox-tcp":    fires("intel@2019.6 ib has=provider/tcp", "will run over TCP", "has=provider/tcp,provider/verbs", "has=provider/tcp,provider/mlx ucx=1.7.0"),
+	"intel-verbs":           fires("intel@2019.6 ib ucx=1.7.0 n2:ucx=1.5.1", "FI_PROVIDER=verbs", "ucx=1.7.0", "FI_PROVIDER=verbs;ofi_rxm", "n2:ethernet"),
+	"intel-mlx":             fires("intel@2019.6 roce ucx=1.7.0", "FI_PROVIDER=mlx", "intel@2019.5", "n2:ucx=", "n2:has=provider/verbs", "I_MPI_OFI_PROVIDER=mlx", "FI_PROVIDER=^psm3"),
+	"intel-mlx-without-dc":  fires("intel@2019.7 cx3 ucx=1.8.1", "UCX_TLS=rc,ud,sm,self", "ethernet ib", "FI_PROVIDER=verbs", "UCX_TLS=all"),
+	"intel-psm2":            fires("intel@2019.7 opa roce", "FI_PROVIDER=psm2", "n2:opa=dead", "FI_PROVIDER=opx"),
+	"intel-efa":             fires("intel@2021.5 efa", "FI_PROVIDER=efa", "has=provider/tcp"),
+	"intel-cxi":             fires("intel@2021.10 cxi scheduler=slurm", "FI_PROVIDER=cxi", "has=provider/tcp", "one-host"),
+	"provider-missing":      fires("intel@2021.10 cxi ofi=1.18.0 has=provider/tcp", "no provider for the slingshot", "has=provider/cxi"),
+	"intel-2019.7-topology": fires("intel@2019.7.217 mode=vendor scheduler=torque", "I_MPI_HYDRA_TOPOLIB=ipl", "intel@2019.8", "mode=native", "scheduler=none"),
+	"intel-shm-alone":       fires("intel@2021.17 I_MPI_FABRICS=shm", "cannot connect the ranks of n[1-2]", "one-host", "I_MPI_FABRICS=shm:ofi"),
 
 	"openmpi-old-vendor":        fires("openmpi@1.10.7", "vendor", "openmpi@3.0.0", "openmpi@"),
 	"openmpi-aries-vendor":      fires("openmpi@4.0.2 aries scheduler=slurm", "vendor", "ethernet", "scheduler=alps"),
@@ -179,6 +180,8 @@ var signatureCases = map[string]struct{ words, fires, says, otherText, otherWord
 	"locked-memory-exhausted": {"", "Please set max locked memory (ulimit -l) to 'unlimited' (current: 64 kbytes)", "hard limit", "max locked memory (kbytes, -l) 64", ""},
 	"mca-component-not-found": {"", "A requested component was not found, or\n\nHost: n1\nFramework: btl\nComponent: mx\n", "the btl list asks for mx,", "Framework: btl\nComponent: mx", ""},
 	"mca-mixed-list":          {"", "MCA framework parameters can only take a single negation operator", "^a,b", "a single negation", ""},
+	"pmi-descriptor-closed":   {"", "[cli_0]: PMIU_write error; fd=8 buf=:cmd=init pmi_version=1", "-pmi-port", "write_line error; fd=-1 buf=:cmd=abort", ""},
+	"pmi-second-program":      {"intel@2021.17", "exit:141", "-pmi-port", "exit:1", ""},
 	"library-not-found":       {"n2:missing=libblas.so.3", "./app: error while loading shared libraries: libblas.so.3", "found on n2", "", "missing="},
 }
 
@@ -189,6 +192,9 @@ func TestEachSignatureMatchesOnceAndKeepsQuiet(t *testing.T) {
 			outcome := job.Outcome{Status: 1, Printed: []byte(strings.Repeat(text+"\n", 3))}
 			if frame, isFrame := strings.CutPrefix(text, "frame:"); isFrame {
 				outcome = job.Outcome{Stacks: []job.Stack{{Frames: []string{"poll", frame, "PMPI_Init"}}, {Frames: []string{frame}}}}
+			}
+			if status, err := strconv.Atoi(strings.TrimPrefix(text, "exit:")); err == nil {
+				outcome = job.Outcome{Failures: []job.Failure{{Kind: job.FailedExit, Code: status}}, Progress: []job.Progress{{Stage: job.StageFinalized}}}
 			}
 			for _, e := range set.Explain(describe(t, words, nil), outcome) {
 				if e.ID == id {

@@ -63,18 +63,26 @@ func (m *match) onStack(patterns *node) bool {
 	})
 }
 
-// stoppedAt asks about the rank that came least far.
+// stoppedAt asks about the rank that failed first, or else the one that came least far.
 func (m *match) stoppedAt(want *node) bool {
 	if len(m.outcome.Progress) == 0 {
 		return false
+	}
+	if failures := m.outcome.Failures; len(failures) > 0 && failures[0].Kind <= job.FailedDeserted {
+		if i := slices.IndexFunc(m.outcome.Progress, func(p job.Progress) bool { return p.ID == failures[0].Rank }); i >= 0 {
+			return want.has(stages[m.outcome.Progress[i].Stage])
+		}
 	}
 	last := slices.MinFunc(m.outcome.Progress, func(a, b job.Progress) int { return int(a.Stage - b.Stage) })
 	return want.has(stages[last.Stage])
 }
 
-func (m *match) signalled(want *node) bool {
+func (m *match) signalled(want *node) bool { return m.failedWith(job.FailedSignal, want) }
+func (m *match) exited(want *node) bool    { return m.failedWith(job.FailedExit, want) }
+
+func (m *match) failedWith(kind job.FailureKind, want *node) bool {
 	return slices.ContainsFunc(m.outcome.Failures, func(f job.Failure) bool {
-		return f.Kind == job.FailedSignal && want.has(strconv.Itoa(f.Code))
+		return f.Kind == kind && want.has(strconv.Itoa(f.Code))
 	})
 }
 

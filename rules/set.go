@@ -91,7 +91,7 @@ func (s *Set) add(file, text string) error {
 	}
 	line, counted := 1, 0
 	for _, e := range entriesOf(document) {
-		if e.disabled() && len(e.items) <= len([]string{"id", "disabled", "reason"}) {
+		if e.disabled() && e.effect() == "" {
 			if err := s.checkKnown(e); err != nil {
 				return err
 			}

@@ -52,7 +52,8 @@ func newScene(situation Situation) *scene {
 	}
 	s := &scene{Situation: situation, places: placesOf(situation)}
 	s.fabric = jobFabric(s.places)
-	if s.fabric == fabricNone && s.seesAnotherHost() {
+	if s.fabric == fabricNone && s.Scheduler == job.SchedulerALPS {
+		// Only the service node is surveyed, and the compute nodes may well have what it lacks.
 		s.fabric = string(job.FabricUnknown)
 	}
 	s.settings = &settings{sys: s.Sys, env: s.Env}
@@ -60,14 +61,6 @@ func newScene(situation Situation) *scene {
 		s.settings.configDir = s.places[i].ConfigDir
 	}
 	return s
-}
-
-// seesAnotherHost reports whether the facts come from a login or service node. Only native mode
-// surveys the job's hosts, and these may well have a fabric that the launcher's host lacks.
-func (s Situation) seesAnotherHost() bool {
-	short := func(host string) string { name, _, _ := strings.Cut(host, "."); return name }
-	isHere := func(host string) bool { return short(host) == short(s.Sys.Hostname) || host == "localhost" }
-	return (s.Mode == job.ModeDirect || s.Mode == job.ModeVendor) && !slices.ContainsFunc(s.Hosts, isHere)
 }
 
 // placesOf gives every host at least one place. Of a host's programs it keeps those that tell the

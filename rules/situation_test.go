@@ -17,7 +17,7 @@ func describe(t testing.TB, words string, files fstest.MapFS) Situation {
 	t.Helper()
 	s := Situation{
 		Scheduler: job.SchedulerNone, Mode: job.ModeNative, Hosts: []string{"n1", "n2"}, Env: job.Env{"HOME=/home"},
-		Sys: job.System{FS: files, Dir: "/", Hostname: "n1"},
+		Sys: job.System{FS: files, Dir: "/"},
 	}
 	for range s.Hosts {
 		s.Facts = append(s.Facts, &job.Facts{Arch: "x86_64", Programs: []job.Linkage{{ConfigDir: "/etc"}}})
@@ -30,8 +30,6 @@ func describe(t testing.TB, words string, files fstest.MapFS) Situation {
 			s.Scheduler = job.Scheduler(value)
 		case key == "mode":
 			s.Mode = job.Mode(value)
-		case key == "from":
-			s.Sys.Hostname = value
 		case key == "bound":
 			s.Bound = true
 		case key == "one-host":

@@ -1,0 +1,2 @@
+// Package hardware reads a host's CPUs, GPUs, network devices and limits from sys/, proc/ and dev/.
+package hardware
