@@ -227,7 +227,7 @@ func runOptions() []option {
 		does("dry-run", "[=json]", byUs, (*parser).setDryRun, "Print the plan and start nothing"),
 		does("do-not-launch", "", byOpenMPI, (*parser).setDryRun, "The same as --dry-run"),
 		sets("version V", byOpenMPI|byIntel, func(p *parser) { p.request.Action = job.ActionVersion }, "Print the version"),
-		sets("version info", byHydras, func(p *parser) { p.request.Action = job.ActionVersion }, "Print the version"),
+		sets("version info", byHydra, func(p *parser) { p.request.Action = job.ActionVersion }, "Print the version"),
 		sets("V", byHydra, func(p *parser) { p.verbose = true }, "Ignored before a program; alone, the same as --version"),
 		does("help h", "[=TOPIC]", byAll, func(p *parser, _ []string) error { p.request.Action = job.ActionHelp; return nil },
 			"Print the options"),

@@ -94,6 +94,11 @@ func (p *parser) takeReachVariables() {
 	reach.Interface = cmp.Or(reach.Interface, network.value)
 
 	scheduled := p.sys.Env.Has("SLURM_JOB_ID") || p.sys.Env.Has("PBS_ENVIRONMENT")
+	// Inside a job, a remote shell that the user named beats the scheduler; one in a standing file does not.
+	typed := *p
+	if typed.mca.filed = nil; scheduled && h.launcher.value == "" && typed.remoteShell().value != "" {
+		h.launcher.value = "ssh"
+	}
 	if name := h.launcher.value; name == "rsh" || name == "ssh" || name == "" && !scheduled {
 		h.exec = cmp.Or(h.exec, p.remoteShell())
 		h.execArgs = cmp.Or(h.execArgs, p.shellParam("args"))

@@ -38,6 +38,8 @@ type placer struct {
 	// blind says that the trees are not those of the ranks' hosts, so nothing may be bound or
 	// refused by them.
 	blind bool
+	// forecast says that no host has been surveyed yet.
+	forecast bool
 
 	// procs is in the order of ranks, and mapped holds each host's in the order of mapping.
 	procs  []*proc
@@ -73,7 +75,7 @@ func Hosts(in Input) (hosts []job.Host, needed []int, err error) {
 	}
 	// Hosts of one CPU spread a job as far as it can go.
 	p := newPlacer(offered, slices.Repeat([]*tree{newTree(make([]job.CPU, 1))}, len(offered.hosts)))
-	p.blind, p.layout.Oversubscribe, p.layout.NoOversubscribe = true, true, false
+	p.blind, p.forecast, p.layout.Oversubscribe, p.layout.NoOversubscribe = true, true, true, false
 	policy := p.layout.Policy
 	byCores := policy.CPUsPerRank > 0 || policy.CPUSet != nil || len(offered.granted) > 0 && in.Request.Dialect == job.DialectOpenMPI5
 	if byCores || p.deal() != nil {

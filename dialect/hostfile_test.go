@@ -1,0 +1,88 @@
+package dialect
+
+import (
+	"strings"
+	"testing"
+	"unicode/utf16"
+
+	"github.com/google/go-cmp/cmp"
+	"pgregory.net/rapid"
+
+	"mpishim/job"
+)
+
+func utf16File(text string) string {
+	data := []byte{0xff, 0xfe}
+	for _, unit := range utf16.Encode([]rune(text)) {
+		data = append(data, byte(unit), byte(unit>>8))
+	}
+	return string(data)
+}
+
+// asPeopleSave gives a file as editors and habits change it.
+func asPeopleSave(clean string) map[string]string {
+	return map[string]string{
+		"clean":           clean,
+		"CRLF":            strings.ReplaceAll(clean, "\n", "\r\n"),
+		"BOM":             "\ufeff" + clean,
+		"UTF-16":          utf16File(strings.ReplaceAll(clean, "\n", "\r\n")),
+		"upper case":      strings.ReplaceAll(strings.ToUpper(clean), "BOB", "bob"),
+		"tabs":            strings.ReplaceAll(clean, " ", "\t \t"),
+		"spaced signs":    strings.NewReplacer("=", " = ", ",", ", ").Replace(clean),
+		"comments":        strings.ReplaceAll(clean, "\n", " # note\n"),
+		"no last newline": strings.TrimSuffix(clean, "\n"),
+	}
+}
+
+func TestOneReaderTakesEveryHostFileGrammar(t *testing.T) {
+	const clean = "n1\nn2:3\nbob@n3 slots=2 max_slots=4\nn[08-09] cpu=1 user=bob\nn4 max-slots=2\nn5:2 binding=rr\nfd00::1\nn6\n^n6\n"
+	want := []job.HostEntry{
+		{Name: "n1"},
+		{Name: "n2", Slots: 3, Counted: true},
+		{Name: "n3", User: "bob", Slots: 2, Counted: true, Firm: true, MaxSlots: 4},
+		{Name: "n08", User: "bob", Slots: 1, Counted: true, Firm: true},
+		{Name: "n09", User: "bob", Slots: 1, Counted: true, Firm: true},
+		{Name: "n4", Slots: 2, Counted: true, Firm: true, MaxSlots: 2},
+		{Name: "n5", Slots: 2, Counted: true, Binding: job.HydraBinding{RoundRobin: true}},
+		{Name: "fd00::1"},
+	}
+	for form, text := range asPeopleSave(clean) {
+		request, err := parseLine(o4, "-f hosts app", files{"hosts": text})
+		if diff := cmp.Diff(want, request.Layout.Hosts.Entries); err != nil || diff != "" {
+			t.Errorf("%s: %v\n%s", form, err, diff)
+		}
+	}
+}
+
+func TestRankFileLinesComeInAnyOrder(t *testing.T) {
+	want := []job.Seat{
+		{Host: "+n1", Where: "ranks:2", Cores: []job.CoreRange{{Packages: job.IntSet{1}}}},
+		{Host: "n2", Where: "ranks:1", Cores: []job.CoreRange{{Cores: job.IntSet{0}}, {Cores: job.IntSet{2, 3}}}},
+	}
+	for form, text := range asPeopleSave("rank 1=n2 slot=0,2-3\nrank 0=+n1 slot=1:*\n") {
+		request, err := parseLine(o5, "--map-by rankfile:file=ranks app", files{"ranks": text})
+		if diff := cmp.Diff(want, request.Layout.Seats); err != nil || diff != "" {
+			t.Errorf("%s: %v\n%s", form, err, diff)
+		}
+	}
+}
+
+func TestAnyFileParsesOrIsAUsageError(t *testing.T) {
+	pieces := strings.Split("n1|rank |0|2|slot|slots|=|:|,| |\n|@|[|]|-|^|#|*|;|\\|\"|-n |\x00|\xff", "|")
+	rapid.Check(t, func(t *rapid.T) {
+		text := strings.Join(rapid.SliceOfN(rapid.SampledFrom(pieces), 0, 12).Draw(t, "text"), "")
+		for _, option := range []string{"-f", "--rankfile", "--app", "--tune"} {
+			if _, err := parseLine(o4, option+" file app", files{"file": text}); err != nil && job.StatusOf(err) != job.StatusUsage {
+				t.Fatalf("%s: %v", option, err)
+			}
+		}
+	})
+}
+
+func TestSpawnHostsReadsBothInfoKeys(t *testing.T) {
+	spawn := job.Spawn{Programs: []job.SpawnProgram{{Hosts: "n2"}, {HostFile: "hosts"}, {}}}
+	lists, err := SpawnHosts(spawn, system(files{"hosts": "n3\nn4\n"}))
+	if err != nil || lists[0].Entries[0].Name != "n2" || len(lists[1].Entries) != 2 || len(lists[2].Entries) != 0 {
+		t.Errorf("got %+v, %v", lists, err)
+	}
+}
