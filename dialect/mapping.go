@@ -148,9 +148,6 @@ func (p *parser) takePerObject() {
 		policy.HostLimit = m.perObject
 	default:
 		policy.MapBy, policy.PerObject = m.object, m.perObject
-		if m.object == job.LevelPackage && policy.CPUsPerRank == 0 && p.dialect != job.DialectOpenMPI5 {
-			policy.BindTo = cmp.Or(policy.BindTo, job.LevelPackage)
-		}
 	}
 }
 

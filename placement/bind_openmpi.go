@@ -75,6 +75,9 @@ func (p *placer) bindLeastUsed(t *tree, procs []*proc) bool {
 		room[i] = len(t.within(p.unit(), object))
 	}
 	for _, proc := range procs {
+		if p.layout.Policy.MapBy != "" && p.policy.PerObject == 0 && p.fits(proc.host, proc.locale) == 0 {
+			return false
+		}
 		first, end := t.reach(p.policy.BindTo, proc.locale)
 		at := first + slices.Index(load[first:end], slices.Min(load[first:end]))
 		if p.policy.BindTo == p.policy.MapBy && p.policy.PerObject == 0 {

@@ -216,12 +216,12 @@ func (p *placer) bind() (byDefault bool, err error) {
 		return false, p.bindAsHydra(hostBindings)
 	case chosen:
 		return false, p.bindByPolicy()
-	case dialect == job.DialectIntel:
+	case dialect == job.DialectIntel && !isObject(policy.MapBy):
 		err = p.pinAsIntel()
-	case dialect.IsOpenMPI():
+	case dialect.IsOpenMPI() || isObject(policy.MapBy):
 		err = p.bindByPolicy()
 	}
-	byDefault = !p.layout.Pin.Chosen && !(isObject(policy.MapBy) && dialect.IsOpenMPI())
+	byDefault = !p.layout.Pin.Chosen && !isObject(policy.MapBy)
 	if byDefault && err == nil {
 		p.makeRoomForThreads()
 	}

@@ -76,6 +76,8 @@ func (p *placer) defaultBinding(mapBy job.Level, ranks int) job.Level {
 		return p.unit()
 	case asked.CPUSet != nil:
 		return job.LevelHost
+	case !p.in.Request.Dialect.IsOpenMPI() && isObject(mapBy):
+		return mapBy
 	case !p.in.Request.Dialect.IsOpenMPI() || p.isVersion5() && p.layout.Oversubscribe:
 		return job.Unbound
 	case isObject(mapBy) && (p.isVersion5() || asked.PerObject == 0):

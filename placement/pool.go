@@ -183,12 +183,16 @@ func (p *pool) takeSeats() error {
 	return nil
 }
 
+func (p *pool) allOffersTo(program int) []offer {
+	if len(p.own[program]) > 0 {
+		return p.own[program]
+	}
+	return p.common
+}
+
 // offersTo gives a program's offers, without the launcher's host when that is to be skipped.
 func (p *pool) offersTo(program int) ([]offer, error) {
-	offers := p.common
-	if len(p.own[program]) > 0 {
-		offers = p.own[program]
-	}
+	offers := p.allOffersTo(program)
 	if p.in.Request.Layout.NoLocal {
 		offers = slices.DeleteFunc(slices.Clone(offers), func(o offer) bool { return o.host == p.local })
 	}

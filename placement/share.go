@@ -96,6 +96,13 @@ func (p *placer) shareByQuota(nodes []node, ranks int) ([]int, error) {
 			return nil, shortOfSlots(counts[i], free, p.hosts[node.host].Name)
 		}
 	}
+	if limit := p.policy.HostLimit; limit > 0 { // beside --map-by, -npernode wraps round
+		free := make([]int, len(nodes))
+		for i, node := range nodes {
+			free[i] = p.freeSlots(node)
+		}
+		left = addInRounds(counts, free, slices.Repeat([]int{limit}, len(nodes)), left)
+	}
 	if left > 0 {
 		return nil, job.Usagef("%d ranks were asked for, but the count per %s puts only %d on %s; lower -n or add hosts",
 			ranks, objectName(p.policy.MapBy), ranks-left, p.foldNodes(nodes))
@@ -125,6 +132,9 @@ func (p *placer) roomOnCPUs(host int) int {
 		return unlimited
 	}
 	room := -len(p.mapped[host])
+	if p.listedCPUs != nil && p.policy.CPUsPerRank == 1 { // each program may use the whole list
+		room = 0
+	}
 	for _, object := range p.trees[host].objects(p.policy.MapBy) {
 		room += p.fits(host, object)
 	}
@@ -144,22 +154,22 @@ func (p *placer) locate(host, program, ranks int) {
 			load[earlier.locale]++
 		}
 	}
-	if p.isVersion5() {
+	if p.isVersion5() || p.policy.PerObject > 0 {
 		next = 0
 	}
-	for i := range ranks {
-		added := p.addProc(host, program)
-		if p.policy.PerObject > 0 {
-			added.locale = objects[i/p.policy.PerObject]
-			continue
-		}
+	// With ppr an object takes its whole count at once.
+	for batch := max(p.policy.PerObject, 1); ranks > 0; ranks -= batch {
+		var object span
 		for range objects {
-			added.locale, next = objects[next%len(objects)], next+1
-			if !p.countsCPUs() || load[added.locale] < p.fits(host, added.locale) {
+			object, next = objects[next%len(objects)], next+1
+			if !p.countsCPUs() || load[object]+batch <= p.fits(host, object) {
 				break
 			}
 		}
-		load[added.locale]++
+		for range min(batch, ranks) {
+			p.addProc(host, program).locale = object
+		}
+		load[object] += batch
 	}
 }
 

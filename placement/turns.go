@@ -70,7 +70,7 @@ func (p *placer) rotaFor(program int) (*rota, error) {
 	if err != nil {
 		return nil, err
 	}
-	turns := p.turnsOf(offers)
+	turns := slices.DeleteFunc(p.turnsOf(p.allOffersTo(program)), func(t turn) bool { return p.layout.NoLocal && t.host == p.local })
 	if order := p.layout.HostOrder; order != 0 {
 		slices.SortStableFunc(turns, func(a, b turn) int { return order * (a.ranks - b.ranks) })
 	}

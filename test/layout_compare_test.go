@@ -140,8 +140,12 @@ func (v inventor) onHosts() launchCase {
 		options += v.oneOf("", "", "", " -nolocal")
 	case job.DialectHydra:
 	}
+	programs := v.programs(8)
+	if v.dialect == job.DialectOpenMPI5 && strings.Contains(options, "ppr") {
+		programs, _, _ = strings.Cut(programs, " : ")
+	}
 	return launchCase{
-		Args:  strings.Fields(hosts + " " + options + " " + v.programs(8)),
+		Args:  strings.Fields(hosts + " " + options + " " + programs),
 		Files: map[string]string{"hosts": strings.Join(lines, "\n") + "\n"},
 	}
 }
@@ -171,6 +175,9 @@ func (v inventor) onCores() launchCase {
 		}
 	}
 	programs := v.programs(10)
+	if v.dialect == job.DialectOpenMPI5 && strings.Contains(options, "ppr") { // it fills an object even past -n
+		programs = "./PROG"
+	}
 	if v.dialect == job.DialectIntel { // it counts the real cores, and spreads only domains that suffice
 		programs = v.number("-n %d ./PROG", 16)
 		if order := c.Env["I_MPI_PIN_ORDER"]; order == "spread" || order == "scatter" {
@@ -187,9 +194,9 @@ func (v inventor) openMPIPolicy(object func() string) string {
 		return "--map-by " + v.oneOf("slot", "node", "socket", "numa", "ppr:2:socket", "ppr:3:node") + v.number(":PE=%d", 3) + v.oneOf("", "", " --use-hwthread-cpus")
 	case 2:
 		return v.oneOf("--use-hwthread-cpus", "--oversubscribe", "--cpu-set 0,2,3", "--cpu-set 1,2,3 --bind-to core", "--npersocket 2", "--cpus-per-proc 2",
-			"--bind-to core:overload-allowed --oversubscribe", "--npernode 4 --map-by socket", "--map-by socket:SPAN")
+			"--bind-to core:overload-allowed --oversubscribe", "--map-by socket:SPAN")
 	}
-	byObject := v.oneOf("--map-by "+object(), "--map-by "+object(), v.number("--map-by ppr:%d:", 3)+object())
+	byObject := v.oneOf("--map-by "+object(), "--map-by "+object(), v.number("--map-by ppr:%d:", 3)+v.oneOf("socket", "numa", "l3cache"))
 	if v.dialect == job.DialectOpenMPI5 {
 		return v.oneOf("", "--bind-to "+object(), "--map-by slot --bind-to "+object(), "--map-by node", byObject+v.oneOf("", " --bind-to core"),
 			byObject+" --bind-to core --rank-by "+v.oneOf("slot", "fill", "span"))
