@@ -74,13 +74,8 @@ func (l *foreignLaunch) vendorBootstrap() (job.Bootstrap, job.Env, error) {
 		env, err := slurm.VendorEnv(l.sys, alloc)
 		return way, env, err
 	}
-	if way.Name == "pbs_tmrsh" && !dialect.VendorDialect(l.plan.World.Flavor).IsOpenMPI() {
-		// Hydra can use pbs_tmrsh as its rsh. Open MPI's daemon needs a shell, which PBS does not give.
-		commands, err := way.Commands(alloc.Hosts(), func(string) []string { return nil })
-		if err != nil || len(commands) == 0 {
-			return way, nil, err
-		}
-		return job.Bootstrap{Name: way.Name, Shell: commands[0].Argv[:1]}, commands[0].Env, nil
+	if way.Name == "pbs_tmrsh" || way.Name == "pbsdsh" {
+		way.Shell = []string{l.self, pbsShellEntry, way.Name}
 	}
 	return way, schedulers.RankEnv(alloc, l.sys.Env), nil
 }

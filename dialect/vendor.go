@@ -52,6 +52,9 @@ func VendorDialect(flavor job.Flavor) job.Dialect {
 	return job.DialectHydra
 }
 
+// throughPBS reports whether Bootstrap.Shell starts tasks of a PBS job.
+func (v Vendor) throughPBS() bool { return strings.HasPrefix(v.Bootstrap.Name, "pbs") }
+
 // RankVariable names the variable in which the launcher tells each process its rank.
 func (v Vendor) RankVariable() string {
 	if VendorDialect(v.Plan.World.Flavor).IsOpenMPI() {

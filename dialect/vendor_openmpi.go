@@ -64,9 +64,14 @@ func (v Vendor) openMPIBootstrap(spoken job.Dialect) []string {
 	switch way := v.Bootstrap; {
 	case way.Name == "srun":
 		return []string{option, "plm", "slurm"}
-	case len(way.Shell) == 0:
-		// A build with PBS's or ALPS's own library uses that by itself, and any other uses ssh.
+	case len(way.Shell) == 0 || v.Plan.Allocation.Scheduler == job.SchedulerALPS:
 		return nil
+	case v.throughPBS():
+		// A build with PBS's own library prefers that. Daemons must stay in their task, and be started from here.
+		return []string{
+			option, "plm_" + remote + "_agent", strings.Join(way.Shell, " "),
+			option, "plm_" + remote + "_no_tree_spawn", "1", "--leave-session-attached",
+		}
 	default:
 		return []string{option, "plm", remote, option, "plm_" + remote + "_agent", strings.Join(way.Shell, " ")}
 	}

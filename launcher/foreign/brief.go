@@ -40,8 +40,8 @@ type Brief struct {
 	Seats                      []Seat
 	// HostOf and SeatOf have an index for each rank. They are empty when the layout is not ours to know.
 	HostOf, SeatOf []int32
-	// Topology is the one that the seats' CPUs were chosen from.
-	Topology job.Topology
+	// Topologies are those that the seats' CPUs were chosen from.
+	Topologies []job.Topology
 	// Defaults yields to the keeper's own environment, and Env beats it.
 	Defaults, Env job.Env
 	Unset         job.Names
@@ -72,6 +72,7 @@ type Program struct {
 type Seat struct {
 	Program              int
 	LocalRank, LocalSize int
+	Topology             int // index in Brief.Topologies
 	CPUs                 job.IntSet
 	Memory               job.MemoryPolicy
 	Env                  job.Env
@@ -94,9 +95,14 @@ func NewBrief(plan *job.Plan) *Brief {
 	for _, rank := range world.Ranks {
 		sizes[rank.Host]++
 	}
-	known := map[string]int32{}
+	known, topologies := map[string]int32{}, map[*job.Facts]int{}
 	for _, rank := range world.Ranks {
-		seat := Seat{rank.Program, seated[rank.Host], sizes[rank.Host], rank.CPUs, rank.Memory, rank.Env}
+		facts := plan.Facts[rank.Host]
+		if _, seen := topologies[facts]; !seen {
+			topologies[facts] = len(brief.Topologies)
+			brief.Topologies = append(brief.Topologies, facts.Topology)
+		}
+		seat := Seat{rank.Program, seated[rank.Host], sizes[rank.Host], topologies[facts], rank.CPUs, rank.Memory, rank.Env}
 		seated[rank.Host]++
 		key := fmt.Sprintf("%#v", seat)
 		if _, seen := known[key]; !seen {
@@ -104,9 +110,6 @@ func NewBrief(plan *job.Plan) *Brief {
 			brief.Seats = append(brief.Seats, seat)
 		}
 		brief.HostOf, brief.SeatOf = append(brief.HostOf, int32(rank.Host)), append(brief.SeatOf, known[key])
-	}
-	if len(world.Ranks) > 0 && len(plan.Facts) > 0 {
-		brief.Topology = plan.Facts[world.Ranks[0].Host].Topology
 	}
 	return brief
 }

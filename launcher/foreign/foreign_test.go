@@ -13,13 +13,12 @@ import (
 )
 
 func sift(pieces ...[]byte) (passed []byte, found []report) {
-	var out bytes.Buffer
-	s := &sieve{to: &out, found: func(r report) { found = append(found, r) }}
+	s := &sieve{pass: func(data []byte) { passed = append(passed, data...) }, found: func(r report) { found = append(found, r) }}
 	for _, piece := range pieces {
-		_, _ = s.Write(piece)
+		s.sift(piece)
 	}
-	_ = s.flush()
-	return out.Bytes(), found
+	s.flush()
+	return passed, found
 }
 
 func TestReportsAreFoundHoweverTheStreamIsCut(t *testing.T) {
@@ -48,6 +47,7 @@ func FuzzSieveLosesOnlyReports(f *testing.F) {
 func TestBriefOfALargeJobIsSmallAndKeepsBytes(t *testing.T) {
 	const hosts, width = 1000, 128
 	plan := &job.Plan{World: job.World{Hosts: make([]job.Host, hosts), Programs: []job.Program{{Env: job.Env{"A=\xff\n"}}}}}
+	plan.Facts = slices.Repeat([]*job.Facts{{}}, hosts)
 	for rank := range hosts * width {
 		plan.World.Ranks = append(plan.World.Ranks, job.Rank{Host: rank / width, CPUs: job.IntSet{rank % width}})
 	}

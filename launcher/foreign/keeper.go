@@ -48,6 +48,7 @@ func (k *Keeper) keep(table *process.Table, received <-chan os.Signal) (int, err
 		return 0, err
 	}
 	spec.Files = append([]uintptr{0}, output.childEnds()...)
+	table.AdoptOrphans()
 	rank, err := table.Start(spec)
 	if errors.Is(err, syscall.ENOEXEC) {
 		rank, err = table.Start(throughShell(spec))
@@ -61,6 +62,7 @@ func (k *Keeper) keep(table *process.Table, received <-chan os.Signal) (int, err
 	}
 	status := k.watch(rank, received)
 	rank.Release()
+	sweep(table, 0)
 	if err := output.finish(); err != nil && status == 0 {
 		say(fmt.Sprintf("%s: cannot write the output of rank %d: %v\n", k.Name, k.rank, err))
 		return job.StatusLaunch, nil

@@ -3,27 +3,10 @@ package foreign
 import (
 	"bytes"
 	"fmt"
-	"slices"
 	"syscall"
 
 	"mpishim/job"
 )
-
-// sampleSize is kept of the start, and at least that of the end, of stderr.
-const sampleSize = 32 << 10
-
-type sample struct{ head, tail []byte }
-
-func (s *sample) Write(data []byte) (int, error) {
-	room := min(len(data), sampleSize-len(s.head))
-	s.head, s.tail = append(s.head, data[:room]...), append(s.tail, data[room:]...)
-	if len(s.tail) > 2*sampleSize {
-		s.tail = slices.Delete(s.tail, 0, len(s.tail)-sampleSize)
-	}
-	return len(data), nil
-}
-
-func (s *sample) bytes() []byte { return slices.Concat(s.head, s.tail) }
 
 // note records a report, and tells whether it is of a failure.
 func (r *run) note(found report) bool {

@@ -7,20 +7,11 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
 	"mpishim/job"
-	"mpishim/launcher/process"
-)
-
-const (
-	outputPiece = 64 << 10
-	// lingerTime is how long a stream may stay silent, once the rank has ended, before it is given up:
-	// a daemon that the rank left may hold it open.
-	lingerTime = 200 * time.Millisecond
 )
 
 // ShapesOutput reports whether the options ask for more than passing the streams on.
@@ -30,10 +21,9 @@ func ShapesOutput(options job.Output) bool {
 
 // rankOutput applies the output options to one rank. Without any, the rank gets the keeper's streams.
 type rankOutput struct {
+	childStreams
 	options job.Output
 	origin  job.Origin
-	pipes   []process.Pipe
-	ended   atomic.Bool
 	copies  errgroup.Group
 	// replace says that no launcher has emptied the files.
 	replace bool
@@ -45,14 +35,10 @@ func (k *Keeper) openOutput() (*rankOutput, error) {
 		return out, nil
 	}
 	out.origin = job.Origin{World: k.world(), Rank: k.rank, Start: time.Now()}
-	for len(out.pipes) == 0 || len(out.pipes) == 1 && !out.options.MergeStderr {
-		pipe, err := process.PipeFromChild()
-		if err != nil {
-			return nil, err
-		}
-		out.pipes = append(out.pipes, pipe)
+	if out.options.MergeStderr {
+		return out, out.open(1)
 	}
-	return out, nil
+	return out, out.open(2)
 }
 
 // world holds as much as a pattern can ask about this rank.
@@ -67,13 +53,6 @@ func (k *Keeper) world() *job.World {
 	return world
 }
 
-func (o *rankOutput) childEnds() []uintptr {
-	if len(o.pipes) == 0 {
-		return []uintptr{1, 2}
-	}
-	return []uintptr{o.pipes[0].Theirs, o.pipes[len(o.pipes)-1].Theirs}
-}
-
 func (o *rankOutput) start(pid int) {
 	for stream, pipe := range o.pipes {
 		pipe.CloseTheirs()
@@ -84,10 +63,7 @@ func (o *rankOutput) start(pid int) {
 }
 
 func (o *rankOutput) finish() error {
-	o.ended.Store(true)
-	for _, pipe := range o.pipes {
-		_ = pipe.Ours.SetReadDeadline(time.Now().Add(lingerTime)) // it may be closed already
-	}
+	o.hurry()
 	return o.copies.Wait()
 }
 
@@ -98,10 +74,7 @@ func (o *rankOutput) pass(from *os.File, origin job.Origin) error {
 	}
 	buffer, midLine := make([]byte, outputPiece), false
 	for {
-		if o.ended.Load() {
-			_ = from.SetReadDeadline(time.Now().Add(lingerTime))
-		}
-		count, readErr := from.Read(buffer)
+		count, readErr := o.read(from, buffer)
 		origin.Now = time.Now()
 		prefix := o.options.Prefix.Expand(origin)
 		var text []byte

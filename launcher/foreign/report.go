@@ -3,7 +3,6 @@ package foreign
 import (
 	"bytes"
 	"fmt"
-	"io"
 )
 
 // A report travels as one line within the rank's stderr, the only way back that every launcher offers:
@@ -42,13 +41,13 @@ func parseReport(line []byte) (r report, ok bool) {
 
 // A sieve takes the reports out of a stream, and passes the rest on unchanged.
 type sieve struct {
-	to    io.Writer
+	pass  func([]byte)
 	found func(report)
 	// held may be the start of a report.
 	held []byte
 }
 
-func (s *sieve) Write(data []byte) (int, error) {
+func (s *sieve) sift(data []byte) {
 	text := append(s.held, data...) //nolint:gocritic // held is set anew below
 	var passed []byte
 	for {
@@ -74,13 +73,8 @@ func (s *sieve) Write(data []byte) (int, error) {
 		passed, text = append(passed, text[0]), text[1:]
 	}
 	s.held = bytes.Clone(text)
-	_, err := s.to.Write(passed)
-	return len(data), err
+	s.pass(passed)
 }
 
 // flush passes on what turned out to be no report.
-func (s *sieve) flush() error {
-	_, err := s.to.Write(s.held)
-	s.held = nil
-	return err
-}
+func (s *sieve) flush() { s.pass(s.held) }

@@ -1,7 +1,6 @@
 package foreign
 
 import (
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -52,30 +51,51 @@ func (j Job) Run(table *process.Table) (job.Outcome, error) {
 	}
 	r := &run{Job: j, table: table, outcome: job.Outcome{Worlds: []*job.World{j.World}, Statuses: make([]int, len(j.World.Ranks))}}
 	received := signals.Watch(true)
-	stderr, err := process.PipeFromChild()
+	output, err := newRelay()
 	if err != nil {
 		return job.Outcome{}, err
 	}
-	defer func() { _ = stderr.Ours.Close() }()
 	table.AdoptOrphans()
-	err = r.start(stderr.Theirs)
-	stderr.CloseTheirs()
+	err = r.start(output.childEnds())
+	output.start()
+	if err == nil {
+		defer r.launcher.Release()
+		r.attend(received, output)
+		// Its helpers, left to end by themselves, also end what they started on other hosts.
+		sweep(table, ownCleanup/4)
+	}
+	r.drain(received, output)
 	if err != nil {
 		return job.Outcome{}, fmt.Errorf("cannot run %s: %w", j.Handover.Argv[0], err)
 	}
-	defer r.launcher.Release()
-
-	var printed sample
-	reports := make(chan report)
-	go r.sift(stderr.Ours, &printed, reports)
-	r.attend(received, reports)
-	r.sweep()
-	_ = stderr.Ours.SetReadDeadline(time.Now().Add(lingerTime))
-	for late := range reports {
-		r.note(late)
-	}
-	r.outcome.Printed = printed.bytes()
+	r.outcome.Printed = output.printed()
 	return conclude(r.outcome, r.launcher.Status().Shell()), nil
+}
+
+// drain waits for the last output. A reader that has stalled holds up only a job that ended by itself.
+func (r *run) drain(received <-chan os.Signal, output *relay) {
+	done := output.finish()
+	var limit <-chan time.Time
+	if r.ending {
+		limit = time.After(ownCleanup)
+	}
+	for {
+		select {
+		case late := <-output.reports:
+			r.note(late)
+		case failure := <-output.failures:
+			r.fail(failure)
+		case signal := <-received:
+			if number, meaning := signals.MeaningOf(signal); meaning == signals.End {
+				r.fail(job.Failure{Kind: job.FailedInterrupt, Code: int(number)})
+				return
+			}
+		case <-limit:
+			return
+		case <-done:
+			return
+		}
+	}
 }
 
 // emptyOutputFiles lets keepers append, since several ranks may share a file.
@@ -85,12 +105,12 @@ func (j Job) emptyOutputFiles() error {
 	return writer.AddWorld(j.World)
 }
 
-func (r *run) start(stderr uintptr) (err error) {
+func (r *run) start(output []uintptr) (err error) {
 	command := r.Handover.Command
 	// If we are killed, SIGTERM makes each of these launchers end its ranks.
 	spec := process.Spec{
 		Path: command.Argv[0], Argv: command.Argv, Env: command.Env, Dir: command.Dir,
-		Files: []uintptr{0, 1, stderr}, Orphaned: syscall.SIGTERM,
+		Files: append([]uintptr{0}, output...), Orphaned: syscall.SIGTERM,
 	}
 	if streams.IsTerminal(os.Stdin) {
 		input, err := process.PipeToChild()
@@ -117,34 +137,7 @@ func (r *run) start(stderr uintptr) (err error) {
 	return err
 }
 
-// sift passes the launcher's stderr on, less the reports. It reads on when ours is closed, so that
-// reports still come.
-func (r *run) sift(stderr *os.File, printed *sample, reports chan<- report) {
-	defer close(reports)
-	s := &sieve{to: io.MultiWriter(printed, os.Stderr), found: func(found report) { reports <- found }}
-	buffer := make([]byte, outputPiece)
-	for {
-		count, err := stderr.Read(buffer)
-		_, _ = s.Write(buffer[:count])
-		if errors.Is(err, os.ErrDeadlineExceeded) && unread(stderr) {
-			err = stderr.SetReadDeadline(time.Now().Add(lingerTime)) // our reader was slow
-		}
-		if err != nil {
-			_ = s.flush()
-			return
-		}
-	}
-}
-
-func unread(pipe *os.File) bool {
-	count := 0
-	if raw, err := pipe.SyscallConn(); err == nil {
-		_ = raw.Control(func(descriptor uintptr) { count, _ = unix.IoctlGetInt(int(descriptor), unix.TIOCINQ) })
-	}
-	return count > 0
-}
-
-func (r *run) attend(received <-chan os.Signal, reports <-chan report) {
+func (r *run) attend(received <-chan os.Signal, output *relay) {
 	var timeout, failed <-chan time.Time
 	if r.Timeout > 0 {
 		timeout = time.After(r.Timeout)
@@ -153,10 +146,11 @@ func (r *run) attend(received <-chan os.Signal, reports <-chan report) {
 		select {
 		case signal := <-received:
 			r.obey(signal)
-		case found, open := <-reports:
-			if !open {
-				reports = nil
-			} else if r.note(found) && failed == nil && (!r.RunOn || found.Kind == reportStart) {
+		case failure := <-output.failures:
+			r.fail(failure)
+			r.end(syscall.SIGTERM)
+		case found := <-output.reports:
+			if r.note(found) && failed == nil && (!r.RunOn || found.Kind == reportStart) {
 				failed = time.After(ownCleanup)
 			}
 		case <-failed:
@@ -228,16 +222,15 @@ func (r *run) escalate() {
 	}
 }
 
-// sweep ends what the launcher left on this host. Its helpers first get the time to do so themselves,
-// which also ends what they started on other hosts.
-func (r *run) sweep() {
-	const poll = 10 * time.Millisecond
-	for start := time.Now(); time.Since(start) < 2*ownCleanup; time.Sleep(poll) {
-		strays := r.table.Strays()
+// sweep ends the orphans of our children, after leaving them some time to end by themselves.
+func sweep(table *process.Table, patience time.Duration) {
+	const poll = 5 * time.Millisecond
+	for start := time.Now(); time.Since(start) < patience+ownCleanup; time.Sleep(poll) {
+		strays := table.Strays()
 		if len(strays) == 0 {
 			return
 		}
-		if time.Since(start) > ownCleanup/4 {
+		if time.Since(start) >= patience {
 			for _, pid := range strays {
 				_ = syscall.Kill(pid, syscall.SIGKILL)
 			}

@@ -113,15 +113,15 @@ func (k *Keeper) bind(spec *process.Spec) error {
 	if err != nil {
 		return err
 	}
-	spec.CPUs = translate(spec.CPUs, k.Brief.Topology, here)
+	spec.CPUs = translate(spec.CPUs, k.Brief.Topologies[k.seat.Topology], here)
 	if k.Brief.ReportBindings {
 		say(k.BindingReport(k.rank, here, spec.CPUs))
 	}
 	return nil
 }
 
-// translate finds the CPUs that stand on this host where the planned ones stood on the launcher's.
-// The plan saw only that host, and a scheduler hands out different CPUs on each.
+// translate finds the CPUs that stand on this host where the planned ones stood in the plan, which
+// may have seen another host or another step. A scheduler hands out different CPUs to each.
 func translate(cpus job.IntSet, planned, here job.Topology) job.IntSet {
 	if len(cpus) == 0 || len(here.CPUs) == 0 || slices.Equal(planned.Usable(), here.Usable()) {
 		return cpus

@@ -1,0 +1,148 @@
+package foreign
+
+import (
+	"errors"
+	"io"
+	"os"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"syscall"
+	"time"
+
+	"mpishim/job"
+	"mpishim/launcher/process"
+)
+
+const (
+	outputPiece = 64 << 10
+	// lingerTime is how long a stream may stay silent, once the child has ended, before it is given up:
+	// a daemon that the child left may hold it open.
+	lingerTime = 200 * time.Millisecond
+	// sampleSize is kept of the start, and at least that of the end, of each stream.
+	sampleSize = 32 << 10
+)
+
+// childStreams are the pipes from a child's stdout and stderr. One pipe serves both; with none, the
+// child gets our own streams.
+type childStreams struct {
+	pipes []process.Pipe
+	ended atomic.Bool
+}
+
+func (c *childStreams) open(count int) error {
+	for range count {
+		pipe, err := process.PipeFromChild()
+		if err != nil {
+			return err
+		}
+		c.pipes = append(c.pipes, pipe)
+	}
+	return nil
+}
+
+func (c *childStreams) childEnds() []uintptr {
+	if len(c.pipes) == 0 {
+		return []uintptr{1, 2}
+	}
+	return []uintptr{c.pipes[0].Theirs, c.pipes[len(c.pipes)-1].Theirs}
+}
+
+func (c *childStreams) read(from *os.File, buffer []byte) (int, error) {
+	if c.ended.Load() {
+		_ = from.SetReadDeadline(time.Now().Add(lingerTime))
+	}
+	return from.Read(buffer)
+}
+
+// hurry says that the child has ended.
+func (c *childStreams) hurry() {
+	c.ended.Store(true)
+	for _, pipe := range c.pipes {
+		_ = pipe.Ours.SetReadDeadline(time.Now().Add(lingerTime)) // it may be closed already
+	}
+}
+
+// A relay passes a foreign launcher's output on, less the reports. stdout goes through it too, since
+// srun runs on for ever when its reader has left.
+type relay struct {
+	childStreams
+	reports  chan report
+	failures chan job.Failure
+	copies   sync.WaitGroup
+
+	mu      sync.Mutex
+	samples [2]struct{ head, tail []byte }
+}
+
+func newRelay() (*relay, error) {
+	r := &relay{reports: make(chan report), failures: make(chan job.Failure)}
+	return r, r.open(2)
+}
+
+func (r *relay) start() {
+	for stream, pipe := range r.pipes {
+		pipe.CloseTheirs()
+		r.copies.Go(func() { r.pass(pipe.Ours, job.Stream(stream)) })
+	}
+}
+
+func (r *relay) finish() <-chan struct{} {
+	r.hurry()
+	done := make(chan struct{})
+	go func() {
+		r.copies.Wait()
+		close(done)
+	}()
+	return done
+}
+
+// pass reads on when our own stream is broken, so that the launcher can end and reports still come.
+func (r *relay) pass(from *os.File, stream job.Stream) {
+	defer func() { _ = from.Close() }()
+	to := [...]io.Writer{os.Stdout, os.Stderr}[stream]
+	show := func(data []byte) {
+		r.keep(stream, data)
+		if _, err := to.Write(data); err != nil && len(data) > 0 {
+			to = io.Discard
+			r.failures <- outputFailure(err)
+		}
+	}
+	// Hydra and srun keep the streams apart, but a site's wrapper may not.
+	s := &sieve{pass: show, found: func(found report) { r.reports <- found }}
+	defer s.flush()
+	buffer := make([]byte, outputPiece)
+	for {
+		count, err := r.read(from, buffer)
+		if s.sift(buffer[:count]); err != nil {
+			return
+		}
+	}
+}
+
+func outputFailure(err error) job.Failure {
+	failure := job.Failure{Kind: job.FailedOutput, Code: job.StatusLaunch, Text: "cannot write the ranks' output: " + err.Error()}
+	if errors.Is(err, syscall.EPIPE) {
+		failure.Code = job.StatusSignal + int(syscall.SIGPIPE)
+	}
+	return failure
+}
+
+func (r *relay) keep(stream job.Stream, data []byte) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	kept := &r.samples[stream]
+	room := min(len(data), sampleSize-len(kept.head))
+	kept.head, kept.tail = append(kept.head, data[:room]...), append(kept.tail, data[room:]...)
+	if len(kept.tail) > 2*sampleSize {
+		kept.tail = slices.Delete(kept.tail, 0, len(kept.tail)-sampleSize)
+	}
+}
+
+// printed returns a sample of the output, for failure signatures.
+func (r *relay) printed() []byte {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	errs, outs := r.samples[job.Stderr], r.samples[job.Stdout]
+	return slices.Concat(errs.head, errs.tail, []byte{'\n'}, outs.head, outs.tail)
+}
