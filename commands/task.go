@@ -78,4 +78,3 @@ func saidOnce(task *job.Task, refusal error) error {
 	time.Sleep(firstTaskLead)
 	return exitStatus(job.StatusOf(refusal))
 }
-

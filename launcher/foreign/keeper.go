@@ -14,9 +14,12 @@ import (
 	"mpishim/launcher/signals"
 )
 
+const parentPoll = time.Second
+
 // Keep runs the rank and returns its status, as a shell would give it.
 func (k *Keeper) Keep(table *process.Table) int {
 	received := signals.Watch(true)
+	k.parent = os.Getppid()
 	status, err := k.keep(table, received)
 	if err == nil {
 		return status
@@ -108,8 +111,15 @@ func (k *Keeper) watch(rank *process.Process, received <-chan os.Signal) int {
 		timeout = time.After(k.Brief.Timeout)
 	}
 	told, late := false, false
+	// Polled, since a parent-death signal comes also when the parent's forking thread ends.
+	orphaned := time.NewTicker(parentPoll)
+	defer orphaned.Stop()
 	for {
 		select {
+		case <-orphaned.C:
+			if os.Getppid() != k.parent {
+				rank.Signal(syscall.SIGKILL) // Open MPI's daemon may die and leave its ranks
+			}
 		case signal := <-received:
 			number, meaning := signals.MeaningOf(signal)
 			told = told || meaning == signals.End

@@ -25,8 +25,8 @@ type Keeper struct {
 	// BindingReport spells the line of --report-bindings.
 	BindingReport func(rank int, topology job.Topology, cpus job.IntSet) string
 
-	rank int
-	seat Seat
+	parent, rank int
+	seat         Seat
 }
 
 func (k *Keeper) takeSeat() error {
