@@ -163,6 +163,7 @@ var signatureCases = map[string]struct{ words, fires, says, otherText, otherWord
 	"ucx-no-transport":       {"", "UCX  ERROR no usable transports/devices (asked rc on network)", "UCX_TLS", "transport 'rc' is not available", ""},
 	"ucx-undefined-symbol":   {"", "symbol lookup error: mca_pml_ucx.so: undefined symbol: ucp_tag_recv_nbx", "needs ucp_tag_recv_nbx,", "undefined symbol: dgemm_", ""},
 	"ucx-start-up-segfault":  {"openmpi@5.0.0 ucx=1.13.0", crashAt11, "pml=ob1", strings.Replace(crashAt11, "0x11", "0x110", 1), ""},
+	"ucx-init-segfault":      {"openmpi@5.0.0 ib ucx=1.13.0", "signal:11", "pml=ob1", "", "OMPI_MCA_pml=ob1"},
 	"ucx-vector-assertion": {
 		"", "opal_datatype_unpack.h:97: unpack_predefined_data: Assertion `0 == (cando_count % _elem->blocklen)' failed.",
 		"4.0.6, 4.1.1, 5.0.0 or later; until then UCX_TLS=ud", "main: Assertion `0 == count' failed.", "",
@@ -185,18 +186,26 @@ var signatureCases = map[string]struct{ words, fires, says, otherText, otherWord
 	"library-not-found":       {"n2:missing=libblas.so.3", "./app: error while loading shared libraries: libblas.so.3", "found on n2", "", "missing="},
 }
 
+// outcomeOf reads "frame:FUNCTION", "exit:STATUS" after MPI_Finalize, "signal:NUMBER" inside MPI_Init, or what ranks printed.
+func outcomeOf(text string) job.Outcome {
+	kind, detail, _ := strings.Cut(text, ":")
+	code, _ := strconv.Atoi(detail)
+	switch kind {
+	case "frame":
+		return job.Outcome{Stacks: []job.Stack{{Frames: []string{"poll", detail, "PMPI_Init"}}, {Frames: []string{detail}}}}
+	case "exit":
+		return job.Outcome{Failures: []job.Failure{{Kind: job.FailedExit, Code: code}}, Progress: []job.Progress{{Stage: job.StageFinalized}}}
+	case "signal":
+		return job.Outcome{Failures: []job.Failure{{Kind: job.FailedSignal, Code: code}}, Progress: []job.Progress{{Stage: job.StageInit}}}
+	}
+	return job.Outcome{Printed: []byte(strings.Repeat(text+"\n", 3))}
+}
+
 func TestEachSignatureMatchesOnceAndKeepsQuiet(t *testing.T) {
 	set := load(t)
 	for id, c := range signatureCases {
 		explain := func(words, text string) (said []string) {
-			outcome := job.Outcome{Status: 1, Printed: []byte(strings.Repeat(text+"\n", 3))}
-			if frame, isFrame := strings.CutPrefix(text, "frame:"); isFrame {
-				outcome = job.Outcome{Stacks: []job.Stack{{Frames: []string{"poll", frame, "PMPI_Init"}}, {Frames: []string{frame}}}}
-			}
-			if status, err := strconv.Atoi(strings.TrimPrefix(text, "exit:")); err == nil {
-				outcome = job.Outcome{Failures: []job.Failure{{Kind: job.FailedExit, Code: status}}, Progress: []job.Progress{{Stage: job.StageFinalized}}}
-			}
-			for _, e := range set.Explain(describe(t, words, nil), outcome) {
+			for _, e := range set.Explain(describe(t, words, nil), outcomeOf(text)) {
 				if e.ID == id {
 					said = append(said, e.Cause+": "+e.Remedy)
 				}

@@ -21,7 +21,7 @@ type check func(*node) error
 func checkDocument(document *node) error {
 	version, holdsEntries := document.get("version"), false
 	if version != nil && (version.kind != unstable.Integer || version.text != formatVersion) {
-		return version.mistakef("this mpishim reads only version = %s of the rule format", formatVersion)
+		return version.mistakef("this mpishim reads only version = %s (a number, without quotes) of the rule format", formatVersion)
 	}
 	kinds := []string{kindRule, kindSignature}
 	for _, item := range document.items {
