@@ -90,10 +90,17 @@ func identifyBuiltIn(sys job.System, o *object) identity {
 	if _, found := places[openMPIHelp]; found {
 		return identifyOpenMPI(o)
 	}
-	if len(places) > 0 {
-		return identify(sys, o)
+	if len(places) == 0 {
+		return identity{name: job.FlavorUnknown}
 	}
-	return identity{name: job.FlavorUnknown}
+	if id := identify(sys, o); id.name != job.FlavorUnknown {
+		return id
+	}
+	// The linker leaves the banner out of a program that never asks for it.
+	if o.mentions("MV2_", "MVP_") {
+		return identity{name: job.FlavorMVAPICH}
+	}
+	return identity{name: job.FlavorMPICH}
 }
 
 // isCrayName knows Cray's habit of naming a library for the compiler that it suits.

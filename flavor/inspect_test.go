@@ -107,6 +107,9 @@ func TestStaticMPIIsFoundButNotAToolThatOnlyNamesOne(t *testing.T) {
 	if got := Inspect(sys, "/app").Flavor; got.String() != "MPICH 4.2.0" || !got.Linked {
 		t.Errorf("app: got %s", got)
 	}
+	if got := Inspect(machine(t, map[string]any{"app": image{constants: "**commnull"}}), "/app").Flavor; got.Name != job.FlavorMPICH {
+		t.Errorf("without a banner: got %s", got)
+	}
 	if got := Inspect(sys, "/tool").Flavor; got.Name != job.FlavorUnknown || got.Linked {
 		t.Errorf("tool: got %s", got)
 	}
