@@ -79,6 +79,13 @@ func TestAnyFileParsesOrIsAUsageError(t *testing.T) {
 	})
 }
 
+func TestFileNamesMayHoldSpaces(t *testing.T) {
+	sys := system(files{"my hosts": "n1", "my tune": "a = 1"})
+	if _, err := Parse(o4, []string{"-f", "my hosts", "--tune", "my tune", "app"}, sys); err != nil {
+		t.Error(err)
+	}
+}
+
 func TestSpawnHostsReadsBothInfoKeys(t *testing.T) {
 	spawn := job.Spawn{Programs: []job.SpawnProgram{{Hosts: "n2"}, {HostFile: "hosts"}, {}}}
 	lists, err := SpawnHosts(spawn, system(files{"hosts": "n3\nn4\n"}))

@@ -42,7 +42,12 @@ func (p *parser) addHydraHost(values []string) error {
 }
 
 // setHostFile names the job's host file. Under Intel MPI it beats an earlier list; elsewhere a list decides.
+// Another file among a later program's options is that program's own.
 func (p *parser) setHostFile(name string, kind job.HostListKind) {
+	if len(p.programs) > 0 && p.hosts.file != "" && p.hosts.file != name {
+		p.current.hostFile = name
+		return
+	}
 	p.hosts.file, p.hosts.fileKind = name, kind
 	if p.dialect == job.DialectIntel {
 		p.request.Layout.Hosts = job.HostList{}

@@ -51,7 +51,7 @@ func setParam(prefix string) func(*parser, []string) error {
 func (p *parser) paramVariable(name string) string {
 	if p.dialect == job.DialectOpenMPI5 {
 		switch framework, _, _ := strings.Cut(name, "_"); framework {
-		case "prte", "rmaps", "plm", "ras", "hwloc", "odls", "oob", "routed", "grpcomm", "errmgr", "iof", "state":
+		case "prte", "orte", "rmaps", "plm", "ras", "hwloc", "odls", "oob", "routed", "grpcomm", "errmgr", "iof", "state":
 			return prtePrefix + name
 		case "pmix", "gds", "psec", "ptl", "bfrops":
 			return pmixPrefix + name
@@ -75,6 +75,10 @@ func (p *parser) param(name4, name5 string) spelling {
 		if value, set := source.Lookup(name); set {
 			return spelling{value, "MCA parameter " + name[len(ompiPrefix):] + "=" + value}
 		}
+	}
+	// Open MPI 5 still takes the variables of parameters that kept their names.
+	if value, set := p.sys.Env.Lookup(ompiPrefix + name4); set && p.dialect == job.DialectOpenMPI5 && name4 == name5 {
+		return spelling{value, ompiPrefix + name4 + "=" + value}
 	}
 	if old := prtePrefix + name4; p.dialect == job.DialectOpenMPI5 && name4 != name5 && p.mca.typed.Has(old) {
 		p.warn(strings.TrimSuffix(fmt.Sprintf("--mca %s has no effect under Open MPI 5; use %s", name4, name5), "; use "))
@@ -101,7 +105,7 @@ func (p *parser) readParams() error {
 		p.readStandingFiles()
 	}
 	var exports []string
-	for _, name := range commaList(strings.Join(p.mca.tuneFiles, ",")) {
+	for _, name := range strings.FieldsFunc(strings.Join(p.mca.tuneFiles, ","), func(char rune) bool { return char == ',' }) {
 		text, err := p.sys.ReadText(name)
 		if err != nil {
 			return fmt.Errorf("cannot read the tune file %s: %w", name, err)

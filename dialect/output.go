@@ -55,7 +55,7 @@ func isOn(s spelling) bool {
 func hydraPattern(text string) (job.Pattern, error) {
 	for i := 0; i < len(text); i++ {
 		if text[i] == '%' {
-			if i++; i == len(text) || !strings.Contains("rgpht%", text[i:i+1]) {
+			if i++; i == len(text) || !strings.ContainsRune("rgpht%", rune(text[i])) {
 				return "", errors.New("after % write r (rank), h (host), g (world), p (host's number), t (time) or %")
 			}
 		}

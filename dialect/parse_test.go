@@ -55,6 +55,7 @@ func TestOptionsAreHonoured(t *testing.T) {
 	runOn := func(r job.Request) any { return r.PlainRanksRunOn }
 	warnings := func(r job.Request) any { return len(r.Warnings) }
 	content := files{
+		"a": "n1", "b": "n2",
 		"tuned":                             "--mca pml ob1 -x A=1\nbtl = ^openib\n",
 		"conf":                              "# servers\n-n 2 -env A 1 \\\n  app 'two words' a#b # first\n\n-n 3 app c\\d : -n 1 app\n",
 		"/home/.prte/mca-params.conf":       "rmaps_default_mapping_policy = :oversubscribe\n",
@@ -108,6 +109,9 @@ func TestOptionsAreHonoured(t *testing.T) {
 		{intel, "-wdir a app : app", lastDir, "/work/a"},
 		{hydra, "-configfile conf", argv, []string{"app", "two words", "a#b"}},
 		{hydra, "-configfile conf", func(r job.Request) any { return []any{len(r.Programs), r.Programs[1].Argv[1]} }, []any{3, `c\d`}},
+		{hydra, "-host a,b -configfile conf", func(r job.Request) any { return len(r.Layout.Hosts.Entries) }, 2},
+		{hydra, "-f a app : -f b app", func(r job.Request) any { return []string{r.Layout.Hosts.Source, r.Programs[1].Hosts.Source} }, []string{"a", "b"}},
+		{o5, "OMPI_MCA_plm_rsh_agent=ssh app", reach, job.Reach{Exec: []string{"ssh"}}},
 		{o4, "-x B=2 -wdir /tmp --app conf", lastDir, "/tmp"},
 
 		{hydra, "-map-by socket -bind-to core:2 app", func(r job.Request) any { return r.Layout.Hydra },

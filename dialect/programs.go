@@ -58,8 +58,7 @@ func (p *parser) readConfigFile(values []string) error {
 	if err != nil {
 		return fmt.Errorf("cannot read the file: %w", err)
 	}
-	p.global.absorb(p.current)
-	p.current = scope{}
+	p.shareCurrent()
 	before, pending := len(p.programs), ""
 	for number, line := range strings.Split(text+"\n", "\n") {
 		if begun, continues := strings.CutSuffix(strings.TrimSpace(line), `\`); continues {
@@ -99,7 +98,18 @@ func splitLine(line string) []string {
 	return words
 }
 
-// absorb adds the options of other, which win.
+// shareCurrent makes the options that stand before no program hold for all of them.
+func (p *parser) shareCurrent() {
+	if len(p.current.hosts.Entries) > 0 {
+		p.request.Layout.Hosts = p.current.hosts
+	} else if p.current.hostFile != "" {
+		p.hosts.file, p.hosts.fileKind = p.current.hostFile, job.HostsFile
+	}
+	p.global.absorb(p.current)
+	p.current = scope{}
+}
+
+// absorb adds the options of other, which win, but for its hosts.
 func (s *scope) absorb(other scope) {
 	s.count = cmp.Or(other.count, s.count)
 	s.dir = cmp.Or(other.dir, s.dir)
@@ -107,9 +117,6 @@ func (s *scope) absorb(other scope) {
 	s.path = slices.Concat(other.path, s.path)
 	s.env = slices.Concat(s.env, other.env)
 	s.unset = slices.Concat(s.unset, other.unset)
-	if len(other.hosts.Entries) > 0 || other.hostFile != "" {
-		s.hosts, s.hostFile = other.hosts, other.hostFile
-	}
 }
 
 // finishPrograms gives each program the job-wide options.
@@ -117,7 +124,7 @@ func (p *parser) finishPrograms() error {
 	if p.hosts.appFile && p.dialect == job.DialectOpenMPI4 {
 		p.current.hostFile = ""
 	}
-	p.global.absorb(p.current)
+	p.shareCurrent()
 	if p.dialect == job.DialectIntel && len(p.programs) > 0 {
 		p.global.dir = cmp.Or(p.global.dir, p.programs[0].dir)
 	}
@@ -144,7 +151,6 @@ func (p *parser) finishPrograms() error {
 		for _, folder := range strings.FieldsFunc(strings.Join(whole.path, ":"), func(char rune) bool { return char == ':' }) {
 			program.Path = append(program.Path, p.sys.Abs(folder))
 		}
-		p.programs[i].hosts, p.programs[i].hostFile = whole.hosts, whole.hostFile
 		p.request.Programs = append(p.request.Programs, program)
 		total += program.Count
 	}

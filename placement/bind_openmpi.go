@@ -116,46 +116,31 @@ func nearestWithRoom(load, room []int, at int) int {
 // bindFirstFree is Open MPI 5: a rank uses up the first free CPUs at its locale, and is bound to the
 // object that holds them. The CPUs of one rank never lie in two sockets.
 func (p *placer) bindFirstFree(t *tree, procs []*proc) bool {
-	units, need := t.objects(p.unit()), p.policy.CPUsPerRank
-	used := make([]bool, len(units))
-	free := func(region span) []span {
-		first, end := t.reach(p.unit(), region)
-		var picked []int
-		for i := first; i < end && len(picked) < need; i++ {
-			if !used[i] {
-				picked = append(picked, i)
-			}
-		}
-		if len(picked) < need {
-			return nil
-		}
-		spans := make([]span, need)
-		for i, index := range picked {
-			spans[i], used[index] = units[index], true
-		}
-		return spans
-	}
+	used := make([]bool, len(t.objects(p.unit())))
 	for _, proc := range procs {
-		var picked []span
-		for try := 0; try < 2 && picked == nil; try++ {
-			for _, region := range t.parts(job.LevelPackage, proc.locale) {
-				if picked == nil {
-					picked = free(region)
-				}
-			}
-			if picked == nil && p.policy.Overload {
-				first, end := t.reach(p.unit(), proc.locale)
-				clear(used[first:end])
-			}
+		picked := p.takeFree(t, proc.locale, used)
+		if picked == nil && p.policy.Overload {
+			first, end := t.reach(p.unit(), proc.locale)
+			clear(used[first:end])
+			picked = p.takeFree(t, proc.locale, used)
 		}
 		switch {
 		case picked == nil:
 			return false
-		case need > 1:
+		case len(picked) > 1:
 			proc.cpus = t.set(picked...)
 		default:
 			proc.cpus = t.set(t.within(p.policy.BindTo, picked[0])[0])
 		}
 	}
 	return true
+}
+
+func (p *placer) takeFree(t *tree, locale span, used []bool) []span {
+	for _, socket := range t.parts(job.LevelPackage, locale) {
+		if picked := t.take(p.unit(), socket, used, p.policy.CPUsPerRank); picked != nil {
+			return picked
+		}
+	}
+	return nil
 }

@@ -38,8 +38,8 @@ type placer struct {
 	// blind says that the trees are not those of the ranks' hosts, so nothing may be bound or
 	// refused by them.
 	blind bool
-	// forecast says that no host has been surveyed yet.
-	forecast bool
+	// unsurveyed says that the trees are made up, for a forecast.
+	unsurveyed bool
 
 	// procs is in the order of ranks, and mapped holds each host's in the order of mapping.
 	procs  []*proc
@@ -73,20 +73,25 @@ func Hosts(in Input) (hosts []job.Host, needed []int, err error) {
 	if len(offered.hosts) == 1 {
 		return offered.hosts, []int{0}, nil
 	}
-	// Hosts of one CPU spread a job as far as it can go.
-	p := newPlacer(offered, slices.Repeat([]*tree{newTree(make([]job.CPU, 1))}, len(offered.hosts)))
-	p.blind, p.forecast, p.layout.Oversubscribe, p.layout.NoOversubscribe = true, true, true, false
-	policy := p.layout.Policy
-	byCores := policy.CPUsPerRank > 0 || policy.CPUSet != nil || len(offered.granted) > 0 && in.Request.Dialect == job.DialectOpenMPI5
-	if byCores || p.deal() != nil {
-		return offered.hosts, offered.mentioned(), nil
+	return offered.hosts, offered.forecast(), nil
+}
+
+// forecast deals the ranks over hosts of one CPU, which spreads a job as far as it can go. Where the
+// real cores decide, or that fails, any host may be needed; Place reports the faults.
+func (p *pool) forecast() (needed []int) {
+	trial := newPlacer(p, slices.Repeat([]*tree{newTree(make([]job.CPU, 1))}, len(p.hosts)))
+	trial.blind, trial.unsurveyed, trial.layout.Oversubscribe, trial.layout.NoOversubscribe = true, true, true, false
+	policy := trial.layout.Policy
+	byCores := policy.CPUsPerRank > 0 || policy.CPUSet != nil || len(p.granted) > 0 && trial.isVersion5()
+	if byCores || trial.deal() != nil {
+		return p.mentioned()
 	}
-	for host, procs := range p.mapped {
+	for host, procs := range trial.mapped {
 		if len(procs) > 0 {
 			needed = append(needed, host)
 		}
 	}
-	return offered.hosts, needed, nil
+	return needed
 }
 
 // mentioned lists the hosts that any program is offered.
@@ -109,6 +114,9 @@ func Place(in Input, hosts []job.Host, facts []*job.Facts) (job.Placement, error
 		return job.Placement{}, err
 	}
 	if err := p.deal(); err != nil {
+		return job.Placement{}, err
+	}
+	if err := p.checkChosenRanks(); err != nil {
 		return job.Placement{}, err
 	}
 	placement := job.Placement{Universe: cmp.Or(p.layout.Universe, max(p.slots, len(p.procs)))}
@@ -191,6 +199,16 @@ func (p *placer) checkSize(more int) error {
 	}
 	if more == 0 {
 		return job.Usagef("the hosts offer no free slot; give them slots, or the program a count with -n")
+	}
+	return nil
+}
+
+// checkChosenRanks stops a job whose input would reach no rank, or whose output would all be hidden.
+func (p *placer) checkChosenRanks() error {
+	for _, ranks := range []job.IntSet{p.in.Request.Stdin.Ranks, p.in.Request.Output.Only} {
+		if len(ranks) > 0 && ranks[0] >= len(p.procs) {
+			return job.Usagef("rank %d was chosen for input or output, but the job's last rank is %d", ranks[0], len(p.procs)-1)
+		}
 	}
 	return nil
 }

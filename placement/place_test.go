@@ -155,6 +155,7 @@ func TestOneVendorsFlagsWorkInAnotherDialect(t *testing.T) {
 		{intel, "-host n2 -n 1 app : -n 1", "n2 n1"},
 		{hydra, "--nooversubscribe -hosts n2 -n 2", "!not enough slots"},
 		{o5, "--oversubscribe -H n1:2,n2:2 -n 5", "n1 n1 n1 n2 n2"},
+		{o4, "--stdin 2 -n 2", "!the job's last rank is 1"},
 		{o4, "--nolocal", "!no host is left"},
 	} {
 		launch{dialect: r.dialect, line: r.line}.expect(t, hostsOf, r.want)
@@ -311,22 +312,26 @@ func TestAnyLayoutIsSoundOrAUsageError(t *testing.T) {
 			}
 			return
 		}
-		placed := make([]int, len(counts))
-		for number, rank := range p.Ranks {
-			placed[rank.Program]++
-			if slices.ContainsFunc(rank.CPUs, func(id int) bool { return !l.allowed.Has(id) }) || number > 0 && rank.Program < p.Ranks[number-1].Program {
-				t.Fatalf("rank %d is %+v", number, rank)
-			}
-			if len(l.allocation.Shares) > 0 && !slices.Contains(p.needed, rank.Host) {
-				t.Fatalf("rank %d is on host %d, outside %v", number, rank.Host, p.needed)
-			}
-		}
-		for i, count := range counts {
-			if placed[i] == 0 || count > 0 && placed[i] != count {
-				t.Fatalf("placed %v", placed)
-			}
-		}
+		l.checkSound(t, p, counts)
 	})
+}
+
+func (l launch) checkSound(t *rapid.T, p planned, counts []int) {
+	placed := make([]int, len(counts))
+	for number, rank := range p.Ranks {
+		placed[rank.Program]++
+		if slices.ContainsFunc(rank.CPUs, func(id int) bool { return !l.allowed.Has(id) }) || number > 0 && rank.Program < p.Ranks[number-1].Program {
+			t.Fatalf("rank %d is %+v", number, rank)
+		}
+		if len(l.allocation.Shares) > 0 && !slices.Contains(p.needed, rank.Host) {
+			t.Fatalf("rank %d is on host %d, outside %v", number, rank.Host, p.needed)
+		}
+	}
+	for i, count := range counts {
+		if placed[i] == 0 || count > 0 && placed[i] != count {
+			t.Fatalf("placed %v", placed)
+		}
+	}
 }
 
 func BenchmarkThousandHosts(b *testing.B) {

@@ -49,27 +49,13 @@ func moveOff(t *tree, cpus, taken job.IntSet, busy []bool, ranks int) job.IntSet
 			}
 		}
 	}
-	for _, level := range []job.Level{job.LevelNUMA, job.LevelPackage, job.LevelHost} {
-		for _, region := range t.objects(level) {
-			first, end := t.reach(job.LevelCore, region)
-			var free []int
-			for i := first; i < end; i++ {
-				if !busy[i] {
-					free = append(free, i)
-				}
-			}
-			found, wanted := slices.Clone(kept), had
-			if level != job.LevelHost {
-				found = nil
-			}
-			if len(found)+len(free) < wanted {
-				continue
-			}
-			for _, i := range free[:wanted-len(found)] {
-				found, busy[i] = append(found, cores[i]), true
-			}
+	for _, region := range slices.Concat(t.objects(job.LevelNUMA), t.objects(job.LevelPackage)) {
+		if found := t.take(job.LevelCore, region, busy, had); found != nil {
 			return t.set(found...)
 		}
+	}
+	if found := t.take(job.LevelCore, t.whole(), busy, had-len(kept)); found != nil {
+		return t.set(append(found, kept...)...)
 	}
 	if len(kept) >= ranks && 2*len(kept) >= had {
 		return shared(cpus, t.set(kept...))

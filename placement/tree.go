@@ -83,6 +83,26 @@ func (t *tree) set(spans ...span) job.IntSet {
 	return set
 }
 
+// take marks the first count unused objects of a region as used, and returns them. Where there are
+// too few it takes none. used has an entry for each object of the level.
+func (t *tree) take(level job.Level, region span, used []bool, count int) []span {
+	first, end := t.reach(level, region)
+	var free []int
+	for i := first; i < end && len(free) < count; i++ {
+		if !used[i] {
+			free = append(free, i)
+		}
+	}
+	if len(free) < count {
+		return nil
+	}
+	taken := make([]span, count)
+	for i, index := range free {
+		taken[i], used[index] = t.objects(level)[index], true
+	}
+	return taken
+}
+
 // only returns the tree of the CPUs that keep accepts.
 func (t *tree) only(keep func(id int) bool) *tree {
 	return newTree(slices.DeleteFunc(slices.Clone(t.cpus), func(cpu job.CPU) bool { return !keep(cpu.ID) }))

@@ -130,7 +130,7 @@ func (p *placer) slotCount(host, slots int) int {
 	switch {
 	case slots >= 0:
 		return slots
-	case p.blind && !p.forecast && len(p.granted) > 0:
+	case p.blind && !p.unsurveyed && len(p.granted) > 0:
 		return p.granted[host]
 	case slots == job.Threads:
 		return len(p.uncut[host].cpus)
