@@ -39,7 +39,6 @@ type launch struct {
 	mode       job.Mode
 	modeReason string
 
-	loaded func() job.Flavor
 	// The survey that chose the dialect serves this host's agent too.
 	surveyed struct {
 		sync.Mutex
@@ -56,17 +55,13 @@ func (a *app) readCommandLine(args []string) (*launch, error) {
 		return nil, err
 	}
 	l := &launch{app: a, settings: s, log: a.newLog(s.log), inherited: wireup.Scrub(a.sys.Env)}
-	l.loaded = sync.OnceValue(func() job.Flavor {
-		loaded, _ := flavor.Loaded(a.sys, a.self)
-		return loaded
-	})
 	var program, loaded job.Flavor
 	if s.dialect == "" {
 		if program = s.flavor; !known(program) && len(preview.Programs) > 0 {
 			program = flavorOf(l.surveyHere(preview.Programs).Facts.Programs)
 		}
 		if !known(program) {
-			loaded = l.loaded()
+			loaded, _ = flavor.Loaded(a.sys, a.self)
 		}
 	}
 	chosen, err := dialect.Choose(s.dialect, program, loaded)

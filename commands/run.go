@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"mpishim/dialect"
+	"mpishim/flavor"
 	"mpishim/job"
 	"mpishim/launcher"
 	"mpishim/launcher/link"
@@ -24,7 +25,11 @@ func (a *app) run(args []string) error {
 	case job.ActionHelp:
 		return a.print(dialect.Help(l.request.Dialect, a.name) + "\n" + settingsHelp())
 	case job.ActionVersion:
-		return a.print(dialect.Version(a.name, l.request.Dialect, l.loaded()) + versionLine())
+		library := l.settings.flavor
+		if !known(library) {
+			library = flavor.Module(a.sys, a.self).Flavor
+		}
+		return a.print(dialect.Version(a.name, l.request.Dialect, library) + versionLine())
 	default:
 	}
 	err = l.carryOut()

@@ -67,22 +67,28 @@ func (j *Job) waiting(world *worldState) {
 	})
 }
 
-// missingRanks lists those that have not reached the first fence while others wait in it. A later
-// fence may be that of MPI_Finalize, where a long wait is normal.
+// missingRanks lists those that keep others waiting at start-up: in the first fence, or, as MPICH does
+// on one host, in shared memory before it. A later fence may be that of MPI_Finalize, where a long
+// wait is normal.
 func missingRanks(world int, progress []job.Progress) job.IntSet {
-	var missing []int
-	awaited := false
+	var absent, unfenced []int
+	inFence, inInit := false, false
 	for _, rank := range progress {
-		if rank.ID.World != world {
-			continue
-		}
-		awaited = awaited || rank.Waiting && rank.Fences == 1
-		if rank.Fences == 0 && rank.Stage != job.StageFinalized {
-			missing = append(missing, rank.ID.Rank)
+		switch {
+		case rank.ID.World != world:
+		case rank.Fences > 0:
+			inFence = inFence || rank.Waiting && rank.Fences == 1
+		case rank.Stage == job.StageStarted:
+			absent = append(absent, rank.ID.Rank)
+		case rank.Stage == job.StageInit:
+			inInit, unfenced = true, append(unfenced, rank.ID.Rank)
 		}
 	}
-	if !awaited {
-		return nil
+	switch {
+	case (inFence || inInit) && len(absent) > 0:
+		return job.NewIntSet(absent...)
+	case inFence:
+		return job.NewIntSet(unfenced...)
 	}
-	return job.NewIntSet(missing...)
+	return nil
 }
