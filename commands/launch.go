@@ -98,6 +98,7 @@ func (l *launch) findHosts() (err error) {
 		return withOrigin(err, origin)
 	}
 	bootstrap, origin := l.choose("bootstrap", l.settings.bootstrap, reach.Bootstrap)
+	l.allocation = schedulers.ForRequest(l.allocation, l.request)
 	if l.bootstrap, err = schedulers.Bootstrap(l.sys, l.allocation, bootstrap, reach); err != nil {
 		return withOrigin(err, origin)
 	}

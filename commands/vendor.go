@@ -70,6 +70,9 @@ func (l *foreignLaunch) vendorBootstrap() (job.Bootstrap, job.Env, error) {
 	if err != nil {
 		return way, nil, err
 	}
+	if way.Name == "aprun" && (alloc.Unnamed || l.plan.World.Flavor.Name != job.FlavorOpenMPI) {
+		return way, nil, job.Usagef("under ALPS, vendor mode needs Open MPI and named nodes; use --shim-mode direct")
+	}
 	if way.Name == "srun" && alloc.Scheduler == job.SchedulerSlurm {
 		env, err := slurm.VendorEnv(l.sys, alloc)
 		return way, env, err

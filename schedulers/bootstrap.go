@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"mpishim/job"
+	"mpishim/schedulers/alps"
 	"mpishim/schedulers/pbs"
 	"mpishim/schedulers/slurm"
 )
@@ -24,7 +25,11 @@ var sshOptions = []string{
 // here fails only when another host is needed, since sites set these for every shell.
 func Bootstrap(sys job.System, alloc job.Allocation, choice string, reach job.Reach) (job.Bootstrap, error) {
 	name := strings.ToLower(choice)
-	if name == "" || name == "auto" {
+	automatic := name == "" || name == "auto"
+	if alloc.Scheduler == job.SchedulerALPS && (automatic || alloc.Unnamed && name != "local") {
+		return alps.Bootstrap(), nil
+	}
+	if automatic {
 		name = defaultBootstrap(sys, alloc, reach)
 	}
 	switch name {

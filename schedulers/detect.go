@@ -46,6 +46,14 @@ func Detect(sys job.System, choice string) (job.Allocation, error) {
 	return job.Allocation{}, unknownChoice("scheduler", choice, names)
 }
 
+// ForRequest gives up made-up host names where the user has named real ones, which only the scheduler can check.
+func ForRequest(alloc job.Allocation, request job.Request) job.Allocation {
+	if alloc.Unnamed && alps.NamesHosts(request) {
+		alloc.Unnamed, alloc.Shares, alloc.Ranks = false, nil, 0
+	}
+	return alloc
+}
+
 func unknownChoice(setting, choice string, names []string) error {
 	hint := ""
 	if nearest, _ := job.Nearest(choice, names); nearest != "" {

@@ -40,11 +40,11 @@ func TestSchedulerAndBootstrap(t *testing.T) {
 		{env: slurmJob, programs: "srun", scheduler: "none", want: "none ssh"},
 		{env: slurmJob, programs: "srun", bootstrap: "local", want: "slurm local"},
 		{env: slurmJob, programs: "srun", exec: "/site/rsh-like", want: "slurm ssh"},
-		{env: slurmJob + "BASIL_RESERVATION_ID=5", programs: "aprun apstat", want: "alps ssh"},
+		{env: slurmJob + "BASIL_RESERVATION_ID=5", programs: "aprun apstat", want: "alps aprun"},
 		{env: pbsJob, programs: "pbs_tmrsh pbsdsh", want: "pbs pbs_tmrsh"},
 		{env: pbsJob, programs: "pbs_tmrsh pbsdsh", exec: "pbsdsh", want: "pbs pbsdsh"},
 		{env: pbsJob, programs: "aprun", want: "pbs ssh"},
-		{env: pbsJob, programs: "aprun apstat", want: "alps ssh"},
+		{env: pbsJob, programs: "aprun apstat", want: "alps aprun"},
 		{env: pbsJob + "PBS_VERSION=TORQUE-6.1", programs: "pbsdsh", want: "torque pbsdsh"},
 	} {
 		sys := system(c.env, c.programs)

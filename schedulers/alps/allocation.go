@@ -93,8 +93,8 @@ func listedNodes(sys job.System) ([]string, error) {
 	}
 	var nodes []string
 	for _, word := range strings.Fields(text) {
-		// A service node is named nidNNNNN too, so only a bare number shows a compute node.
-		if number, err := strconv.ParseUint(word, 10, 31); err == nil {
+		// The service node, where we run, may be named nidNNNNN too.
+		if number, err := strconv.ParseUint(strings.TrimPrefix(word, "nid"), 10, 31); err == nil && word != sys.Hostname {
 			nodes = append(nodes, fmt.Sprintf("nid%05d", number))
 		}
 	}

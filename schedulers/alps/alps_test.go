@@ -11,7 +11,7 @@ import (
 
 func system(nodeFile, reservations string, env ...string) job.System {
 	return job.System{
-		Env: job.Env{"PATH=/bin", "PBS_JOBID=90417.sdb", "PBS_NODEFILE=/nodes"}.With(env...), Dir: "/",
+		Env: job.Env{"PATH=/bin", "PBS_JOBID=90417.sdb", "PBS_NODEFILE=/nodes"}.With(env...), Dir: "/", Hostname: "nid00002",
 		FS:  fstest.MapFS{"bin/aprun": {Mode: 0o755}, "nodes": {Data: []byte(nodeFile)}},
 		Run: func(job.Command) ([]byte, error) { return []byte(reservations), nil },
 	}

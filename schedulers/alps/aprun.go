@@ -9,6 +9,13 @@ import (
 	"mpishim/job"
 )
 
+// Bootstrap refuses to start agents: only aprun reaches the compute nodes, and Cray's MPI needs it to start the ranks.
+func Bootstrap() job.Bootstrap {
+	return job.Bootstrap{Name: "aprun", Commands: func([]string, func(string) []string) ([]job.AgentCommand, error) {
+		return nil, job.Usagef("only aprun reaches the compute nodes of ALPS; use --shim-mode direct")
+	}}
+}
+
 // Direct spells a plan as one aprun command. entry goes before each program; with one, aprun is told
 // not to copy it to the nodes. Where aprun must move ranks off a shared node, so does the plan.
 func Direct(sys job.System, plan *job.Plan, entry []string) (job.Handover, error) {
@@ -71,10 +78,11 @@ func withVariables(argv []string, env job.Env, plan *job.Plan, direct bool) ([]s
 
 // TakesWholeJob reports whether the rank count is left to aprun's -B.
 func TakesWholeJob(plan *job.Plan) bool {
-	return plan.Allocation.Unnamed && plan.Request.Programs[0].Count == 0 && !namesHosts(plan.Request)
+	return plan.Allocation.Unnamed && plan.Request.Programs[0].Count == 0
 }
 
-func namesHosts(request job.Request) bool {
+// NamesHosts reports whether the user chose the nodes.
+func NamesHosts(request job.Request) bool {
 	named := func(list job.HostList) bool { return len(list.Entries) > 0 && list.Kind != job.HostsDefault }
 	return named(request.Layout.Hosts) || len(request.Layout.Seats) > 0 ||
 		slices.ContainsFunc(request.Programs, func(p job.Program) bool { return named(p.Hosts) })
@@ -96,7 +104,7 @@ func separatePrograms(plan *job.Plan) (warnings []string, err error) {
 		return nil, nil
 	}
 	refusal := cannot("put two programs on one node, as this layout does on " + world.Hosts[shared].Name + "; give each its own nodes")
-	if namesHosts(plan.Request) {
+	if NamesHosts(plan.Request) {
 		return nil, refusal
 	}
 	first := 0
@@ -142,11 +150,11 @@ func shapesOf(plan *job.Plan, runs []job.Share) ([][]string, error) {
 func shapeOf(plan *job.Plan, runs []job.Share) ([]string, error) {
 	count := runs[0].Slots*(len(runs)-1) + runs[len(runs)-1].Slots
 	shape := []string{"-n", strconv.Itoa(count)}
-	if !plan.Allocation.Unnamed || len(runs) > 1 || namesHosts(plan.Request) {
+	if fixesWidth(plan) {
 		shape = append(shape, "-N", strconv.Itoa(runs[0].Slots))
 	}
 	// Without -L, ALPS picks free nodes, so that several commands can run side by side.
-	if !namesHosts(plan.Request) && !uneven(plan.Allocation) {
+	if !NamesHosts(plan.Request) && !uneven(plan.Allocation) {
 		return shape, nil
 	}
 	numbers := make([]int, len(runs))
@@ -161,6 +169,16 @@ func shapeOf(plan *job.Plan, runs []job.Share) ([]string, error) {
 		return nil, cannot("take nodes out of order: list them by rising number")
 	}
 	return append(shape, "-L", job.IntSet(numbers).String()), nil
+}
+
+// fixesWidth reports whether the plan's ranks a node mean anything. They do not where they come from
+// made-up nodes, or from the sockets of the service node; aprun then works them out.
+func fixesWidth(plan *job.Plan) bool {
+	layout := plan.Request.Layout
+	if layout.Policy.PerObject > 0 && isDomain(layout.Policy.MapBy) {
+		return false
+	}
+	return !plan.Allocation.Unnamed || layout.PerHost > 0 || layout.Policy.MapBy == job.LevelHost
 }
 
 func uneven(alloc job.Allocation) bool {

@@ -37,7 +37,7 @@ func locate(sys job.System) place {
 		return staleStep
 	case tasks == 0:
 		return outsideStep
-	case sys.Env.Has("SLURM_PTY_PORT") && ownsTerminal(sys):
+	case sys.Env.Has("SLURM_PTY_PORT") && belowShell(sys):
 		return inShell
 	case tasks == 1:
 		return inLoneTask
@@ -63,14 +63,16 @@ func stepIsStale(sys job.System, vars variables) bool {
 	return err == nil && id != vars.id() && !vars.isComponent(id)
 }
 
-// ownsTerminal tells the shell of srun --pty from the tasks of an srun typed at that shell, which
-// inherit SLURM_PTY_PORT. Only the former descends from a task that has a controlling terminal.
-func ownsTerminal(sys job.System) bool {
+// belowShell tells the shell of srun --pty from the tasks of an srun typed at that shell, which inherit
+// SLURM_PTY_PORT: only the former is a task with a controlling terminal. In "srun --pty --mpi=pmi2 mpirun"
+// we are that task ourselves, and the other tasks wait for us.
+func belowShell(sys job.System) bool {
 	title, task := nearestStepDaemon(sys)
-	return title == "" || task.terminal != "0"
+	servesPMI := sys.Env.Has("PMI_FD") || sys.Env.Has("PMIX_NAMESPACE")
+	return title == "" || task.terminal != "0" && (task.pid != "self" || !servesPMI)
 }
 
-type process struct{ name, parent, terminal string }
+type process struct{ pid, name, parent, terminal string }
 
 // nearestStepDaemon returns the title of the slurmstepd above us, and its child on the way to us.
 func nearestStepDaemon(sys job.System) (title string, task process) {
@@ -101,5 +103,5 @@ func readProcess(sys job.System, pid string) (process, bool) {
 	if len(fields) < 5 {
 		return process{}, false
 	}
-	return process{name: text[open+1 : end], parent: fields[1], terminal: fields[4]}, true
+	return process{pid: pid, name: text[open+1 : end], parent: fields[1], terminal: fields[4]}, true
 }
