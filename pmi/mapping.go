@@ -2,17 +2,49 @@ package pmi
 
 import (
 	"fmt"
+	"strconv"
 
 	"mpishim/job"
 )
 
-// maxMapping leaves room for the rest of a reply in the 1024-byte line that MPICH 3 reads.
-const maxMapping = MaxValue - 64
+const (
+	mappingKey = "PMI_process_mapping"
+	// maxMapping leaves room for the rest of a reply in the 1024-byte line that clients read.
+	maxMapping = MaxValue - 64
+)
 
-// processMapping returns PMI_process_mapping, or "" when it would not fit. Libraries then work the
-// layout out from their host names.
-func processMapping(ranks []job.Rank) string {
-	// Libraries want nodes numbered from 0 with no gaps.
+// mappingKeys returns the keys that tell a library which ranks share a host. With none, it compares
+// its ranks' host names, which is as right but slow in a large job.
+func mappingKeys(world *job.World) map[string]string {
+	nodes := nodeNumbers(world.Ranks)
+	whole := vector(nodes)
+	switch flavor := world.Flavor; {
+	case len(whole) <= maxMapping:
+		return map[string]string{mappingKey: whole}
+	case !flavor.Linked || len(world.Programs) > 1:
+	case flavor.Name == job.FlavorIntel && flavor.Version >= "2021":
+		return segments(whole)
+	case flavor.Name == job.FlavorMPICH || flavor.Name == job.FlavorMVAPICH:
+		// These repeat a vector until the ranks run out. Intel MPI does not, and would be misled.
+		if period := vector(nodes[:periodOf(nodes)]); len(period) <= maxMapping {
+			return map[string]string{mappingKey: period}
+		}
+	}
+	return map[string]string{}
+}
+
+// segments cuts a mapping into pieces, as Intel's launcher does.
+func segments(whole string) map[string]string {
+	count := (len(whole) + maxMapping - 1) / maxMapping
+	keys := map[string]string{mappingKey: "segments=" + strconv.Itoa(count), mappingKey + "_segsize": strconv.Itoa(maxMapping)}
+	for i := range count {
+		keys[fmt.Sprintf("%s-seg-%d/%d", mappingKey, i+1, count)] = whole[i*maxMapping : min((i+1)*maxMapping, len(whole))]
+	}
+	return keys
+}
+
+// nodeNumbers numbers each rank's host as libraries want it: from 0, with no gaps.
+func nodeNumbers(ranks []job.Rank) []int {
 	numbers := map[int]int{}
 	nodes := make([]int, len(ranks))
 	for i, rank := range ranks {
@@ -21,13 +53,7 @@ func processMapping(ranks []job.Rank) string {
 		}
 		nodes[i] = numbers[rank.Host]
 	}
-	// Clients repeat the vector until the ranks run out, so one period is enough. The whole is tried
-	// too, since a block such as (0,1,4) is the form that every client knows best.
-	whole, period := vector(nodes), vector(nodes[:periodOf(nodes)])
-	if whole == "" || period != "" && len(period) < len(whole) && len(numbers) > 1 {
-		return period
-	}
-	return whole
+	return nodes
 }
 
 // periodOf returns the length of the shortest prefix whose repetition gives nodes.
@@ -46,7 +72,7 @@ func periodOf(nodes []int) int {
 	return len(nodes) - border[len(nodes)]
 }
 
-// vector spells nodes as blocks of (first node, node count, ranks each), or returns "" when too long.
+// vector spells nodes as blocks of (first node, node count, ranks each).
 func vector(nodes []int) string {
 	text := []byte("(vector")
 	for len(nodes) > 0 {
@@ -55,9 +81,7 @@ func vector(nodes []int) string {
 			nodes = nodes[each:]
 			count++
 		}
-		if text = fmt.Appendf(text, ",(%d,%d,%d)", first, count, each); len(text) >= maxMapping {
-			return ""
-		}
+		text = fmt.Appendf(text, ",(%d,%d,%d)", first, count, each)
 	}
 	return string(text) + ")"
 }

@@ -2,6 +2,7 @@ package pmi
 
 import (
 	"errors"
+	"strings"
 
 	"mpishim/job"
 )
@@ -67,7 +68,13 @@ func (r *Rank) Finalize() {
 }
 
 // Abort ends the job.
-func (r *Rank) Abort(code int, text string) { r.host.out.Abort(r.ID, code, text) }
+func (r *Rank) Abort(code int, text string) {
+	// These are what libraries say when they have nothing to add, or have printed it themselves.
+	if text == "abort" || text == "N/A" || strings.Contains(text, "MPI_Abort(") {
+		text = ""
+	}
+	r.host.out.Abort(r.ID, code, text)
+}
 
 // Warn tells the user something about this rank.
 func (r *Rank) Warn(text string) { r.host.out.Warn(r.ID, text) }

@@ -7,9 +7,6 @@ import (
 	"mpishim/job"
 )
 
-// maxSpawn is the most ranks that one program of a spawn may ask for.
-const maxSpawn = 1 << 24
-
 // Spawn starts a new world and passes on its name. The user is told why one fails, since no protocol
 // carries the reason to the program.
 func (r *Rank) Spawn(programs []job.SpawnProgram, preput []job.KeyValue, done func(world string, ok bool)) {
@@ -23,14 +20,14 @@ func (r *Rank) Spawn(programs []job.SpawnProgram, preput []job.KeyValue, done fu
 	}
 	programs = slices.DeleteFunc(programs, func(p job.SpawnProgram) bool { return p.Count == 0 })
 	if len(programs) == 0 || slices.ContainsFunc(programs, unusable) {
-		finish(&Answer{Status: Failed, Text: "it needs a program and a number of processes from 1 to 16777216"})
+		finish(&Answer{Status: Failed, Text: "it needs a program and a number of processes above 0"})
 		return
 	}
 	r.host.ask(&Up{Spawn: &job.Spawn{Parent: r.ID, Programs: programs, Preput: preput}}, finish)
 }
 
 func unusable(p job.SpawnProgram) bool {
-	return p.Count < 0 || p.Count > maxSpawn || len(p.Argv) == 0 || p.Argv[0] == ""
+	return p.Count < 0 || len(p.Argv) == 0 || p.Argv[0] == ""
 }
 
 // ApplyInfo gives a program one of MPI_Comm_spawn's info keys. As MPI asks, unknown keys are ignored.

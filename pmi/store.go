@@ -62,16 +62,14 @@ func (w *World) Value(key string) (string, bool) {
 	if value, found := w.keys[key]; found {
 		return value, true
 	}
-	switch key {
-	case "PMI_process_mapping":
-		if w.mapping == nil {
-			w.mapping = new(processMapping(w.Ranks))
-		}
-		return *w.mapping, *w.mapping != ""
-	case "universeSize":
+	if key == "universeSize" {
 		return strconv.Itoa(w.UniverseSize()), true
 	}
-	return "", false
+	if w.mapping == nil {
+		w.mapping = mappingKeys(w.World)
+	}
+	value, found := w.mapping[key]
+	return value, found
 }
 
 // An attributeKey names an attribute in one run, so that a script's second program does not read the

@@ -10,9 +10,9 @@ type World struct {
 	// UsedHosts lists the hosts that have its ranks, in the order of their first ranks.
 	UsedHosts []int
 
-	localRanks []int32     // for each rank, its place among the world's ranks on its host
-	earlier    map[int]int // for each used host, how many ranks earlier worlds have there
-	mapping    *string
+	localRanks []int32           // for each rank, its place among the world's ranks on its host
+	earlier    map[int]int       // for each used host, how many ranks earlier worlds have there
+	mapping    map[string]string // made when first asked for
 
 	keys map[string]string
 	// fresh lists the keys put here that some host of the world has yet to see.

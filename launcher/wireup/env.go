@@ -101,7 +101,7 @@ func (o *offer) environment(rank *pmi.Rank, env job.Env) job.Env {
 	all := make(job.Env, 0, len(env)+len(facts)+len(o.defaults)+1)
 	for _, entry := range env {
 		// A spawn's parent passes on its own variables, ours among them.
-		if name, _, _ := strings.Cut(entry, "="); !mayBeOurs(name) || !facts.Has(name) {
+		if name, _, _ := strings.Cut(entry, "="); (!mayBeOurs(name) || !facts.Has(name)) && !namesSlurmPMI(entry) {
 			all = append(all, entry)
 		}
 	}
@@ -114,7 +114,18 @@ func (o *offer) environment(rank *pmi.Rank, env job.Env) job.Env {
 	if o.pmi && !env.Has("MPIR_CVAR_PMI_VERSION") && !env.Has("MPIR_PARAM_PMI_VERSION") && !env.Has("MPICH_PMI_VERSION") {
 		all = append(all, "MPIR_CVAR_PMI_VERSION=1")
 	}
+	// Intel MPI would take the allocation's layout for that of the ranks.
+	if o.pmi && env.Has("SLURM_TASKS_PER_NODE") && !env.Has("I_MPI_NODEMAP_ALGORITHM") {
+		all = append(all, "I_MPI_NODEMAP_ALGORITHM=pmi_process_mapping")
+	}
 	return append(all, facts...)
+}
+
+// namesSlurmPMI reports whether a variable points Intel MPI to the library that works only under srun.
+// Sites set it in their modules, and Intel's launcher ignores it.
+func namesSlurmPMI(entry string) bool {
+	path, found := strings.CutPrefix(entry, "I_MPI_PMI_LIBRARY=")
+	return found && strings.HasPrefix(filepath.Base(path), "libpmi.so")
 }
 
 func (o *offer) rankFacts(rank *pmi.Rank) job.Env {

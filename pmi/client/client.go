@@ -23,13 +23,20 @@ type Client struct {
 
 // Dial connects through the descriptor that PMI_FD names.
 func Dial(env job.Env) (*Client, error) {
-	fd, fdErr := strconv.ParseUint(env.Get("PMI_FD"), 10, 31)
+	fd, err := strconv.ParseUint(env.Get("PMI_FD"), 10, 31)
+	if err != nil {
+		return nil, errors.New("PMI_FD is not set: start this program with mpirun")
+	}
+	return Open(os.NewFile(uintptr(fd), "PMI_FD"), env)
+}
+
+// Open takes over a connection, as the rank that PMI_RANK and PMI_SIZE describe.
+func Open(conn io.ReadWriteCloser, env job.Env) (*Client, error) {
 	rank, rankErr := strconv.Atoi(env.Get("PMI_RANK"))
 	size, sizeErr := strconv.Atoi(env.Get("PMI_SIZE"))
-	if errors.Join(fdErr, rankErr, sizeErr) != nil {
-		return nil, errors.New("PMI_FD, PMI_RANK and PMI_SIZE are not set: start this program with mpirun")
+	if rankErr != nil || sizeErr != nil {
+		return nil, errors.Join(errors.New("PMI_RANK and PMI_SIZE are not numbers"), conn.Close())
 	}
-	conn := os.NewFile(uintptr(fd), "PMI_FD")
 	c := &Client{conn: conn, replies: bufio.NewReader(conn), rank: rank, size: size}
 	_, err := c.ask("init pmi_version=1 pmi_subversion=1", "")
 	if err == nil {

@@ -68,8 +68,7 @@ func (r request) serveLife(command string) error {
 	case "barrier_in":
 		return r.barrier()
 	case "abort":
-		// MPICH's message is always the word "abort".
-		rank.Abort(r.fields.Int("exitcode", 1), strings.TrimPrefix(r.fields["message"], "abort"))
+		rank.Abort(r.fields.Int("exitcode", 1), r.fields["message"])
 	case "finalize":
 		rank.Finalize()
 		r.reply("finalize_ack rc=0")

@@ -9,6 +9,10 @@ import (
 	"mpishim/pmi"
 )
 
+// maxDescribed is the largest world whose job data has the keys of ranks on other hosts too. Beyond
+// it they are sent when asked for, though PMIx 4.2 never asks for a rank's host name.
+const maxDescribed = 512
+
 // A Description is what a host adds to a world's own facts.
 type Description struct {
 	// HostName is this host's name, as its ranks have it in PMIX_HOSTNAME.
@@ -44,9 +48,10 @@ func (s *Server) describe(world *pmi.World) *description {
 		all = all.keyString("pmix.hwlocxml2", xml)
 	}
 	all = all.key("pmix.mblob", typeBlob).blob(d.hostMap())
-	// The keys of ranks elsewhere are sent when asked for, so that this does not grow with their number.
-	for _, rank := range world.Local {
-		all = all.key("pmix.pblob", typeBlob).blob(d.rankKeys(message(nil).item().uint32(uint32(rank.ID.Rank)), rank.ID.Rank))
+	for number, rank := range world.Ranks {
+		if rank.Host == d.host || len(world.Ranks) <= maxDescribed {
+			all = all.key("pmix.pblob", typeBlob).blob(d.rankKeys(message(nil).item().uint32(uint32(number)), number))
+		}
 	}
 	d.all = slices.Clip(all)
 	s.described[world.ID] = d

@@ -73,7 +73,7 @@ func (r *request) enter(fence pmi.Fence, procs []proc, directives infos, reply f
 			case errors.Is(err, pmi.ErrOutsider):
 				r.finish(statusBadParameter)
 			case err != nil:
-				r.rank.Warn(err.Error())
+				r.rank.Abort(1, err.Error()) // Open MPI 4 would ignore the status, and hang
 				r.finish(statusUnreachable)
 			default:
 				r.reply(reply(fence.Members, context))

@@ -7,9 +7,6 @@ import (
 
 func (r *request) readAbort() func() {
 	code, text := int32(r.item().uint32()), r.item().string()
-	if text == "N/A" { // Open MPI 4 has nothing to say
-		text = ""
-	}
 	return func() {
 		r.rank.Abort(int(code), text)
 		r.finish(statusOK)

@@ -66,7 +66,10 @@ func topologyXML(topology job.Topology) string {
 	// hwloc wants siblings in the order of their first CPUs.
 	cpus := slices.SortedFunc(slices.Values(topology.CPUs), func(a, b job.CPU) int { return a.ID - b.ID })
 	var xml strings.Builder
-	xml.WriteString("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<topology version=\"2.0\">\n")
+	xml.WriteString(`<?xml version="1.0" encoding="UTF-8"?>
+<!DOCTYPE topology SYSTEM "hwloc2.dtd">
+<topology version="2.0">
+`)
 	fmt.Fprintf(&xml, "<object type=\"Machine\" os_index=\"0\" %s %s>\n", sets("", cpus)+" "+sets("complete_", cpus), sets("allowed_", cpus))
 	writeLevel(&xml, cpus, levels)
 	xml.WriteString("</object>\n</topology>\n")
