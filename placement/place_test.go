@@ -156,6 +156,7 @@ func TestOneVendorsFlagsWorkInAnotherDialect(t *testing.T) {
 		{hydra, "--nooversubscribe -hosts n2 -n 2", "!not enough slots"},
 		{o5, "--oversubscribe -H n1:2,n2:2 -n 5", "n1 n1 n1 n2 n2"},
 		{o4, "--stdin 2 -n 2", "!the job's last rank is 1"},
+		{intel, "-hosts n2:1,n3 -n 2 app : -n 2", "n2 n3 n3 n2"},
 		{o4, "--nolocal", "!no host is left"},
 	} {
 		launch{dialect: r.dialect, line: r.line}.expect(t, hostsOf, r.want)

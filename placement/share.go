@@ -186,13 +186,17 @@ func (p *placer) foldNodes(nodes []node) string {
 
 func (p *placer) shortOfCPUs(hosts string, ranks int) error {
 	need := fmt.Sprintf("%d ranks cannot each have a %s of their own", ranks, p.unit())
+	remedy := fmt.Sprintf("ask for fewer, or use --bind-to none or --bind-to %s:overload-allowed", p.unit())
 	if p.policy.CPUsPerRank > 1 {
+		remedy = "ask for fewer ranks on a host, or a smaller PE"
 		need = fmt.Sprintf("%d ranks cannot each have %d %ss of their own", ranks, p.policy.CPUsPerRank, p.unit())
 	}
 	if isObject(p.policy.MapBy) && p.layout.Policy.MapBy != "" {
 		need += " within one " + objectName(p.policy.MapBy)
+	} else if p.isVersion5() && p.policy.CPUsPerRank > 1 {
+		need += " within one socket"
 	}
-	return job.Usagef("%w on %s: %s; ask for fewer, or use --bind-to none or --bind-to %s:overload-allowed", errShortOfCPUs, hosts, need, p.unit())
+	return job.Usagef("%w on %s: %s; %s", errShortOfCPUs, hosts, need, remedy)
 }
 
 func objectName(level job.Level) string {

@@ -94,8 +94,8 @@ func (p *placer) rotaFor(program int) (*rota, error) {
 func (p *placer) turnsOf(offers []offer) []turn {
 	intel := p.in.Request.Dialect == job.DialectIntel
 	var turns []turn
-	for _, offer := range offers {
-		slots, adds := p.turnLength(offer)
+	for i, offer := range offers {
+		slots, adds := p.turnLength(offer, i > 0 && offers[i-1].host == offer.host && offers[i-1].Slots == offer.Slots)
 		switch ranks, last := p.slotCount(offer.host, slots), len(turns)-1; {
 		case ranks == 0:
 		case last < 0 || turns[last].host != offer.host || intel && offer.kind == job.HostsListed:
@@ -108,8 +108,9 @@ func (p *placer) turnsOf(offers []offer) []turn {
 }
 
 // turnLength gives the slots of one mention, and whether they add to those of the mention before.
-// Intel MPI follows a machine file to the letter, and other counts only in a job of several programs.
-func (p *placer) turnLength(o offer) (slots int, adds bool) {
+// Intel MPI follows a machine file to the letter, and other counts only in a job of several programs;
+// there it drops a line that repeats the one before.
+func (p *placer) turnLength(o offer, repeated bool) (slots int, adds bool) {
 	literal := o.kind == job.HostsMachineFile
 	loose := p.in.Request.Dialect == job.DialectIntel && !literal && !o.Firm
 	switch {
@@ -120,9 +121,9 @@ func (p *placer) turnLength(o offer) (slots int, adds bool) {
 	case loose && (len(p.own) == 1 || !o.Counted && o.kind == job.HostsListed):
 		return job.Cores, false
 	case o.Counted:
-		return o.Slots, !loose
+		return o.Slots, !loose || !repeated
 	}
-	return 1, !loose
+	return 1, !loose || !repeated
 }
 
 // slotCount turns job.Cores and job.Threads into a host's number.
