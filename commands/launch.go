@@ -148,6 +148,7 @@ func (l *launch) chooseMode() {
 func (l *launch) placementInput() placement.Input {
 	return placement.Input{
 		Request: l.request, Allocation: l.allocation, Hostname: l.sys.Hostname, Env: l.sys.Env, GPUsPerRank: l.settings.gpusPerRank,
+		OwnAddress: isOwnAddress,
 	}
 }
 

@@ -87,7 +87,8 @@ func (p *parser) finishHosts() (err error) {
 	if len(layout.Hosts.Entries) > 0 {
 		return nil
 	}
-	if p.dialect == job.DialectHydra && len(owners) == 1 && p.hosts.file == "" {
+	// Hydra's one host list is the whole job's, and -ppn brings that meaning to Open MPI's dialects.
+	if (p.dialect == job.DialectHydra || p.dialect.IsOpenMPI() && layout.PerHost != 0) && len(owners) == 1 && p.hosts.file == "" {
 		layout.Hosts, p.request.Programs[owners[0]].Hosts = p.request.Programs[owners[0]].Hosts, job.HostList{}
 		return nil
 	}

@@ -4,6 +4,7 @@ package placement
 import (
 	"cmp"
 	"fmt"
+	"net/netip"
 	"slices"
 
 	"mpishim/job"
@@ -16,6 +17,8 @@ type Input struct {
 	Hostname    string
 	Env         job.Env
 	GPUsPerRank int
+	// OwnAddress, unless nil, tells whether an address is one of the launcher's host.
+	OwnAddress func(netip.Addr) bool
 }
 
 // A proc is a rank in the making.

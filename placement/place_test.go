@@ -3,6 +3,7 @@ package placement_test
 import (
 	"cmp"
 	"fmt"
+	"net/netip"
 	"slices"
 	"strings"
 	"testing"
@@ -51,6 +52,7 @@ func (l launch) plan() (p planned, err error) {
 		sys.Env, args = append(sys.Env, args[0]), args[1:]
 	}
 	p.in = placement.Input{Hostname: "n1", Env: sys.Env, Allocation: l.allocation}
+	p.in.OwnAddress = func(address netip.Addr) bool { return address.String() == "10.0.0.9" }
 	if p.in.Request, err = dialect.Parse(l.dialect, args, sys); err != nil {
 		return p, err
 	}
@@ -113,6 +115,7 @@ func TestNamesOfOneHostAreOneHost(t *testing.T) {
 	for line, want := range map[string]string{
 		"-hosts localhost,N1.cluster.test,127.0.0.1,n1": "[{n1  true}]",
 		"-hosts n2.a,bob@n2,n2.b":                       "[{n2.a bob false} {n2.b  false}]",
+		"-hosts n1,10.0.0.9":                            "[{n1  true}]",
 		"-hosts 10.0.0.1,10.0.0.2":                      "[{10.0.0.1  false} {10.0.0.2  false}]",
 	} {
 		launch{dialect: hydra, line: line}.expect(t, list, want)
@@ -157,6 +160,7 @@ func TestOneVendorsFlagsWorkInAnotherDialect(t *testing.T) {
 		{o5, "--oversubscribe -H n1:2,n2:2 -n 5", "n1 n1 n1 n2 n2"},
 		{o4, "--stdin 2 -n 2", "!the job's last rank is 1"},
 		{intel, "-hosts n2:1,n3 -n 2 app : -n 2", "n2 n3 n3 n2"},
+		{o4, "-host n1,n2 -ppn 1 -n 1 app : -n 1", "n1 n2"},
 		{o4, "--nolocal", "!no host is left"},
 	} {
 		launch{dialect: r.dialect, line: r.line}.expect(t, hostsOf, r.want)

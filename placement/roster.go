@@ -13,12 +13,13 @@ type roster struct {
 	// byShortName holds indexes in hosts.
 	byShortName map[string][]int
 	// ownNames are the launcher's host's, the first being its host name.
-	ownNames []string
-	local    int
+	ownNames   []string
+	ownAddress func(netip.Addr) bool
+	local      int
 }
 
 func newRoster(in Input) *roster {
-	r := &roster{byShortName: map[string][]int{}, ownNames: []string{in.Hostname}, local: -1}
+	r := &roster{byShortName: map[string][]int{}, ownNames: []string{in.Hostname}, ownAddress: in.OwnAddress, local: -1}
 	if node := in.Env.Get("SLURMD_NODENAME"); node != "" && in.Allocation.Scheduler == job.SchedulerSlurm {
 		r.ownNames = append(r.ownNames, node)
 	}
@@ -55,7 +56,8 @@ func (r *roster) isOwn(name string) bool {
 			return true
 		}
 	}
-	return isLoopback(name)
+	address, err := netip.ParseAddr(name)
+	return isLoopback(name) || err == nil && r.ownAddress != nil && r.ownAddress(address)
 }
 
 func (r *roster) find(name string) (index int, found bool) {
