@@ -48,9 +48,9 @@ const (
 )
 
 var workloads = []workload{
-	{"true", 1, oneHost, 25, everyLibrary},
+	{"true", 1, oneHost, 21, everyLibrary},
 	{"true", 64, oneHost, 7, everyLibrary},
-	{"./hello", 4, oneHost, 5, everyLibrary},
+	{"./hello", 4, oneHost, 3, everyLibrary},
 	{"true", 4, overSSH, 3, everyLauncher},
 	{"true", 64, overSSH, 3, everyLauncher},
 	{"./hello", 4, overSSH, 3, acrossHosts},
@@ -85,78 +85,111 @@ func (w workload) measure(t *testing.T, box *rig.Sandbox, library string) string
 	box.Need("cluster", "exec:hyperfine")
 	box.Load(library)
 	box.Build("hello")
-	args := w.arguments(library)
-	ours, err := w.median(box, slices.Concat([]string{"mpirun"}, args))
-	if err != nil {
-		t.Error(err)
+	// The vendor's mpirun goes by its bare name, since Open MPI takes a full path for --prefix.
+	bin := box.Env.Get("BIN")
+	box.Setenv("PATH", strings.TrimPrefix(box.Env.Get("PATH"), bin+":"))
+	ours, vendor, srun := bin+"/mpirun "+w.arguments(library), "mpirun "+w.arguments(library), ""
+	launchers := []string{ours, vendor}
+	if w.place == inSlurm {
+		srun = w.srun(box, library)
+		launchers = append(launchers, srun)
+	}
+	launchers = slices.DeleteFunc(launchers, func(command string) bool { return !w.works(t, box, command) })
+	times, err := w.medians(box, launchers)
+	if err != nil { // some vendors hang now and then
+		t.Log(err)
+		times, err = w.medians(box, slices.DeleteFunc(launchers, func(command string) bool { return command == vendor }))
+	}
+	if times[ours] == 0 {
+		t.Errorf("mpishim failed: %v", err)
 		return "failed | | | |"
 	}
-	beside := func(argv []string) string {
-		theirs, err := w.median(box, argv)
-		if err != nil {
-			t.Log(err)
+	beside := func(command string) string {
+		switch {
+		case command == "":
+			return "|"
+		case times[command] == 0:
 			return "failed |"
 		}
-		return fmt.Sprintf("%.1f | %.2f", theirs, ours/theirs)
+		return fmt.Sprintf("%.1f | %.2f", times[command], times[ours]/times[command])
 	}
-	// By name and with our folder off PATH, as a user runs it: Open MPI takes a full path for --prefix.
-	box.Setenv("PATH", strings.TrimPrefix(box.Env.Get("PATH"), box.Env.Get("BIN")+":"))
-	vendor, srun := beside(slices.Concat([]string{"mpirun"}, args)), "|"
-	if w.place == inSlurm {
-		if library == "impi" {
-			box.Setenv("I_MPI_PMI_LIBRARY", strings.TrimSpace(box.Output("gcc", "-print-file-name=libpmi2.so")))
-		}
-		mpi := "none"
-		if w.program != "true" {
-			mpi = slurmPMI[library]
-		}
-		srun = beside([]string{"srun", "--overcommit", "--mpi=" + mpi, w.program})
-	}
-	return fmt.Sprintf("%.1f | %s | %s", ours, vendor, srun)
+	return fmt.Sprintf("%.1f | %s | %s", times[ours], beside(vendor), beside(srun))
 }
 
-// slurmPMI gives srun's --mpi for each library.
-var slurmPMI = map[string]string{
-	"mpich3": "pmi2", "mpich43": "pmi2", "mpich5": "pmi2", "mvapich": "pmi2", "impi": "pmi2", "ompi4": "pmix", "ompi5": "pmix",
-}
-
-// arguments spells the job in the library's dialect. Both mpiruns get the same words.
-func (w workload) arguments(library string) []string {
-	var args []string
+// arguments spells the job in the library's dialect.
+func (w workload) arguments(library string) string {
+	options, hosts := "", "-hosts n1,n2,n3,n4 -ppn %d "
 	if strings.HasPrefix(library, "ompi") {
-		args = []string{"--allow-run-as-root", "--oversubscribe"}
+		options, hosts = "--allow-run-as-root --oversubscribe ", "--map-by node -host n1:%[1]d,n2:%[1]d,n3:%[1]d,n4:%[1]d "
 	}
 	if w.place == overSSH {
-		each := w.ranks / 4
-		args = append(args, "-host", fmt.Sprintf("n1:%d,n2:%[1]d,n3:%[1]d,n4:%[1]d", each))
+		options += fmt.Sprintf(hosts, w.ranks/4)
 	}
-	return append(args, "-n", strconv.Itoa(w.ranks), w.program)
+	return fmt.Sprintf("%s-n %d %s", options, w.ranks, w.program)
 }
 
-// median returns a command's median time in milliseconds. A first, untimed run warms the caches, and
-// shows that the ranks form one world on the right hosts.
-func (w workload) median(box *rig.Sandbox, argv []string) (float64, error) {
+func (w workload) srun(box *rig.Sandbox, library string) string {
+	options := "--mpi=pmi2"
+	switch {
+	case w.program == "true":
+		options = "--mpi=none"
+	case strings.HasPrefix(library, "ompi"):
+		options = "--mpi=pmix"
+	case library == "impi":
+		options += " --export=ALL,I_MPI_PMI_LIBRARY=" + strings.TrimSpace(box.Output("gcc", "-print-file-name=libpmi2.so"))
+	}
+	return "srun --overcommit " + options + " " + w.program
+}
+
+// run runs a command on the first host, inside an allocation if the workload has one.
+func (w workload) run(box *rig.Sandbox, seconds int, argv []string) rig.Result {
 	where := []string{"on", "n1"}
 	if w.place == inSlurm {
 		where = append(where, "salloc", "--quiet", "--nodes=4", "--overcommit", "--ntasks="+strconv.Itoa(w.ranks))
 	}
-	where = append(where, "timeout", "--kill-after=2", "60")
-	first := box.Run(slices.Concat(where, argv)...)
-	if first.Status != 0 || w.program != "true" && !w.greeted(first.Stdout) {
-		return 0, fmt.Errorf("%q: %+v", argv, first)
+	return box.Run(slices.Concat(where, []string{"timeout", "--kill-after=1", strconv.Itoa(seconds)}, argv)...)
+}
+
+// works makes one untimed run, which warms the caches and must show one world on the right hosts.
+func (w workload) works(t *testing.T, box *rig.Sandbox, command string) bool {
+	result := w.run(box, 6, strings.Fields(command))
+	if result.Status != 0 || w.program != "true" && !w.greeted(result.Stdout) {
+		t.Logf("%s: %+v", command, result)
+		return false
 	}
-	timed := box.Run(slices.Concat(where, []string{"hyperfine", "--shell=none", "--export-json=times.json",
-		"--runs=" + strconv.Itoa(w.runs**repeat), strings.Join(argv, " ")})...)
+	return true
+}
+
+// medians returns each command's median time in milliseconds. The commands take turns, so that a change
+// in the machine's load falls on all alike.
+func (w workload) medians(box *rig.Sandbox, commands []string) (map[string]float64, error) {
+	hyperfine := []string{"hyperfine", "--shell=none", "--style=none", "--runs=1", "--export-json=times.json"}
+	timed := w.run(box, min(20**repeat, 80), append(hyperfine, slices.Repeat(commands, w.runs**repeat)...))
 	if timed.Status != 0 {
-		return 0, fmt.Errorf("%q: %+v", argv, timed)
+		return nil, fmt.Errorf("%q: %+v", commands, timed)
 	}
 	text, err := os.ReadFile(filepath.Join(box.Dir, "times.json"))
 	if err != nil {
-		return 0, err
+		return nil, err
 	}
-	var report struct{ Results [1]struct{ Median float64 } }
-	err = json.Unmarshal(text, &report)
-	return report.Results[0].Median * 1000, err
+	var report struct {
+		Results []struct {
+			Command string
+			Times   []float64
+		}
+	}
+	if err := json.Unmarshal(text, &report); err != nil {
+		return nil, err
+	}
+	times, medians := map[string][]float64{}, map[string]float64{}
+	for _, result := range report.Results {
+		times[result.Command] = append(times[result.Command], result.Times...)
+	}
+	for command, seconds := range times {
+		slices.Sort(seconds)
+		medians[command] = seconds[len(seconds)/2] * 1000
+	}
+	return medians, nil
 }
 
 func (w workload) greeted(output string) bool {
