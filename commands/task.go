@@ -20,16 +20,16 @@ func (l *foreignLaunch) planTask() error {
 	}
 	l.handover.RankVariable = "ALPS_APP_PE"
 	if plan.Allocation.Scheduler == job.SchedulerSlurm {
-		assignments, err := slurm.Join(l.sys, plan)
-		if err != nil {
+		var err error
+		if l.handover, err = slurm.Join(l.sys, plan); err != nil {
 			return err
 		}
-		l.assign(assignments)
-		l.handover.RankVariable = "SLURM_PROCID"
+		l.assign(l.handover.Assignments)
 	}
 	layout := plan.Request.Layout
 	if layout.Policy.BindTo != "" && layout.Policy.BindTo != job.Unbound || layout.Policy.CPUsPerRank > 0 || layout.Hydra.IsSet() || layout.Pin.Chosen {
-		l.handover.Warnings = []string{"the binding options are ignored: the scheduler started these ranks, and its own binding holds"}
+		l.handover.Warnings = append(l.handover.Warnings,
+			"the binding options are ignored: the scheduler started these ranks, and its own binding holds")
 	}
 	for i := range plan.World.Ranks {
 		plan.World.Ranks[i].CPUs, plan.World.Ranks[i].Memory = nil, job.MemoryPolicy{}

@@ -149,8 +149,9 @@ func pmiLibrary(sys job.System, plan *job.Plan, pmi string) ([]job.Assignment, e
 }
 
 // Join checks that the plan's library can form one world from the tasks of the step that we are in,
-// and returns the variables that it needs for that.
-func Join(sys job.System, plan *job.Plan) ([]job.Assignment, error) {
+// and says what it needs for that.
+func Join(sys job.System, plan *job.Plan) (handover job.Handover, err error) {
+	handover.RankVariable = "SLURM_PROCID"
 	served := typeNone
 	switch {
 	case sys.Env.Has("PMI_FD"):
@@ -159,16 +160,23 @@ func Join(sys job.System, plan *job.Plan) ([]job.Assignment, error) {
 		served = typePMIx
 	}
 	suitable := suitableTypes(sys, plan)
-	// The loaded module is no proof that a script uses MPI, so only a linked library is refused.
-	linked := plan.World.Flavor.Linked || linkageOf(plan).SlurmPMI2
-	if !linked || len(suitable) == 0 || slices.Contains(suitable, served) {
-		return pmiLibrary(sys, plan, served)
+	if len(suitable) == 0 || slices.Contains(suitable, served) {
+		handover.Assignments, err = pmiLibrary(sys, plan, served)
+		return handover, err
 	}
 	srun, _ := sys.LookPath("srun")
 	remedy := "run mpirun without srun"
 	if pmi, err := choosePMI(sys, plan, cmp.Or(srun, "srun")); err == nil {
 		remedy = "use srun --mpi=" + pmi + ", or " + remedy
 	}
-	return nil, fmt.Errorf("%s cannot join the %d tasks of this srun step, which was started with --mpi=%s; %s",
+	err = fmt.Errorf("%s cannot join the %d tasks of this srun step, which was started with --mpi=%s; %s",
 		libraryName(plan), plan.Allocation.Task.Size, cmp.Or(sys.Env.Get("SLURM_MPI_TYPE"), served), remedy)
+	if plan.World.Flavor.Linked || linkageOf(plan).SlurmPMI2 {
+		return handover, err
+	}
+	// The loaded module is no proof that a script uses MPI, and a line of shell seldom does.
+	if argv := plan.World.Programs[0].Argv; len(argv) < 2 || argv[1] != "-c" || !strings.HasSuffix(argv[0], "sh") {
+		handover.Warnings = []string{"if " + argv[0] + " uses MPI, each task will run alone: " + err.Error()}
+	}
+	return handover, nil
 }
