@@ -41,46 +41,54 @@ func some(t *testing.T, j *pmitest.Job, ranks ...int) pmi.Members {
 	return members
 }
 
+// An exchange has each rank put a key and enter a fence, several times over.
+type exchange struct {
+	*pmitest.Job
+	entered, passed []int
+}
+
+const rounds = 3
+
+// advance starts a rank's next round, if it is free to.
+func (e *exchange) advance(t *rapid.T, number int) {
+	rank, round := e.Rank(0, number), e.entered[number]
+	if round > e.passed[number] || round == rounds {
+		return
+	}
+	_ = rank.Put(fmt.Sprint(number, "-", round), fmt.Sprint(round))
+	e.entered[number]++
+	rank.Enter(pmi.Fence{Members: rank.World.Everyone()}, func(_ uint64, err error) {
+		for other := range e.passed {
+			if value, _ := rank.World.Value(fmt.Sprint(other, "-", round)); err != nil || value != fmt.Sprint(round) {
+				t.Fatalf("after fence %d rank %d has %q from rank %d; error %v", round, number, value, other, err)
+			}
+		}
+		e.passed[number]++
+	})
+}
+
 func TestFencesSpreadKeysInAnyOrderOfEvents(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		const rounds = 3
 		layout := rapid.SliceOfN(rapid.IntRange(0, 3), 1, 6).Draw(t, "layout")
-		j := pmitest.New(layout...)
-		entered, passed := make([]int, len(layout)), make([]int, len(layout))
-		advance := func(number int) {
-			rank, round := j.Rank(0, number), entered[number]
-			if round > passed[number] || round == rounds {
-				return
-			}
-			_ = rank.Put(fmt.Sprint(number, "-", round), fmt.Sprint(round))
-			entered[number]++
-			rank.Enter(pmi.Fence{Members: rank.World.Everyone()}, func(_ uint64, err error) {
-				for other := range layout {
-					if value, _ := rank.World.Value(fmt.Sprint(other, "-", round)); err != nil || value != fmt.Sprint(round) {
-						t.Fatalf("after fence %d rank %d has %q from rank %d; error %v", round, number, value, other, err)
-					}
-				}
-				passed[number]++
-			})
-		}
+		e := exchange{pmitest.New(layout...), make([]int, len(layout)), make([]int, len(layout))}
 		for _, move := range rapid.SliceOfN(rapid.IntRange(0, 15), 0, 60).Draw(t, "moves") {
 			if move < 8 {
-				j.Step(move)
+				e.Step(move)
 			} else {
-				advance(move % len(layout))
+				e.advance(t, move%len(layout))
 			}
 		}
 		for range rounds + 1 {
 			for number := range layout {
-				advance(number)
+				e.advance(t, number)
 			}
-			j.Settle()
+			e.Settle()
 		}
-		if slices.Min(passed) != rounds {
-			t.Fatalf("ranks passed %v fences, want %d each", passed, rounds)
+		if slices.Min(e.passed) != rounds {
+			t.Fatalf("ranks passed %v fences, want %d each", e.passed, rounds)
 		}
 		carried := 0
-		for _, up := range j.Ups {
+		for _, up := range e.Ups {
 			carried += len(up.Arrival.News.Keys)
 		}
 		if len(job.NewIntSet(layout...)) > 1 && carried != rounds*len(layout) {

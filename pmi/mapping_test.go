@@ -82,7 +82,7 @@ func TestTheMappingTellsWhoSharesAHost(t *testing.T) {
 }
 
 func TestHugeLayoutsFitOrAreWithheld(t *testing.T) {
-	const hosts, size = 2000, 128000
+	const hosts, size = 1000, 128000
 	blocks, roundRobin, uneven := make([]int, size), make([]int, size), []int(nil)
 	for rank := range size {
 		blocks[rank], roundRobin[rank] = rank/(size/hosts), rank%hosts

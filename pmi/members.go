@@ -9,7 +9,7 @@ import (
 	"mpishim/job"
 )
 
-// EveryRank, as the Rank of a job.RankID, stands for its whole world.
+// EveryRank stands for a whole world in a job.RankID.
 const EveryRank = -1
 
 // Members is a set of ranks, with one Span for each world, in order. Equal sets have equal Spans.

@@ -111,6 +111,14 @@ func (r *Rank) Exit() {
 	}
 }
 
+// Linger notes that some time has passed since the rank connected. If it has not moved on, it waits for
+// its peers by means that we cannot see, as MPICH 5 does in shared memory.
+func (r *Rank) Linger() {
+	if r.stage == job.StageInit && !r.exited {
+		r.noteWaiting()
+	}
+}
+
 func (r *Rank) noteWaiting() {
 	if !r.World.waited {
 		r.World.waited = true

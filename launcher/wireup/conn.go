@@ -5,6 +5,7 @@ import (
 	"io"
 	"os"
 	"syscall"
+	"time"
 
 	"go.uber.org/zap"
 	"golang.org/x/sys/unix"
@@ -21,6 +22,8 @@ const (
 	maxDrain = 64
 	// maxBacklog bounds the replies that a client has not read.
 	maxBacklog = 256 << 20
+	// lingerTime lets a script ask a few questions and finalize while the other ranks ask none.
+	lingerTime = 2 * time.Second
 )
 
 // A socket is a stream that the runtime polls.
@@ -36,7 +39,8 @@ type conn struct {
 	raw    syscall.RawConn
 	link   pmi.Link
 	pmix   *pmix.Session // set once the client has shown that it speaks PMIx
-	spoke  bool
+	// stopTimer is set once the client has spoken.
+	stopTimer func()
 	// partial is the start of a request, and backlog the replies that the socket would not take.
 	partial, backlog []byte
 	flushing, ended  bool
@@ -141,10 +145,9 @@ func (c *conn) receive(data []byte) {
 }
 
 func (c *conn) serveOne(data []byte) (int, error) {
-	if !c.spoke && c.link.Rank == nil && pmix.Begins(data[0]) {
-		c.pmix = c.server.pmix.Open(c)
+	if c.stopTimer == nil {
+		c.begin(data[0])
 	}
-	c.spoke = true
 	switch {
 	case c.pmix != nil:
 		return c.pmix.Serve(data)
@@ -152,6 +155,18 @@ func (c *conn) serveOne(data []byte) (int, error) {
 		return pmi2.Serve(&c.link, data)
 	}
 	return pmi1.Serve(&c.link, data)
+}
+
+// begin takes the client's first byte.
+func (c *conn) begin(first byte) {
+	if c.link.Rank == nil && pmix.Begins(first) {
+		c.pmix = c.server.pmix.Open(c)
+	}
+	c.stopTimer = site{c.server}.After(lingerTime, func() {
+		if c.link.Rank != nil {
+			c.link.Rank.Linger()
+		}
+	})
 }
 
 func (c *conn) reject(reason error) {
@@ -225,6 +240,9 @@ func (c *conn) hangUp() {
 	}
 	c.ended, c.partial, c.backlog = true, nil, nil
 	delete(c.server.conns, c)
+	if c.stopTimer != nil {
+		c.stopTimer()
+	}
 	if c.pmix != nil {
 		c.pmix.Close()
 	}

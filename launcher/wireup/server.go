@@ -26,7 +26,7 @@ type Config struct {
 	Abort func(id job.RankID, code int, text string)
 	// Print carries a library's message to the job's stderr, and Warn a sentence of ours about a rank.
 	Print, Warn func(id job.RankID, text string)
-	// Waiting is called the first time that a local rank of a world enters a fence.
+	// Waiting is called the first time that a local rank of a world waits for its peers.
 	Waiting func(world int)
 }
 

@@ -98,7 +98,13 @@ func (r request) init() {
 		r.link.Rank.Abort(1, err.Error())
 		return
 	}
-	r.reply("response_to_init rc=0 pmi_version=1 pmi_subversion=%d", min(max(r.fields.Int("pmi_subversion", 1), 1), 2))
+	// MPICH 5 asks for 1.1 and takes 1.2, whose barriers over groups let some ranks start a session
+	// without the rest. Other clients may insist on what they asked for.
+	subversion := 1
+	if flavor := r.link.Rank.World.Flavor; r.fields.Int("pmi_subversion", 1) > 1 || flavor.Name == job.FlavorMPICH && flavor.Version >= "5" {
+		subversion = 2
+	}
+	r.reply("response_to_init rc=0 pmi_version=1 pmi_subversion=%d", subversion)
 }
 
 func (r request) put() {
