@@ -161,6 +161,7 @@ func TestOneVendorsFlagsWorkInAnotherDialect(t *testing.T) {
 		{o4, "--stdin 2 -n 2", "!the job's last rank is 1"},
 		{intel, "-hosts n2:1,n3 -n 2 app : -n 2", "n2 n3 n3 n2"},
 		{o4, "-host n1,n2 -ppn 1 -n 1 app : -n 1", "n1 n2"},
+		{o5, "-H n1:1,n4:3 --map-by ppr:3:node -n 2", "n4 n4"},
 		{o4, "--nolocal", "!no host is left"},
 	} {
 		launch{dialect: r.dialect, line: r.line}.expect(t, hostsOf, r.want)

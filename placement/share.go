@@ -85,7 +85,9 @@ func (p *placer) shareByQuota(nodes []node, ranks int) ([]int, error) {
 	counts, left := make([]int, len(nodes)), ranks
 	for i, node := range nodes {
 		free := p.freeSlots(node)
-		if free == 0 && !p.mayOversubscribe() {
+		// Open MPI 5 also passes over a host that has neither the slots nor the cores for its quota.
+		tooSmall := p.isVersion5() && p.policy.BindTo != job.Unbound && p.quota(node.host) > max(free, p.fits(node.host, p.trees[node.host].whole()))
+		if (free == 0 || tooSmall) && !p.mayOversubscribe() {
 			continue
 		}
 		if counts[i] = min(p.quota(node.host), left); p.isVersion5() && !p.mayOversubscribe() {

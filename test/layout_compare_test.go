@@ -162,8 +162,10 @@ func (v inventor) onCores() launchCase {
 	case job.DialectOpenMPI4, job.DialectOpenMPI5:
 		options = v.openMPIPolicy(object)
 	case job.DialectHydra:
-		options = "-bind-to " + v.oneOf("rr", object(), object(), v.number("core:%d", 4), v.number("hwthread:%d", 4)) +
-			v.oneOf("", " -map-by "+object(), v.number(" -map-by core:%d", 4))
+		options = "-bind-to " + v.oneOf("rr", object(), object(), v.number("core:%d", 4), v.number("hwthread:%d", 4))
+		if steps := v.oneOf("", " -map-by "+object(), v.number(" -map-by core:%d", 4)); strings.Count(options+steps, ":") < 2 {
+			options += steps
+		}
 	case job.DialectIntel:
 		for name, value := range map[string]string{
 			"I_MPI_PIN_DOMAIN": v.oneOf("", "", "auto", "core", "socket", "numa", "node", "1", "2", "4"),
