@@ -183,6 +183,7 @@ func (j *Job) handle(m link.Message) {
 		j.fail(job.Failure{Kind: job.FailedAbort, Rank: body.ID, Host: j.Hosts[m.Host].Name, Code: body.Code, Text: body.Text})
 	case link.Exit:
 		j.exited(body)
+		j.advanceSpawns()
 	case link.InputTaken:
 		j.input.taken(m.Host, body)
 	case link.Interrupted:

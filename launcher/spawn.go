@@ -2,6 +2,8 @@ package launcher
 
 import (
 	"errors"
+	"slices"
+	"time"
 
 	"mpishim/job"
 	"mpishim/launcher/link"
@@ -14,10 +16,16 @@ type Spawner func(spawn job.Spawn, worlds []*job.World, running []job.Rank, gree
 type pendingSpawn struct {
 	job.Spawn
 	done func(*job.World, error)
+	// patience is when it stops waiting for slots; zero until it first has to.
+	patience time.Time
 }
 
+// slotWait is how long a spawn waits for the slots of earlier children. Those have often
+// disconnected from their parent and are only still exiting.
+const slotWait = 5 * time.Second
+
 func (j *Job) queueSpawn(spawn job.Spawn, done func(*job.World, error)) {
-	j.spawns = append(j.spawns, pendingSpawn{spawn, done})
+	j.spawns = append(j.spawns, pendingSpawn{Spawn: spawn, done: done})
 	j.inbox.Put(j.advanceSpawns) // the hub is in mid-call
 }
 
@@ -31,6 +39,9 @@ func (j *Job) advanceSpawns() {
 	for len(j.spawns) > 0 {
 		next := j.spawns[0]
 		world, err := j.layOut(next.Spawn)
+		if err != nil && j.awaitSlots(&j.spawns[0]) {
+			return
+		}
 		if err == nil {
 			if unreached := j.unreachedHosts(world); len(unreached) > 0 {
 				j.startAgents(unreached)
@@ -44,6 +55,19 @@ func (j *Job) advanceSpawns() {
 		}
 		next.done(world, err)
 	}
+}
+
+// awaitSlots reports whether a spawn that found no place should be tried again when a child exits.
+func (j *Job) awaitSlots(spawn *pendingSpawn) bool {
+	childrenRun := slices.ContainsFunc(j.worlds[1:], func(world *worldState) bool { return slices.Contains(world.exited, false) })
+	if !childrenRun || j.ending.stopping {
+		return false
+	}
+	if spawn.patience.IsZero() {
+		spawn.patience = time.Now().Add(slotWait)
+		j.after(slotWait, j.advanceSpawns)
+	}
+	return time.Now().Before(spawn.patience)
 }
 
 func (j *Job) layOut(spawn job.Spawn) (*job.World, error) {
