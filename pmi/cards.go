@@ -16,8 +16,8 @@ func (r *Rank) Commit(near, far []byte) {
 	r.wakeReaders()
 }
 
-// NearCard returns what the rank offers to readers on this host, and whether it has committed.
-func (r *Rank) NearCard() ([]byte, bool) {
+// nearCard returns what the rank offers to readers on this host, and whether it has committed.
+func (r *Rank) nearCard() ([]byte, bool) {
 	if r.commit == nil {
 		return nil, false
 	}
@@ -53,7 +53,7 @@ type CardRequest struct {
 // Card finds what a rank offers to readers on this host.
 func (h *Host) Card(request CardRequest, done func(data []byte, found bool)) {
 	if rank := h.Rank(request.Rank); rank != nil {
-		rank.afterCommit(request.Wait, func() { done(rank.NearCard()) })
+		rank.afterCommit(request.Wait, func() { done(rank.nearCard()) })
 		return
 	}
 	cards := h.worlds[request.Rank.World].cards

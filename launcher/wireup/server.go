@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net"
 	"os"
+	"slices"
 	"sync"
 
 	"go.uber.org/zap"
@@ -26,7 +27,7 @@ type Config struct {
 	Abort func(id job.RankID, code int, text string)
 	// Print carries a library's message to the job's stderr, and Warn a sentence of ours about a rank.
 	Print, Warn func(id job.RankID, text string)
-	// Waiting is called the first time that a local rank of a world waits for its peers.
+	// Waiting is called when somebody first waits for all the ranks of a world; it may be called again.
 	Waiting func(world int)
 }
 
@@ -71,7 +72,16 @@ func (s *Server) AddWorld(plan *job.World) error {
 		return fmt.Errorf("cannot serve PMIx on the loopback interface: %w", err)
 	}
 	s.offers[plan.ID] = s.newOffer(world)
+	if hasWaitingParent(plan) {
+		site{s}.After(lingerTime, func() { s.config.Waiting(plan.ID) })
+	}
 	return nil
+}
+
+// hasWaitingParent reports whether MPI_Comm_spawn started a world, and so waits for it to call MPI_Init.
+func hasWaitingParent(world *job.World) bool {
+	return world.ID > 0 && (world.Programs[0].Env.Get("OMPI_PARENT_PORT") != "" ||
+		slices.ContainsFunc(world.Preput, func(entry job.KeyValue) bool { return entry.Key == "PARENT_ROOT_PORT_NAME" }))
 }
 
 // Attach adds to a rank's environment what leads it here. It also returns the rank's end of the PMI
