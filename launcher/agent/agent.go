@@ -47,7 +47,8 @@ type Agent struct {
 	worlds  int
 	running map[job.RankID]*process.Process
 	// groups holds the ranks whose process group may still have members.
-	groups []*process.Process
+	groups   []*process.Process
+	escapees process.Escapees
 
 	lastSignal signalNote
 	// killAt is when the grace ends; it is zero until the ranks are told to stop.
@@ -118,9 +119,11 @@ func (a *Agent) handle(event any) {
 	case signalNote:
 		a.passSignal(event)
 	case link.Suspend:
-		a.signalRanks(map[link.Suspend]syscall.Signal{true: syscall.SIGTSTP, false: syscall.SIGCONT}[event])
+		a.signalRanks(map[link.Suspend]syscall.Signal{true: syscall.SIGSTOP, false: syscall.SIGCONT}[event])
 	case link.Stop:
 		a.stop(event)
+	case patrol:
+		a.patrol(event)
 	case graceOver:
 		a.kill()
 	case unkillable:

@@ -96,6 +96,7 @@ func (a *Agent) prepare(l *launch) error {
 			},
 		})
 		a.Processes.AdoptOrphans()
+		a.schedulePatrol(firstPatrol)
 	}
 	for _, program := range l.World.Programs {
 		found, problem := resolve(a.System, program, a.inherited(program))

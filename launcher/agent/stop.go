@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"maps"
 	"slices"
 	"syscall"
 	"time"
@@ -16,7 +17,10 @@ const (
 	// echoWindow is the time within which one signal may arrive both from the scheduler and from the launcher.
 	echoWindow = time.Second
 	echoDelay  = 200 * time.Millisecond
-	strayPoll  = 2 * time.Millisecond
+	// Patrols for new process groups grow rarer, so that they do not disturb a long computation.
+	firstPatrol  = 50 * time.Millisecond
+	rarestPatrol = 5 * time.Minute
+	strayPoll    = 2 * time.Millisecond
 )
 
 // Events of the agent's own.
@@ -25,6 +29,8 @@ type (
 		id     job.RankID
 		status process.Status
 	}
+	// patrol holds the pause that led up to it.
+	patrol     time.Duration
 	graceOver  struct{}
 	unkillable struct{}
 	signalNote struct {
@@ -78,6 +84,15 @@ func (a *Agent) noteExit(exit reaped) {
 	} else {
 		a.groups = append(a.groups, child)
 	}
+}
+
+func (a *Agent) schedulePatrol(pause time.Duration) {
+	time.AfterFunc(pause, func() { a.inbox.Put(patrol(pause)) })
+}
+
+func (a *Agent) patrol(last patrol) {
+	a.escapees.Tie(slices.AppendSeq(slices.Clone(a.groups), maps.Values(a.running)), a.Processes.Strays())
+	a.schedulePatrol(min(time.Duration(last)*5/4, rarestPatrol))
 }
 
 func (a *Agent) stop(stop link.Stop) {
@@ -153,6 +168,7 @@ func (a *Agent) endStrays() (writers []string) {
 	for _, child := range a.groups {
 		child.Release()
 	}
+	a.escapees.Release()
 	if len(strays) > 0 {
 		a.awaitStrays(time.Now().Add(killWait), func() bool {
 			signalAll(a.Processes.Strays(), syscall.SIGKILL)

@@ -19,7 +19,7 @@ const maxCPUs = 8192
 // fork starts the child from a thread that has, for the moment, the affinity, memory policy and
 // signal mask that the child must inherit. The thread is always unlocked again: if it ended, the
 // child would get its parent-death signal.
-func fork(spec Spec, orphaned syscall.Signal) (int, error) {
+func fork(spec Spec, orphaned syscall.Signal, ownSession bool) (int, error) {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 
@@ -45,7 +45,7 @@ func fork(spec Spec, orphaned syscall.Signal) (int, error) {
 		Dir:   spec.Dir,
 		Env:   spec.Env,
 		Files: spec.Files,
-		Sys:   &syscall.SysProcAttr{Setpgid: true, Pdeathsig: orphaned},
+		Sys:   &syscall.SysProcAttr{Setsid: ownSession, Setpgid: !ownSession, Pdeathsig: orphaned},
 	})
 }
 

@@ -47,7 +47,7 @@ type Process struct {
 
 // Start runs a child in a new process group. The caller must Release it.
 func (t *Table) Start(spec Spec) (*Process, error) {
-	t.watch.Do(t.startReaper)
+	t.watch.Do(t.prepare)
 	child := &Process{done: make(chan struct{})}
 	if spec.Orphaned == 0 {
 		var err error
@@ -59,7 +59,7 @@ func (t *Table) Start(spec Spec) (*Process, error) {
 	t.mu.Lock()
 	t.starting++
 	t.mu.Unlock()
-	pid, err := fork(spec, cmp.Or(spec.Orphaned, syscall.SIGKILL))
+	pid, err := fork(spec, cmp.Or(spec.Orphaned, syscall.SIGKILL), t.onTerminal)
 	child.PID = pid
 	t.list(child, err == nil)
 

@@ -17,6 +17,9 @@ type Table struct {
 	sigchld chan os.Signal
 	stopped chan struct{}
 	watch   sync.Once
+	// onTerminal gives each child a session of its own: a background group that touched our terminal
+	// would be stopped for good. Otherwise children stay in ours, by which PBS accounts for them.
+	onTerminal bool
 
 	mu       sync.Mutex
 	running  map[int]*Process
@@ -40,7 +43,12 @@ func NewTable() *Table {
 // Close ends the reaper.
 func (t *Table) Close() { close(t.stopped) }
 
-func (t *Table) startReaper() {
+// prepare runs before the first child starts.
+func (t *Table) prepare() {
+	if terminal, err := syscall.Open("/dev/tty", syscall.O_RDONLY|syscall.O_NONBLOCK|syscall.O_CLOEXEC, 0); err == nil {
+		t.onTerminal = true
+		_ = syscall.Close(terminal)
+	}
 	signal.Notify(t.sigchld, syscall.SIGCHLD)
 	go func() {
 		for {
