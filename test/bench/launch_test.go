@@ -120,7 +120,10 @@ func (w workload) measure(t *testing.T, box *rig.Sandbox, library string) string
 func (w workload) arguments(library string) string {
 	options, hosts := "", "-hosts n1,n2,n3,n4 -ppn %d "
 	if strings.HasPrefix(library, "ompi") {
-		options, hosts = "--allow-run-as-root --oversubscribe ", "--map-by node -host n1:%[1]d,n2:%[1]d,n3:%[1]d,n4:%[1]d "
+		options, hosts = "--allow-run-as-root --oversubscribe ", "-host n1:%[1]d,n2:%[1]d,n3:%[1]d,n4:%[1]d "
+		if w.place != oneHost {
+			options += "--map-by node " // else version 5 oversubscribes the first host
+		}
 	}
 	if w.place == overSSH {
 		options += fmt.Sprintf(hosts, w.ranks/4)
