@@ -161,6 +161,13 @@ func closedWindowEndsTheJob(term *terminal) {
 	term.press("kill -HUP $$\n")
 }
 
+// A rank in the background of our terminal would be stopped for good by reading it.
+func rankCannotOpenTheTerminal(term *terminal) {
+	term.press("mpirun -n 4 cat /dev/tty\n")
+	term.expect("/dev/tty: No such device")
+	term.expectStatus(1)
+}
+
 func TestTerminal(t *testing.T) {
 	t.Parallel()
 	r := rig.New(t)
@@ -169,6 +176,7 @@ func TestTerminal(t *testing.T) {
 			"ctrl-c":     controlCEndsTheJob,
 			"ctrl-z":     controlZStopsTheRanks,
 			"background": backgroundJobLeavesTheKeyboardAlone,
+			"dev-tty":    rankCannotOpenTheTerminal,
 			"hang-up":    closedWindowEndsTheJob,
 		} {
 			t.Run(way+"/"+name, func(t *testing.T) {
