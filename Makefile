@@ -10,8 +10,9 @@ AS_ROOT := $(if $(filter 0,$(shell id -u)),,-exec $(CURDIR)/test/tools/as-root)
 
 .PHONY: build install demo test test-fast setup lint bench clean
 
+# The tag drops a Markdown library that we do not use, and whose start-up every launch would pay for.
 build:
-	$(GO) build -trimpath -o bin/mpishim .
+	$(GO) build -trimpath -tags urfave_cli_no_docs -o bin/mpishim .
 	ln -sf mpishim bin/mpirun
 	ln -sf mpishim bin/mpiexec
 

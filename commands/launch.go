@@ -3,9 +3,7 @@ package commands
 import (
 	"cmp"
 	"fmt"
-	"reflect"
 	"slices"
-	"sync"
 
 	"go.uber.org/zap"
 
@@ -34,17 +32,11 @@ type launch struct {
 	hosts     []job.Host
 	needed    []int
 	rules     *rules.Set
-	// local is this host's survey.
+	// local is this host's survey for the programs in surveyed. It serves this host's agent too.
+	surveyed   []job.Program
 	local      *link.Greeting
 	mode       job.Mode
 	modeReason string
-
-	// The survey that chose the dialect serves this host's agent too.
-	surveyed struct {
-		sync.Mutex
-		probe *job.Probe
-		facts job.Facts
-	}
 }
 
 // readCommandLine reads the settings, chooses the dialect and parses args in it.
@@ -109,7 +101,7 @@ func (l *launch) findHosts() (err error) {
 	if l.rules, err = l.settings.loadRules(l.sys); err != nil {
 		return err
 	}
-	if l.local = l.surveyHere(l.request.Programs); l.local.Fault.Status != 0 {
+	if l.surveyHere(l.request.Programs); l.local.Fault.Status != 0 {
 		return job.Faultf(l.local.Fault.Status, "%s", l.local.Fault.Text)
 	}
 	l.chooseMode()
@@ -171,26 +163,15 @@ func (l *launch) probe() job.Probe {
 	return probe
 }
 
-func (l *launch) tools() agent.Tools {
-	tools := l.app.tools(l.log)
-	tools.Survey = l.surveyOnce
-	return tools
-}
-
+// surveyHere surveys this host, unless the survey that chose the dialect was for the same programs.
 func (l *launch) surveyHere(programs []job.Program) *link.Greeting {
-	return new(agent.Greet(l.tools(), l.probe(), programs, func(job.Program) job.Env { return l.inherited }))
+	if l.local == nil || !slices.EqualFunc(programs, l.surveyed, startsAlike) {
+		l.surveyed = programs
+		l.local = new(agent.Greet(l.tools(l.log), l.probe(), programs, func(job.Program) job.Env { return l.inherited }))
+	}
+	return l.local
 }
 
-func (l *launch) surveyOnce(sys job.System, probe job.Probe) (job.Facts, error) {
-	last := &l.surveyed
-	last.Lock()
-	defer last.Unlock()
-	if last.probe == nil || !reflect.DeepEqual(*last.probe, probe) {
-		facts, err := survey(sys, probe)
-		if err != nil {
-			return facts, err
-		}
-		last.probe, last.facts = &probe, facts
-	}
-	return last.facts, nil
+func startsAlike(a, b job.Program) bool {
+	return a.Dir == b.Dir && slices.Equal(a.Argv, b.Argv) && slices.Equal(a.Path, b.Path) && slices.Equal(a.Env, b.Env) && slices.Equal(a.Unset, b.Unset)
 }

@@ -3,8 +3,10 @@ package commands
 import (
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
+	"syscall"
 
 	"mpishim/dialect"
 	"mpishim/flavor"
@@ -12,14 +14,22 @@ import (
 	"mpishim/launcher"
 	"mpishim/launcher/link"
 	"mpishim/launcher/process"
+	"mpishim/launcher/signals"
 	"mpishim/schedulers"
 )
 
 // run is mpirun.
 func (a *app) run(args []string) error {
+	// Until a job takes the signals over, nothing has started that would need cleaning up.
+	releaseSignals := signals.Ahead(func(signal syscall.Signal) { os.Exit(job.StatusSignal + int(signal)) })
+	defer releaseSignals()
+	go a.processes.Prepare()
 	l, err := a.readCommandLine(args)
 	if err != nil {
 		return err
+	}
+	if l.request.Action != job.ActionLaunch {
+		releaseSignals()
 	}
 	switch l.request.Action {
 	case job.ActionHelp:
@@ -32,20 +42,23 @@ func (a *app) run(args []string) error {
 		return a.print(dialect.Version(a.name, l.request.Dialect, library) + versionLine())
 	default:
 	}
-	err = l.carryOut()
+	err = l.carryOut(releaseSignals)
 	if ended, early := errors.AsType[*launcher.Ended](err); early {
 		return l.report(nil, ended.Outcome)
 	}
 	return err
 }
 
-func (l *launch) carryOut() error {
+func (l *launch) carryOut(releaseSignals func()) error {
 	if err := l.findHosts(); err != nil {
 		return l.saidOnce(err)
 	}
 	if l.request.Action == job.ActionLaunch && l.mode == job.ModeNative {
-		return l.runNative()
+		running := l.newJob()
+		releaseSignals()
+		return l.runNative(running)
 	}
+	releaseSignals()
 	d, err := l.decideAhead()
 	if err != nil {
 		return l.saidOnce(err)
@@ -113,8 +126,7 @@ func (l *launch) reachAndDecide(running *launcher.Job) (*decision, error) {
 	}
 }
 
-func (l *launch) runNative() error {
-	running := l.newJob()
+func (l *launch) runNative(running *launcher.Job) error {
 	d, outcome, err := l.reachAndRun(running)
 	running.Close()
 	if err != nil {
@@ -137,7 +149,7 @@ func (l *launch) reachAndRun(running *launcher.Job) (*decision, job.Outcome, err
 
 func (l *launch) newJob() *launcher.Job {
 	return launcher.New(launcher.Options{
-		Tools: l.tools(), Request: l.request, Hosts: l.hosts, Bootstrap: l.bootstrap, Self: l.self,
+		Tools: l.tools(l.log), Local: l.local, Request: l.request, Hosts: l.hosts, Bootstrap: l.bootstrap, Self: l.self,
 		Stdin: l.stdin, Stdout: l.stdout, Stderr: l.stderr,
 		HangNotice: l.settings.hangNotice, Voice: voice{l.app},
 		Setup: link.Setup{

@@ -58,7 +58,7 @@ func (a *app) subcommands() *cli.App {
 				func(*cli.Context) error { return a.settingsCommand() }),
 			command("hello", " ", "be one rank of a small PMI program", func(*cli.Context) error { return a.hello(false) }),
 			command("completion", "bash|fish", "print a completion script", a.completion),
-			command("man", " ", "print the manual page", func(c *cli.Context) error { return a.printResult(c.App.ToManWithSection(1)) }),
+			command("man", " ", "print the manual page", func(c *cli.Context) error { return a.print(manPage(c.App)) }),
 		},
 	}
 }
@@ -78,13 +78,6 @@ func (a *app) noSubcommand(c *cli.Context) error {
 	return job.Usagef("unknown command %q; did you mean \"%s %s\"?", c.Args().First(), a.name, cmp.Or(nearest, "run "+c.Args().First()))
 }
 
-func (a *app) printResult(text string, err error) error {
-	if err != nil {
-		return err
-	}
-	return a.print(text)
-}
-
 func (a *app) completion(c *cli.Context) error {
 	switch c.Args().First() {
 	case "bash":
@@ -95,7 +88,8 @@ func (a *app) completion(c *cli.Context) error {
 complete -o default -F _mpishim mpishim
 `)
 	case "fish":
-		return a.printResult(c.App.ToFishCompletion())
+		script, err := c.App.ToFishCompletion()
+		return cmp.Or(err, a.print(script))
 	}
 	return job.Usagef("completion needs the name of a shell: bash or fish")
 }

@@ -28,7 +28,9 @@ const (
 // Options is what a Job is handed.
 type Options struct {
 	agent.Tools
-	Setup     link.Setup
+	Setup link.Setup
+	// Local is the survey of this host, for the agents that run in this process.
+	Local     *link.Greeting
 	Request   job.Request
 	Hosts     []job.Host
 	Bootstrap job.Bootstrap

@@ -69,7 +69,7 @@ func (j *Job) startAgents(hosts []int) {
 		j.hosts[host].asked = true
 		j.reach.awaited++
 		if named := j.Hosts[host]; inProcess || named.Local && !j.Bootstrap.IncludesLocal {
-			local := agent.Start(j.Tools, host, j.Setup, false, j.fromHost)
+			local := agent.Start(j.Tools, host, j.Setup, j.Local, j.fromHost)
 			j.node.Attach(host, local.Deliver)
 			j.hosts[host].inProcess = true
 			j.local = append(j.local, local)

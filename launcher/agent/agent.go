@@ -56,15 +56,19 @@ type Agent struct {
 	ending bool
 }
 
-// Start runs an agent. It sends its messages to up, which must not wait.
-func Start(tools Tools, host int, setup link.Setup, remote bool, up func(link.Message)) *Agent {
+// Start runs an agent. It sends its messages to up, which must not wait. One inside the launcher is
+// handed the survey that the launcher has made; any other gets nil.
+func Start(tools Tools, host int, setup link.Setup, surveyed *link.Greeting, up func(link.Message)) *Agent {
 	a := &Agent{
-		Tools: tools, host: host, setup: setup, remote: remote, up: up,
+		Tools: tools, host: host, setup: setup, remote: surveyed == nil, up: up,
 		inbox:   mailbox.New[any](),
 		done:    make(chan struct{}),
 		running: map[job.RankID]*process.Process{},
 	}
 	a.output = newOutputs(setup.Window, a.send)
+	if surveyed != nil {
+		a.greet(*surveyed)
+	}
 	go a.loop()
 	return a
 }
@@ -92,7 +96,11 @@ func (a *Agent) Abandon() {
 
 func (a *Agent) loop() {
 	defer close(a.done)
-	a.greet()
+	if a.remote {
+		greeting := Greet(a.Tools, a.setup.Probe, a.setup.Programs, a.inherited)
+		greeting.Digest = link.DigestOf(greeting.Facts)
+		a.greet(greeting)
+	}
 	for !a.ending || len(a.running) > 0 {
 		<-a.inbox.Ready()
 		if event, ok := a.inbox.Take(); ok {

@@ -48,7 +48,7 @@ func Serve(tools Tools, args []string, newLog func(level string) *zap.Logger) er
 	if listener != nil {
 		go listener.Serve(func(child *link.Link, call link.Message) { node.Adopt(call.Host, child) })
 	}
-	local := Start(tools, first.Host, setup, true, parent.Send)
+	local := Start(tools, first.Host, setup, nil, parent.Send)
 	go local.watchSignals(received)
 
 	for {

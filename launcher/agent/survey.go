@@ -12,11 +12,8 @@ import (
 	"mpishim/launcher/wireup"
 )
 
-func (a *Agent) greet() {
-	greeting := Greet(a.Tools, a.setup.Probe, a.setup.Programs, a.inherited)
-	if a.facts = greeting.Facts; a.remote {
-		greeting.Digest = link.DigestOf(a.facts)
-	}
+func (a *Agent) greet(greeting link.Greeting) {
+	a.facts = greeting.Facts
 	a.send(greeting)
 }
 

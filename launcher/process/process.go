@@ -47,7 +47,7 @@ type Process struct {
 
 // Start runs a child in a new process group. The caller must Release it.
 func (t *Table) Start(spec Spec) (*Process, error) {
-	t.watch.Do(t.prepare)
+	t.Prepare()
 	child := &Process{done: make(chan struct{})}
 	if spec.Orphaned == 0 {
 		var err error

@@ -43,7 +43,9 @@ func NewTable() *Table {
 // Close ends the reaper.
 func (t *Table) Close() { close(t.stopped) }
 
-// prepare runs before the first child starts.
+// Prepare does ahead of time what the first Start would have to.
+func (t *Table) Prepare() { t.watch.Do(t.prepare) }
+
 func (t *Table) prepare() {
 	if terminal, err := syscall.Open("/dev/tty", syscall.O_RDONLY|syscall.O_NONBLOCK|syscall.O_CLOEXEC, 0); err == nil {
 		t.onTerminal = true

@@ -4,6 +4,7 @@ package signals
 import (
 	"os"
 	"os/signal"
+	"sync"
 	"syscall"
 )
 
@@ -37,7 +38,9 @@ func MeaningOf(received os.Signal) (syscall.Signal, Meaning) {
 
 // Watch takes over the signals. With keepNohup, a SIGHUP that we were started to ignore stays ignored,
 // for the ranks too.
-func Watch(keepNohup bool) <-chan os.Signal {
+func Watch(keepNohup bool) <-chan os.Signal { return watch(keepNohup) }
+
+func watch(keepNohup bool) chan os.Signal {
 	var watched []os.Signal
 	for number := range table() {
 		if number != syscall.SIGHUP || !keepNohup || !signal.Ignored(number) {
@@ -47,4 +50,30 @@ func Watch(keepNohup bool) <-chan os.Signal {
 	received := make(chan os.Signal, 32)
 	signal.Notify(received, watched...)
 	return received
+}
+
+// Ahead makes a coming Watch quick. The runtime wakes a thread for each signal that it starts to take,
+// and Ahead has that done beside the caller's work. Until release, a signal that would end the job
+// calls end, on another goroutine.
+func Ahead(end func(syscall.Signal)) (release func()) {
+	released, finished := make(chan struct{}), make(chan struct{})
+	go func() {
+		defer close(finished)
+		received := watch(true)
+		defer signal.Stop(received)
+		for {
+			select {
+			case <-released:
+				return
+			case got := <-received:
+				if number, meaning := MeaningOf(got); meaning == End {
+					end(number)
+				}
+			}
+		}
+	}()
+	return sync.OnceFunc(func() {
+		close(released)
+		<-finished
+	})
 }

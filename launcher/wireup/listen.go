@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"go.uber.org/zap"
+	"golang.org/x/sys/unix"
 )
 
 // acceptPause is the wait after a failed accept, which as a rule means that descriptors ran out.
@@ -17,13 +18,33 @@ func (s *Server) listen() error {
 	if s.listener != nil {
 		return nil
 	}
-	listener, err := net.ListenTCP("tcp4", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
+	listener, err := listenOnLoopback()
 	if err != nil {
 		return err
 	}
 	s.listener = listener
 	s.running.Go(func() { s.accept(listener) })
 	return nil
+}
+
+// listenOnLoopback makes the socket itself: net.Listen first probes the host's IP stacks and tries
+// multipath TCP, which takes a noticeable share of a small launch.
+func listenOnLoopback() (*net.TCPListener, error) {
+	descriptor, err := unix.Socket(unix.AF_INET, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
+	if err != nil {
+		return nil, err
+	}
+	socket := os.NewFile(uintptr(descriptor), "pmix")
+	defer func() { _ = socket.Close() }()
+	if err := unix.Bind(descriptor, &unix.SockaddrInet4{Addr: [4]byte{127, 0, 0, 1}}); err != nil {
+		return nil, err
+	}
+	if err := unix.Listen(descriptor, unix.SOMAXCONN); err != nil {
+		return nil, err
+	}
+	listener, err := net.FileListener(socket)
+	tcp, _ := listener.(*net.TCPListener)
+	return tcp, err
 }
 
 func (s *Server) accept(listener *net.TCPListener) {

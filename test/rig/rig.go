@@ -104,7 +104,7 @@ func (r *Rig) linkBinary() error {
 // GoBuild builds a package of this module as a static binary. env may set GOARCH.
 func (r *Rig) GoBuild(target, pkg string, env ...string) error {
 	return r.once(target, func() error {
-		build := exec.Command("go", "build", "-buildvcs=false", "-o", target, pkg)
+		build := exec.Command("go", "build", "-buildvcs=false", "-tags=urfave_cli_no_docs", "-o", target, pkg)
 		build.Dir, build.Env = r.Root, slices.Concat(os.Environ(), []string{"CGO_ENABLED=0"}, env)
 		_, err := output(build)
 		return err
