@@ -5,13 +5,12 @@ import (
 	"fmt"
 	"slices"
 
-	"go.uber.org/zap"
-
 	"mpishim/dialect"
 	"mpishim/flavor"
 	"mpishim/job"
 	"mpishim/launcher/agent"
 	"mpishim/launcher/link"
+	"mpishim/launcher/trace"
 	"mpishim/launcher/wireup"
 	"mpishim/placement"
 	"mpishim/rules"
@@ -22,7 +21,7 @@ import (
 type launch struct {
 	*app
 	settings *settings
-	log      *zap.Logger
+	log      *trace.Log
 	request  job.Request
 
 	allocation job.Allocation
@@ -60,7 +59,7 @@ func (a *app) readCommandLine(args []string) (*launch, error) {
 	if err != nil {
 		return nil, err
 	}
-	l.log.Debug("chose the dialect", zap.String("dialect", string(chosen)), zap.String("flavor", string(program.Name)))
+	l.log.Note("chose the dialect", "dialect", string(chosen), "flavor", string(program.Name))
 	l.request, err = dialect.Parse(chosen, args, a.sys)
 	return l, err
 }
@@ -105,8 +104,8 @@ func (l *launch) findHosts() (err error) {
 		return job.Faultf(l.local.Fault.Status, "%s", l.local.Fault.Text)
 	}
 	l.chooseMode()
-	l.log.Debug("found the hosts", zap.String("scheduler", string(l.allocation.Scheduler)), zap.String("bootstrap", l.bootstrap.Name),
-		zap.Int("hosts", len(l.needed)), zap.String("mode", string(l.mode)))
+	l.log.Note("found the hosts", "scheduler", string(l.allocation.Scheduler), "bootstrap", l.bootstrap.Name,
+		"hosts", len(l.needed), "mode", string(l.mode))
 	return nil
 }
 

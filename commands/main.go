@@ -8,11 +8,10 @@ import (
 	"path/filepath"
 	"strings"
 
-	"go.uber.org/zap"
-
 	"mpishim/job"
 	"mpishim/launcher/agent"
 	"mpishim/launcher/process"
+	"mpishim/launcher/trace"
 	"mpishim/placement"
 )
 
@@ -62,7 +61,7 @@ func (a *app) dispatch(args []string) error {
 	}
 	switch {
 	case first == agent.Flag:
-		return agent.Serve(a.tools(zap.NewNop()), args, a.newLog)
+		return agent.Serve(a.tools(nil), args, a.newLog)
 	case first == pbsShellEntry:
 		return a.pbsShell(args[1:])
 	case first == helloEntry:
@@ -94,8 +93,16 @@ func (a *app) lookAround(needsDir bool) error {
 	return nil
 }
 
-func (a *app) tools(log *zap.Logger) agent.Tools {
+func (a *app) tools(log *trace.Log) agent.Tools {
 	return agent.Tools{System: a.sys, Processes: a.processes, Log: log, Survey: survey, Shift: placement.Shift}
+}
+
+// newLog returns the log that the setting "log" asks for.
+func (a *app) newLog(level string) *trace.Log {
+	if level == "" || level == logOff {
+		return nil
+	}
+	return trace.New(a.stderr, a.name, a.sys.Hostname)
 }
 
 // message gives text the form of all that we say: our name first, and later lines indented below it.

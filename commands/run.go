@@ -114,7 +114,7 @@ func (l *launch) reachAndDecide(running *launcher.Job) (*decision, error) {
 		if err != nil {
 			return nil, err
 		}
-		l.log.Debug("reached the hosts")
+		l.log.Note("reached the hosts")
 		d, err := l.place(greetings)
 		if err != nil {
 			return nil, err
@@ -141,9 +141,9 @@ func (l *launch) reachAndRun(running *launcher.Job) (*decision, job.Outcome, err
 		return nil, job.Outcome{}, err
 	}
 	l.announce(d)
-	l.log.Debug("made the plan")
+	l.log.Note("made the plan")
 	outcome, err := running.Run(&d.World, l.spawner(d))
-	l.log.Debug("the job has ended")
+	l.log.Note("the job has ended")
 	return d, outcome, err
 }
 

@@ -11,6 +11,8 @@ import (
 	"mpishim/launcher/link"
 )
 
+const logOff = "off"
+
 // settings are our own options, from flags, variables and files. docs/settings.md lists them.
 type settings struct {
 	mode                          string
@@ -56,7 +58,7 @@ func (s *settings) table() []setting {
 		{"hook", "PROGRAM", "a program that sees the plan and may amend it", "", text(&s.hook)},
 		{"config", "FILE", "the user's settings file", "", text(&s.config)},
 		{"site-config", "FILE", "the site's settings file", "", text(&s.siteConfig)},
-		{"log", "LEVEL", "diagnostics on stderr: off, info or debug", logOff, oneOf(&s.log, logOff, "error", "warn", "info", "debug")},
+		{"log", "LEVEL", "diagnostics on stderr: off or debug", logOff, oneOf(&s.log, logOff, "debug")},
 		{"sysroot", "FOLDER", "read sys/, proc/ and dev/ below this folder", "", text(&s.sysroot)},
 		{"topology", "TEXT", "an hwloc synthetic topology for all hosts, for dry runs", "", text(&s.topology)},
 	}

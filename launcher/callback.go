@@ -6,8 +6,6 @@ import (
 	"os"
 	"strings"
 
-	"go.uber.org/zap"
-
 	"mpishim/job"
 	"mpishim/launcher/agent"
 	"mpishim/launcher/link"
@@ -28,7 +26,7 @@ func (j *Job) startByCommands(bootstrap job.Bootstrap, targets []link.Target) er
 	invocation := agent.Invocation{Call: listener.Addresses, Listen: len(targets) > j.Setup.Fanout, Interface: j.Request.Reach.Interface}
 	if bootstrap.SecretFolder != "" {
 		if invocation.SecretFile, err = j.writeSecret(bootstrap.SecretFolder, secret); err != nil && bootstrap.Fallback != nil {
-			j.Log.Debug("falling back", zap.Error(err))
+			j.Log.Note("falling back", "error", err)
 			j.fallBack(bootstrap, targets)
 			return nil
 		} else if err != nil {

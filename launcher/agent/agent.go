@@ -6,13 +6,12 @@ import (
 	"syscall"
 	"time"
 
-	"go.uber.org/zap"
-
 	"mpishim/job"
 	"mpishim/launcher/claim"
 	"mpishim/launcher/link"
 	"mpishim/launcher/mailbox"
 	"mpishim/launcher/process"
+	"mpishim/launcher/trace"
 	"mpishim/launcher/wireup"
 	"mpishim/pmi"
 )
@@ -21,7 +20,7 @@ import (
 type Tools struct {
 	System    job.System
 	Processes *process.Table
-	Log       *zap.Logger
+	Log       *trace.Log
 	Survey    func(job.System, job.Probe) (job.Facts, error)
 	// Shift moves a host's ranks off the CPUs that other jobs have taken.
 	Shift func(topology job.Topology, planned []job.IntSet, taken job.IntSet) []job.IntSet

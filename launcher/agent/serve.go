@@ -6,15 +6,14 @@ import (
 	"os"
 	"time"
 
-	"go.uber.org/zap"
-
 	"mpishim/launcher/link"
 	"mpishim/launcher/signals"
+	"mpishim/launcher/trace"
 	"mpishim/launcher/tree"
 )
 
 // Serve is the whole life of an agent that has a process of its own. args are those of Invocation.Args.
-func Serve(tools Tools, args []string, newLog func(level string) *zap.Logger) error {
+func Serve(tools Tools, args []string, newLog func(level string) *trace.Log) error {
 	invocation, err := parseInvocation(args)
 	if err != nil {
 		return err
@@ -107,6 +106,6 @@ func (a *Agent) AwaitCleanUp() {
 	select {
 	case <-a.done:
 	case <-time.After(limit):
-		a.Log.Warn(fmt.Sprintf("the agent did not finish within %s", limit))
+		a.Log.Note(fmt.Sprintf("the agent did not finish within %s", limit))
 	}
 }

@@ -9,7 +9,6 @@ import (
 	"strconv"
 	"syscall"
 
-	"go.uber.org/zap"
 	"golang.org/x/sync/errgroup"
 
 	"mpishim/job"
@@ -177,7 +176,7 @@ func (a *Agent) startRank(l *launch, id job.RankID, place int) (*process.Process
 	if err != nil {
 		return nil, startProblem(a.System, program, err)
 	}
-	a.Log.Debug("started a rank", zap.Int("world", id.World), zap.Int("rank", id.Rank), zap.Int("pid", child.PID))
+	a.Log.Note("started a rank", "world", id.World, "rank", id.Rank, "pid", child.PID)
 	if l.Report {
 		a.send(link.Started{ID: id, PID: child.PID, CPUs: rank.CPUs})
 	}

@@ -5,8 +5,6 @@ import (
 	"sync"
 	"time"
 
-	"go.uber.org/zap"
-
 	"mpishim/launcher/link"
 )
 
@@ -41,7 +39,7 @@ func (s *Switchboard) Accept(l *link.Link, first link.Message) {
 	host, parent, known := s.assign(call)
 	switch {
 	case !known:
-		s.node.Log.Warn("an agent called from a host that was not expected", zap.String("host", call.Name))
+		s.node.Log.Note("an agent called from a host that was not expected", "host", call.Name)
 		l.Close()
 	case parent == nil:
 		s.node.Adopt(host, l)

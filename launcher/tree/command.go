@@ -3,8 +3,6 @@ package tree
 import (
 	"time"
 
-	"go.uber.org/zap"
-
 	"mpishim/job"
 	"mpishim/launcher/process"
 )
@@ -15,7 +13,7 @@ const strandedWait = 300 * time.Millisecond
 // RunCommand runs a scheduler's command that starts agents. returned is called if it ends before
 // the node closes. After that it is ended at once if stranded says that it may never end by itself.
 func (n *Node) RunCommand(command job.Command, returned func(*process.Helper), stranded func() bool) (*process.Helper, error) {
-	n.Log.Debug("starting agents", zap.Strings("command", command.Argv))
+	n.Log.Note("starting agents", "command", command.Argv)
 	helper, err := n.Processes.StartHelper(command)
 	if err != nil {
 		return nil, err

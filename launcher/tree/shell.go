@@ -9,8 +9,6 @@ import (
 	"strings"
 	"time"
 
-	"go.uber.org/zap"
-
 	"mpishim/job"
 	"mpishim/launcher/link"
 	"mpishim/launcher/process"
@@ -66,7 +64,7 @@ func (n *Node) dial(branch link.Branch) (*process.Helper, *link.Link, error) {
 		argv = append(argv, "-l", target.User)
 	}
 	argv = append(argv, target.Name, branch.Line)
-	n.Log.Debug("starting an agent", zap.Strings("command", argv))
+	n.Log.Note("starting an agent", "command", argv)
 	ssh, err := n.Processes.StartHelper(job.Command{Argv: argv, Env: n.Env})
 	if err != nil {
 		return nil, nil, err

@@ -6,11 +6,10 @@ import (
 	"sync"
 	"time"
 
-	"go.uber.org/zap"
-
 	"mpishim/job"
 	"mpishim/launcher/link"
 	"mpishim/launcher/process"
+	"mpishim/launcher/trace"
 )
 
 // exitWait is how long a helper may take to end after its agents are done.
@@ -24,7 +23,7 @@ type Config struct {
 	Processes *process.Table
 	// Env is the environment of ssh.
 	Env job.Env
-	Log *zap.Logger
+	Log *trace.Log
 }
 
 // A Node routes messages between its owner and the hosts below it.

@@ -7,8 +7,6 @@ import (
 	"strings"
 	"testing"
 
-	"go.uber.org/zap"
-
 	"mpishim/launcher/link"
 )
 
@@ -39,7 +37,7 @@ func TestCallersFormATreeInOrderOfArrival(t *testing.T) {
 	for host := range 7 {
 		targets = append(targets, link.Target{Host: host, Name: fmt.Sprint("N", host)})
 	}
-	board := New(Config{Setup: link.Setup{Fanout: 2}, Log: zap.NewNop()}).NewSwitchboard(targets)
+	board := New(Config{Setup: link.Setup{Fanout: 2}}).NewSwitchboard(targets)
 	var parents []string
 	for _, target := range slices.Backward(targets) {
 		name := strings.ToLower(target.Name)

@@ -7,7 +7,6 @@ import (
 	"syscall"
 	"time"
 
-	"go.uber.org/zap"
 	"golang.org/x/sys/unix"
 
 	"mpishim/pmi"
@@ -170,7 +169,7 @@ func (c *conn) begin(first byte) {
 }
 
 func (c *conn) reject(reason error) {
-	c.server.config.Log.Debug("closed a PMI connection", zap.Error(reason))
+	c.server.config.Log.Note("closed a PMI connection", "reason", reason)
 	if rank := c.rank(); rank != nil {
 		rank.Warn("its PMI connection was closed: " + reason.Error())
 	}

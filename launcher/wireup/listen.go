@@ -6,7 +6,6 @@ import (
 	"os"
 	"time"
 
-	"go.uber.org/zap"
 	"golang.org/x/sys/unix"
 )
 
@@ -54,7 +53,7 @@ func (s *Server) accept(listener *net.TCPListener) {
 		case errors.Is(err, net.ErrClosed):
 			return
 		case err != nil:
-			s.config.Log.Debug("cannot accept a PMIx connection", zap.Error(err))
+			s.config.Log.Note("cannot accept a PMIx connection", "error", err)
 			time.Sleep(acceptPause)
 		case s.admits(client):
 			s.serve(client, nil)
@@ -73,7 +72,7 @@ func (s *Server) admits(client *net.TCPConn) bool {
 	}
 	owner, err := ownerOf(from, to)
 	if err != nil || owner != uint32(os.Geteuid()) {
-		s.config.Log.Debug("refused a PMIx connection", zap.Uint32("uid", owner), zap.Error(err))
+		s.config.Log.Note("refused a PMIx connection", "uid", owner, "error", err)
 		return false
 	}
 	return true

@@ -11,10 +11,10 @@ import (
 	"sync"
 	"syscall"
 
-	"go.uber.org/zap"
 	"golang.org/x/sys/unix"
 
 	"mpishim/job"
+	"mpishim/launcher/trace"
 )
 
 const (
@@ -26,7 +26,7 @@ const (
 
 // litter is what a job has made on this host and must remove.
 type litter struct {
-	log *zap.Logger
+	log *trace.Log
 	// parents lists the places to try for the scratch folder.
 	parents  []string
 	folder   string
@@ -49,7 +49,7 @@ func (l *litter) scratch() string {
 			continue
 		}
 		if err := l.makeScratch(parent); err != nil {
-			l.log.Debug("cannot make a scratch folder", zap.Error(err))
+			l.log.Note("cannot make a scratch folder", "error", err)
 			continue
 		}
 		l.sweeping.Go(func() { sweep(parent) })
@@ -121,7 +121,7 @@ func (l *litter) removeAll() {
 
 func (l *litter) note(err error) {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		l.log.Debug("cannot clean up", zap.Error(err))
+		l.log.Note("cannot clean up", "error", err)
 	}
 }
 

@@ -5,8 +5,6 @@ import (
 	"path/filepath"
 	"testing"
 
-	"go.uber.org/zap"
-
 	"mpishim/job"
 	"mpishim/pmi/pmitest"
 )
@@ -19,7 +17,7 @@ func exists(path string) bool {
 func TestOnlyAbandonedScratchFoldersAreSwept(t *testing.T) {
 	parent := t.TempDir()
 	begin := func() *litter {
-		l := &litter{log: zap.NewNop(), parents: []string{filepath.Join(parent, "missing"), parent}}
+		l := &litter{log: nil, parents: []string{filepath.Join(parent, "missing"), parent}}
 		l.scratch()
 		l.sweeping.Wait()
 		return l

@@ -8,9 +8,8 @@ import (
 	"slices"
 	"sync"
 
-	"go.uber.org/zap"
-
 	"mpishim/job"
+	"mpishim/launcher/trace"
 	"mpishim/pmi"
 	"mpishim/pmi/pmix"
 )
@@ -22,7 +21,7 @@ type Config struct {
 	Facts *job.Facts
 	// Env is this host's environment, for TMPDIR.
 	Env   job.Env
-	Log   *zap.Logger
+	Log   *trace.Log
 	Send  func(*pmi.Up)
 	Abort func(id job.RankID, code int, text string)
 	// Print carries a library's message to the job's stderr, and Warn a sentence of ours about a rank.

@@ -11,7 +11,6 @@ import (
 	"testing"
 
 	"go.uber.org/goleak"
-	"go.uber.org/zap"
 	"golang.org/x/sync/errgroup"
 
 	"mpishim/job"
@@ -28,7 +27,7 @@ func start(t *testing.T, world *job.World) (*Server, <-chan string) {
 	reports := make(chan string, 16)
 	s := New(Config{
 		Facts: &job.Facts{Topology: job.Topology{CPUs: make([]job.CPU, 2)}}, Env: job.Env{"TMPDIR=" + t.TempDir()},
-		Log: zap.NewNop(), Send: func(*pmi.Up) {}, Waiting: func(int) {},
+		Send: func(*pmi.Up) {}, Waiting: func(int) {},
 		Abort: func(id job.RankID, code int, _ string) { reports <- fmt.Sprint("abort ", id.Rank, code) },
 		Warn:  func(_ job.RankID, text string) { reports <- text },
 	})
