@@ -86,7 +86,10 @@ func (o *outputs) copy(file *os.File, piece link.Output) {
 		if tail = data; err != nil {
 			break
 		}
-		whole := bytes.LastIndexByte(data, '\n') + 1
+		whole := 0 // only the fresh bytes can hold a line's end
+		if end := bytes.LastIndexByte(data[len(data)-fresh:], '\n'); end >= 0 {
+			whole = len(data) - fresh + end + 1
+		}
 		switch {
 		case fresh == 0 || len(data)-whole >= maxLinger:
 			whole = len(data)
