@@ -8,20 +8,33 @@ import (
 	"strings"
 	"sync"
 
+	"golang.org/x/sys/unix"
+
 	"mpishim/job"
 )
 
-// files are the ranks' output files. One is open only while a rank writes to it, since a large job
-// has more of them than we may have descriptors.
+const (
+	// descriptorShare leaves all but this part of our descriptors to the ranks and links.
+	descriptorShare = 32
+	// noStream marks a file that is neither our stdout nor our stderr.
+	noStream job.Stream = -1
+)
+
+// files are the ranks' output files. Only some are open at a time, since a large job has more of
+// them than we may have descriptors.
 type files struct {
-	opened map[string]*outputFile
+	ours    [2]os.FileInfo
+	inUse   map[string]*outputFile
+	open    map[*outputFile]*os.File
+	maxOpen uint64
 
 	mu      sync.Mutex
-	created map[string]bool
+	created map[string]job.Stream
 }
 
 type outputFile struct {
-	*os.File
+	all     *files
+	path    string
 	sink    sink
 	sources map[source]bool
 }
@@ -34,7 +47,7 @@ func (f *files) create(patterns [2]job.Pattern, origin job.Origin) error {
 		}
 		for rank := range origin.World.Ranks {
 			origin.Rank, origin.Stream = rank, job.Stream(stream)
-			if err := f.createOnce(pattern.Expand(origin)); err != nil {
+			if _, err := f.createOnce(pattern.Expand(origin)); err != nil {
 				return err
 			}
 		}
@@ -42,42 +55,70 @@ func (f *files) create(patterns [2]job.Pattern, origin job.Origin) error {
 	return nil
 }
 
-func (f *files) createOnce(path string) error {
+// createOnce empties a file, unless it is one of our own streams under a name, such as /dev/stdout.
+// That may be the job's log, and the stream is returned for use in its place.
+func (f *files) createOnce(path string) (job.Stream, error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if f.created[path] {
-		return nil
+	if stream, known := f.created[path]; known {
+		return stream, nil
 	}
 	if f.created == nil {
-		f.created = map[string]bool{}
+		f.created = map[string]job.Stream{}
 	}
-	f.created[path] = true
+	f.created[path] = noStream
+	if info, err := os.Stat(path); err == nil {
+		for stream, ours := range f.ours {
+			if os.SameFile(info, ours) {
+				f.created[path] = job.Stream(stream)
+				return job.Stream(stream), nil
+			}
+		}
+	}
 	err := os.MkdirAll(filepath.Dir(path), 0o777) //nolint:gosec // the user's umask decides
 	if err == nil {
 		err = os.WriteFile(path, nil, 0o666) //nolint:gosec // the user's umask decides
 	}
 	if err != nil {
-		return cannotWrite(err)
+		return noStream, cannotWrite(err)
 	}
-	return nil
+	return noStream, nil
 }
 
-func (f *files) open(path string, from source, write func(io.Writer, []byte)) (*outputFile, error) {
-	if f.opened[path] == nil {
-		if err := f.createOnce(path); err != nil {
-			return nil, err
-		}
-		file, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND, 0)
-		if err != nil {
-			return nil, cannotWrite(err)
-		}
-		if f.opened == nil {
-			f.opened = map[string]*outputFile{}
-		}
-		f.opened[path] = &outputFile{File: file, sink: sink{write: write}, sources: map[source]bool{}}
+// join returns the file, which stays in use until each source has left.
+func (f *files) join(path string, from source, write func(io.Writer, []byte)) *outputFile {
+	if f.inUse == nil {
+		f.inUse, f.open = map[string]*outputFile{}, map[*outputFile]*os.File{}
+		var limit unix.Rlimit
+		_ = unix.Getrlimit(unix.RLIMIT_NOFILE, &limit)
+		f.maxOpen = max(limit.Cur/descriptorShare, 1)
 	}
-	f.opened[path].sources[from] = true
-	return f.opened[path], nil
+	if f.inUse[path] == nil {
+		f.inUse[path] = &outputFile{all: f, path: path, sink: sink{write: write}, sources: map[source]bool{}}
+	}
+	f.inUse[path].sources[from] = true
+	return f.inUse[path]
+}
+
+// Write opens the file if need be, and first closes any other when too many are open.
+func (o *outputFile) Write(data []byte) (int, error) {
+	f := o.all
+	if f.open[o] == nil {
+		for other := range f.open {
+			if uint64(len(f.open)) < f.maxOpen {
+				break
+			}
+			if err := f.close(other); err != nil {
+				return 0, err
+			}
+		}
+		file, err := os.OpenFile(o.path, os.O_WRONLY|os.O_APPEND, 0)
+		if err != nil {
+			return 0, err
+		}
+		f.open[o] = file
+	}
+	return f.open[o].Write(data)
 }
 
 // leave closes a file when its last source has ended. Nothing can wait in its sink by then.
@@ -85,19 +126,21 @@ func (f *files) leave(file *outputFile, from source) error {
 	if delete(file.sources, from); len(file.sources) > 0 {
 		return nil
 	}
+	delete(f.inUse, file.path)
 	return f.close(file)
 }
 
 func (f *files) close(file *outputFile) error {
-	delete(f.opened, file.Name())
-	if err := file.Close(); err != nil {
-		return cannotWrite(err)
+	opened := f.open[file]
+	if opened == nil {
+		return nil
 	}
-	return nil
+	delete(f.open, file)
+	return opened.Close()
 }
 
 func (f *files) closeAll() (err error) {
-	for _, file := range f.opened {
+	for file := range f.open {
 		err = cmp.Or(err, f.close(file))
 	}
 	return err

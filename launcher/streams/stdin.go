@@ -1,6 +1,7 @@
 package streams
 
 import (
+	"errors"
 	"io"
 	"os"
 	"syscall"
@@ -39,10 +40,20 @@ func Feed(to io.WriteCloser, stdin *os.File) {
 				return
 			}
 		}
-		if err != nil {
+		if err != nil && !awaitedReady(stdin, unix.POLLIN, err) {
 			return
 		}
 	}
+}
+
+// awaitedReady waits, if err says no more than that the file was not ready. Any process that shares
+// a stream with us can make it non-blocking, as ssh does.
+func awaitedReady(file *os.File, event int16, err error) bool {
+	if !errors.Is(err, syscall.EAGAIN) {
+		return false
+	}
+	withDescriptor(file, func(descriptor int) { _, _ = unix.Poll([]unix.PollFd{{Fd: int32(descriptor), Events: event}}, -1) })
+	return true
 }
 
 // awaitTyping returns when the terminal has input and we are in the foreground. A read from the

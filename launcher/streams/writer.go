@@ -9,6 +9,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"mpishim/job"
 	"mpishim/launcher/link"
 	"mpishim/launcher/mailbox"
@@ -62,23 +64,22 @@ func NewWriter(config Config) *Writer {
 		holding: map[*sink]bool{}, broken: map[io.Writer]bool{},
 	}
 	w.terminal = [2]*sink{{write: w.write}, {write: w.write}}
-	if sameFile(config.Stdout, config.Stderr) {
+	w.files.ours = [2]os.FileInfo{infoOf(config.Stdout), infoOf(config.Stderr)}
+	if os.SameFile(w.files.ours[job.Stdout], w.files.ours[job.Stderr]) {
 		w.terminal[job.Stderr] = w.terminal[job.Stdout]
 	}
 	go w.loop()
 	return w
 }
 
-func sameFile(a, b io.Writer) bool {
-	var infos []os.FileInfo
-	for _, writer := range []io.Writer{a, b} {
-		if file, ok := writer.(*os.File); ok {
-			if info, err := file.Stat(); err == nil {
-				infos = append(infos, info)
-			}
+// infoOf returns nil for what is no file.
+func infoOf(writer io.Writer) os.FileInfo {
+	if file, ok := writer.(*os.File); ok {
+		if info, err := file.Stat(); err == nil {
+			return info
 		}
 	}
-	return len(infos) == 2 && os.SameFile(infos[0], infos[1])
+	return nil
 }
 
 // AddWorld creates the world's output files, so that a bad path fails before any rank starts.
@@ -170,7 +171,7 @@ func (w *Writer) finish() {
 	}
 	w.xmlTag("</")
 	if err := w.files.closeAll(); err != nil {
-		w.Failed(err)
+		w.Failed(cannotWrite(err))
 	}
 }
 
@@ -204,16 +205,23 @@ func (w *Writer) show(output link.Output) {
 
 func (w *Writer) showInFile(pattern job.Pattern, origin job.Origin, p piece) {
 	origin.Now = w.start
-	file, err := w.files.open(pattern.Expand(origin), p.source, w.write)
+	path := pattern.Expand(origin)
+	stream, err := w.files.createOnce(path)
 	if err != nil {
 		w.Failed(err)
 		return
 	}
+	if stream != noStream {
+		p.to = w.stream(stream)
+		w.offer(w.terminal[stream], p)
+		return
+	}
+	file := w.files.join(path, p.source, w.write)
 	p.to = file
 	w.offer(&file.sink, p)
 	if p.last {
 		if err := w.files.leave(file, p.source); err != nil {
-			w.Failed(err)
+			w.Failed(cannotWrite(err))
 		}
 	}
 }
@@ -235,7 +243,11 @@ func (w *Writer) write(to io.Writer, data []byte) {
 		return
 	}
 	w.busySince.Store(time.Now().UnixNano())
-	_, err := to.Write(data)
+	count, err := to.Write(data)
+	for file, isFile := to.(*os.File); isFile && awaitedReady(file, unix.POLLOUT, err); {
+		data = data[count:]
+		count, err = file.Write(data)
+	}
 	w.busySince.Store(0)
 	if err != nil {
 		w.broken[to] = true
