@@ -87,7 +87,8 @@ func (a *app) doctor(args []string) error {
 }
 
 func (l *launch) examine(c *checkup) {
-	if !c.passed("scheduler", l.findHosts()) {
+	if err := l.findHosts(); err != nil {
+		c.add(l.failedStage(), resultFail, err.Error())
 		return
 	}
 	names := make([]string, len(l.hosts))
@@ -105,6 +106,8 @@ func (l *launch) examine(c *checkup) {
 	}
 
 	l.request.Timeout, l.request.Stdin = l.settings.timing.Connect*2+doctorLimit, job.RankChoice{}
+	// The job's own output files may hold its results.
+	l.request.Output, l.request.ReportBindings = job.Output{}, false
 	running := l.newJob()
 	defer running.Close()
 	began := time.Now()
@@ -120,6 +123,17 @@ func (l *launch) examine(c *checkup) {
 	if c.passed("wire-up", l.wireUp(running)) {
 		c.add("wire-up", resultPass, fmt.Sprintf("one rank on each of %s passed a PMI fence in %s", job.FoldHosts(names), since(began)))
 	}
+}
+
+// failedStage names the check at which findHosts stopped.
+func (l *launch) failedStage() string {
+	switch {
+	case l.hosts == nil:
+		return "scheduler"
+	case l.rules == nil:
+		return "rules"
+	}
+	return "survey"
 }
 
 func since(began time.Time) time.Duration { return time.Since(began).Round(100 * time.Microsecond) }
