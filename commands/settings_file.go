@@ -64,8 +64,19 @@ func (s *settings) readFile(table []setting, sys job.System, named, usual string
 	if place := slices.IndexFunc(order, func(key string) bool { return strings.EqualFold(key, "version") }); place > 0 {
 		order[0], order[place] = order[place], order[0] // a later version's keys are no mistake of the user's
 	}
+	lines := map[string]int{}
 	for _, key := range order {
-		origin := fmt.Sprintf("%s:%d: %s", file, lineOf(content, key), key)
+		name, line := settingName(key), lineOf(content, key)
+		origin := fmt.Sprintf("%s:%d: %s", file, line, key)
+		switch {
+		case name == "rule" || name == "signature":
+			continue // the rules read these
+		case lines[name] != 0:
+			return job.Usagef("%s: it is already set on line %d; keep one", origin, lines[name])
+		case name == "config" || name == "site-config" && usual == siteConfigFile:
+			return job.Usagef("%s: that file has already been chosen; use --shim-%s or %s", origin, name, variableOf(name))
+		}
+		lines[name] = line
 		if err := s.applyKey(table, key, keys[key], origin, path.Dir(sys.Abs(file))); err != nil {
 			return err
 		}
@@ -80,10 +91,7 @@ func exists(sys job.System, file string) bool {
 
 func (s *settings) applyKey(table []setting, key string, value any, origin, folder string) error {
 	name := settingName(key)
-	switch name {
-	case "rule", "signature":
-		return nil // the rules read these
-	case "version":
+	if name == "version" {
 		if fmt.Sprint(value) != fmt.Sprint(configVersion) {
 			return job.Usagef("%s: this mpishim reads version %d, not %v; upgrade it", origin, configVersion, value)
 		}
@@ -94,6 +102,9 @@ func (s *settings) applyKey(table []setting, key string, value any, origin, fold
 	case map[string]any:
 		return job.Usagef("%s: settings stand at the top of the file, outside any [table]", origin)
 	case []any:
+		if name != "rules" && slices.Contains(settingNames(table), name) {
+			return job.Usagef("%s: it takes one value, and no list", origin)
+		}
 		for _, item := range value {
 			items = append(items, fmt.Sprint(item))
 		}

@@ -111,6 +111,9 @@ func (a *app) settingsCommand() error {
 	if err != nil {
 		return err
 	}
+	for _, warning := range s.warnings {
+		a.say("warning: " + warning)
+	}
 	rows := [][]string{{"SETTING", "VALUE", "FROM"}}
 	for _, row := range s.table() {
 		given := s.given[row.name]
