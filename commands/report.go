@@ -48,29 +48,48 @@ func (l *launch) closingWords(d *decision, outcome job.Outcome) []string {
 	var words []string
 	if len(outcome.Failures) > 0 {
 		if first := describeFailure(outcome.Failures[0], outcome.Worlds); first != "" {
+			if outcome.Failures[0].Kind == job.FailedTimeout && !l.request.StackTraces {
+				first += ", or add --get-stack-traces to see where it stood"
+			}
 			words = append(words, first+otherFailures(outcome.Failures[1:]))
 		}
 	}
 	words = append(words, describeStacks(outcome)...)
-	if d != nil {
-		for _, found := range l.rules.Explain(d.situation, outcome) {
-			words = append(words, fmt.Sprintf("likely cause: %s\nremedy: %s\n(%s)", found.Cause, found.Remedy,
-				strings.TrimSuffix(found.ID+", "+found.Source, ", ")))
-		}
+	if d == nil {
+		return words
+	}
+	causes := l.rules.Explain(d.situation, outcome)
+	for _, found := range causes {
+		words = append(words, fmt.Sprintf("likely cause: %s\nremedy: %s\n(%s)", found.Cause, found.Remedy,
+			strings.TrimSuffix(found.ID+", "+found.Source, ", ")))
+	}
+	if len(causes) == 0 && len(outcome.Failures) > 0 && mayComeOfRunningAlone(outcome.Failures[0]) {
+		words = append(words, separateWorlds(d, outcome)...)
 	}
 	return words
+}
+
+// mayComeOfRunningAlone holds for a program that misses its peers, or does all their work and takes too long.
+func mayComeOfRunningAlone(f job.Failure) bool {
+	return f.Kind == job.FailedExit && f.Code != job.StatusNotExecutable && f.Code != job.StatusNotFound ||
+		f.Kind == job.FailedTimeout || f.Kind == job.FailedInterrupt
 }
 
 // separateWorlds notices ranks that link an MPI but never spoke to us. They may not have called
 // MPI_Init at all, as with --help, so this is a warning and no failure.
 func separateWorlds(d *decision, outcome job.Outcome) []string {
-	silent := !slices.ContainsFunc(outcome.Progress, func(rank job.Progress) bool { return rank.Stage != job.StageStarted })
-	if d.Mode != job.ModeNative || !d.World.Flavor.Linked || len(d.World.Ranks) < 2 || !silent {
+	if d.Mode != job.ModeNative || len(d.World.Ranks) < 2 || job.AnyContact(outcome.Progress) {
 		return nil
 	}
-	return []string{fmt.Sprintf("warning: the program links %s, but none of its %d ranks contacted the launcher\n"+
-		"if they called MPI_Init, each ran alone as rank 0 of 1: this library may need its own launcher, "+
-		"so try --shim-mode vendor, or --shim-mode direct", describeFlavor(d.World.Flavor), len(d.World.Ranks))}
+	uses := "loaded " + outcome.LoadedMPI
+	if d.World.Flavor.Linked {
+		uses = "links " + describeFlavor(d.World.Flavor)
+	} else if outcome.LoadedMPI == "" {
+		return nil
+	}
+	return []string{fmt.Sprintf("warning: the program %s, but none of its %d ranks contacted the launcher\n"+
+		"if they called MPI_Init, each ran alone as rank 0 of 1: a wrapper or container may clear their environment,\n"+
+		"or this library needs its own launcher: try --shim-mode vendor, or --shim-mode direct", uses, len(d.World.Ranks))}
 }
 
 func describeFailure(f job.Failure, worlds []*job.World) string {
@@ -95,7 +114,7 @@ func describeFailure(f job.Failure, worlds []*job.World) string {
 	case job.FailedHost:
 		return fmt.Sprintf("lost the agent on %s, and ended the job: %s\ncheck whether the host is up, and whether it ran out of memory", f.Host, f.Text)
 	case job.FailedTimeout:
-		return fmt.Sprintf("the job was ended at its time limit of %s; raise --timeout or MPIEXEC_TIMEOUT, or add --get-stack-traces to see where it stood", f.Text)
+		return fmt.Sprintf("the job was ended at its time limit of %s; raise --timeout or MPIEXEC_TIMEOUT", f.Text)
 	case job.FailedInterrupt:
 		return strings.TrimSuffix("the job was ended by "+nameSignal(f.Code)+" on "+f.Host, " on ")
 	case job.FailedOutput:

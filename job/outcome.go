@@ -1,5 +1,7 @@
 package job
 
+import "slices"
+
 // An Outcome is how a run ended.
 type Outcome struct {
 	Status int
@@ -10,10 +12,17 @@ type Outcome struct {
 	Statuses []int
 	// Progress tells how far each rank came.
 	Progress []Progress
+	// LoadedMPI is the file of an MPI that a rank was seen to run before any on its host had spoken to us.
+	LoadedMPI string
 	// Printed is a bounded sample of the ranks' output, for matching failure signatures.
 	Printed []byte
 	// Stacks holds the ranks' stacks, when they were asked for and the time ran out.
 	Stacks []Stack
+}
+
+// AnyContact reports whether one of the ranks has spoken to the launcher.
+func AnyContact(ranks []Progress) bool {
+	return slices.ContainsFunc(ranks, func(rank Progress) bool { return rank.Stage != StageStarted })
 }
 
 // A FailureKind is a way in which a job goes wrong.

@@ -1,6 +1,7 @@
 package launcher
 
 import (
+	"cmp"
 	"time"
 
 	"mpishim/job"
@@ -92,6 +93,7 @@ func (j *Job) flushOutput() {
 func (j *Job) hostDone(host int, done link.Done) {
 	j.hosts[host].gone = true
 	j.outcome.Progress = append(j.outcome.Progress, done.Progress...)
+	j.outcome.LoadedMPI = cmp.Or(j.outcome.LoadedMPI, done.LoadedMPI)
 	if len(done.Ended) > 0 {
 		j.ending.leftOn = append(j.ending.leftOn, j.Hosts[host].Name)
 		j.ending.leftovers = append(j.ending.leftovers, done.Ended...)

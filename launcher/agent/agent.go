@@ -48,6 +48,8 @@ type Agent struct {
 	// groups holds the ranks whose process group may still have members.
 	groups   []*process.Process
 	escapees process.Escapees
+	// loadedMPI is a library that a rank was seen to run before any had spoken to us.
+	loadedMPI string
 
 	lastSignal signalNote
 	// killAt is when the grace ends; it is zero until the ranks are told to stop.

@@ -30,9 +30,8 @@ func (a *Agent) answer(ask link.Ask) {
 		debuggers.SetLimit(2 * runtime.GOMAXPROCS(0))
 		for place, id := range slices.Collect(maps.Keys(running)) {
 			debuggers.Go(func() error {
-				// Behind wrapper scripts, the program is the youngest descendant.
-				family := process.Family(running[id].PID)
-				frames, err := stacks.Of(a.System, family[len(family)-1])
+				pid, _ := process.Program(running[id].PID)
+				frames, err := stacks.Of(a.System, pid)
 				if answer.Stacks[place] = (job.Stack{Rank: id, Frames: frames}); err != nil {
 					answer.Stacks[place].Problem = err.Error()
 				}

@@ -92,7 +92,21 @@ func (a *Agent) schedulePatrol(pause time.Duration) {
 
 func (a *Agent) patrol(last patrol) {
 	a.escapees.Tie(slices.AppendSeq(slices.Clone(a.groups), maps.Values(a.running)), a.Processes.Strays())
+	a.lookForMPI()
 	a.schedulePatrol(min(time.Duration(last)*5/4, rarestPatrol))
+}
+
+// lookForMPI finds the library behind a script, which no survey can. One rank stands for all.
+func (a *Agent) lookForMPI() {
+	if a.loadedMPI != "" || job.AnyContact(a.wireup.Progress()) {
+		return
+	}
+	for _, child := range a.running {
+		if _, a.loadedMPI = process.Program(child.PID); a.loadedMPI != "" {
+			a.Log.Note("a rank has loaded an MPI", "library", a.loadedMPI)
+		}
+		return
+	}
 }
 
 func (a *Agent) stop(stop link.Stop) {
@@ -133,7 +147,7 @@ func (a *Agent) giveUp() {
 
 // cleanUp runs when every rank of the job has exited.
 func (a *Agent) cleanUp() {
-	var done link.Done
+	done := link.Done{LoadedMPI: a.loadedMPI}
 	if a.wireup != nil {
 		done.Ended = a.endStrays()
 		a.input.close()

@@ -232,6 +232,8 @@ type Done struct {
 	Progress []job.Progress
 	// Ended names the programs that ranks had left running.
 	Ended []string
+	// LoadedMPI is as in job.Outcome.
+	LoadedMPI string
 }
 
 type ping bool

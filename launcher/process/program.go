@@ -1,0 +1,39 @@
+package process
+
+import (
+	"os"
+	"path"
+	"slices"
+	"strings"
+)
+
+// Program picks, from a rank and its descendants, the process that does the work, and names the MPI
+// library that it has loaded. That is the oldest with one, since its own children are helpers. Where
+// none has one it is the youngest, as behind wrapper scripts.
+func Program(rank int) (pid int, library string) {
+	family := Family(rank)
+	for _, pid := range family {
+		// LD_PRELOAD brings a profiler's MPI into the wrappers too.
+		file, _ := os.Readlink(procFile(pid, "exe"))
+		if slices.Contains([]string{"sh", "bash", "dash", "ksh", "zsh", "csh", "tcsh", "time", "timeout"}, path.Base(file)) {
+			continue
+		}
+		if library := loadedMPI(pid); library != "" {
+			return pid, library
+		}
+	}
+	return family[len(family)-1], ""
+}
+
+func loadedMPI(pid int) string {
+	maps, _ := os.ReadFile(procFile(pid, "maps"))
+	for line := range strings.Lines(string(maps)) {
+		_, file, _ := strings.Cut(strings.TrimSpace(line), " /")
+		for _, name := range []string{"libmpi.so", "libmpi_", "libmpich", "libmvapich"} {
+			if strings.HasPrefix(path.Base(file), name) {
+				return "/" + file
+			}
+		}
+	}
+	return ""
+}
