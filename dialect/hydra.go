@@ -83,11 +83,11 @@ func parseUserBinding(list string) ([]job.IntSet, error) {
 	return sets, nil
 }
 
-func (p *parser) setMemory(values []string) (err error) {
+func (p *parser) parseMemory(text string) (err error) {
 	memory := &p.request.Layout.Memory
-	mode, nodes, _ := strings.Cut(strings.ToLower(values[0]), ":")
+	mode, nodes, _ := strings.Cut(strings.ToLower(text), ":")
 	switch mode {
-	case "none":
+	case "", "none":
 		memory.Mode = job.MemoryDefault
 	case "firsttouch":
 		memory.Mode = job.MemoryLocal

@@ -51,6 +51,33 @@ func (p *parser) finishPinning() error {
 	return nil
 }
 
+// finishCPUBind reads Intel's -cpu-bind: a number of hardware threads, or "list:" and each rank's CPUs
+// between colons. Intel's launcher lets I_MPI_PIN_DOMAIN beat it, and passes over any other word.
+func (p *parser) finishCPUBind() error {
+	flag, layout, intel := p.mapping.cpuBind, &p.request.Layout, p.dialect == job.DialectIntel
+	if flag.value == "" {
+		return nil
+	}
+	list, isList := strings.CutPrefix(strings.ToLower(flag.value), "list:")
+	switch size, err := parseCount(flag.value, 1); {
+	case intel && !layout.Pin.Off && p.variable("I_MPI_PIN_DOMAIN").value != "":
+		p.warn(flag.source + " has no effect beside I_MPI_PIN_DOMAIN")
+	case isList:
+		sets, err := parseUserBinding(strings.NewReplacer(",", "+", ":", ",").Replace(list))
+		if err != nil {
+			return flag.fault(err)
+		}
+		layout.Hydra = job.HydraBinding{User: sets}
+	case err != nil:
+		p.warn(flag.source + " has no effect; write a number of CPUs, or a list such as list:0-3:4-7")
+	case intel:
+		layout.Pin.Chosen, layout.Pin.Off, layout.Pin.Size = true, false, size
+	default:
+		layout.Hydra = job.HydraBinding{To: job.LevelThread, ToCount: size}
+	}
+	return nil
+}
+
 func (p *parser) parsePerHost(value string) (err error) {
 	switch layout := &p.request.Layout; {
 	case layout.PerHost != 0:

@@ -1,7 +1,6 @@
 package dialect
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"strings"
@@ -12,6 +11,7 @@ import (
 // mappingOptions holds the texts whose grammar depends on the dialect and on each other.
 type mappingOptions struct {
 	mapBy, rankBy, bindTo spelling
+	cpuBind, memory       spelling
 	rankFile, sequence    string
 	// perObject is -npernode and its kin.
 	perObject int
@@ -21,7 +21,7 @@ type mappingOptions struct {
 }
 
 func (p *parser) setMapBy(text string) {
-	if p.dialect == job.DialectIntel {
+	if p.intelIgnores() {
 		p.ignoreUnderIntel(text)
 		return
 	}
@@ -35,11 +35,16 @@ func (p *parser) setMapBy(text string) {
 }
 
 func (p *parser) setBindTo(text string) {
-	if p.dialect == job.DialectIntel {
+	if p.intelIgnores() {
 		p.ignoreUnderIntel(text)
 		return
 	}
 	p.mapping.bindTo = p.given(text)
+}
+
+// intelIgnores is true of -map-by and -bind-to in Intel's dialect. --mapby and --bindto are Open MPI's alone.
+func (p *parser) intelIgnores() bool {
+	return p.dialect == job.DialectIntel && strings.Contains(strings.TrimLeft(p.option, "-"), "-")
 }
 
 func (p *parser) ignoreUnderIntel(text string) {
@@ -111,6 +116,9 @@ func (p *parser) finishMapping() (err error) {
 			return err
 		}
 	}
+	if err := p.parseMemory(m.memory.value); err != nil {
+		return m.memory.fault(err)
+	}
 	if m.rankBy.value != "" {
 		if err := p.parseRankBy(m.rankBy.value); err != nil {
 			return m.rankBy.fault(err)
@@ -149,44 +157,4 @@ func (p *parser) takePerObject() {
 	default:
 		policy.MapBy, policy.PerObject = m.object, m.perObject
 	}
-}
-
-func (p *parser) takeMappingParams() error {
-	m, layout := &p.mapping, &p.request.Layout
-	standing := p.param("rmaps_base_mapping_policy", "rmaps_default_mapping_policy")
-	if p.param("rmaps", "rmaps").value == "seq" {
-		standing = spelling{"seq", "MCA parameter rmaps=seq"}
-	}
-	if m.mapBy.value == "" && (m.perObject == 0 || strings.HasPrefix(standing.value, ":")) {
-		m.mapBy = standing
-	} else if strings.Contains(strings.ToLower(standing.value), ":oversubscribe") {
-		m.standingOversubscribe = true
-	}
-	m.rankBy = cmp.Or(m.rankBy, p.param("rmaps_base_ranking_policy", "rmaps_default_ranking_policy"))
-	m.bindTo = cmp.Or(m.bindTo, p.param("hwloc_base_binding_policy", "hwloc_default_binding_policy"))
-	if p.dialect == job.DialectHydra {
-		m.mapBy, m.bindTo = cmp.Or(m.mapBy, p.variable("HYDRA_MAPPING")), cmp.Or(m.bindTo, p.variable("HYDRA_BINDING"))
-	}
-	if set := p.param("hwloc_base_cpu_list", "hwloc_default_cpu_list"); set.value != "" && layout.Policy.CPUSet == nil {
-		if err := p.setCPUSet([]string{set.value}); err != nil {
-			return set.fault(err)
-		}
-	}
-	for _, row := range []struct {
-		name4, name5 string
-		field        *bool
-	}{
-		{"rmaps_base_oversubscribe", "", &m.standingOversubscribe},
-		{"rmaps_base_no_schedule_local", "", &layout.NoLocal},
-		{"hwloc_base_use_hwthreads_as_cpus", "hwloc_use_hwthreads_as_cpus", &layout.Policy.CountThreads},
-		{"hwloc_base_report_bindings", "", &p.request.ReportBindings},
-		{"rmaps_base_display_map", "", &p.request.DisplayMap},
-	} {
-		on, err := p.switchParam(row.name4, row.name5, false)
-		if err != nil {
-			return err
-		}
-		*row.field = *row.field || on
-	}
-	return nil
 }

@@ -115,7 +115,9 @@ func bindingOptions() []option {
 	return []option{
 		keeps("bind-to bindto", "OBJECT", byAll, (*parser).setBindTo, "Bind each rank to a core, socket, numa and more, or to none"),
 		keeps("binding", "OBJECT", byHydra, (*parser).setBindTo, "The same as -bind-to"),
-		keeps("binding cpu-bind", "SPEC", byIntel, (*parser).ignoreUnderIntel, "Has no effect, as with Intel's launcher; warns"),
+		keeps("binding", "SPEC", byIntel, (*parser).ignoreUnderIntel, "Has no effect, as with Intel's launcher; warns"),
+		keeps("cpu-bind", "SPEC", byIntel, func(p *parser, text string) { p.mapping.cpuBind = p.given(text) },
+			"Bind each rank to N hardware threads, or to its part of list:0-3:4,6"),
 		sets("bind-to-core", byOpenMPI, func(p *parser) { p.mapping.bindTo = p.given("core") }, "The same as --bind-to core"),
 		sets("bind-to-socket", byO4, func(p *parser) { p.mapping.bindTo = p.given("socket") }, "The same as --bind-to socket"),
 		sets("bind-to-none", byO4, func(p *parser) { p.mapping.bindTo = p.given("none") }, "The same as --bind-to none"),
@@ -123,7 +125,8 @@ func bindingOptions() []option {
 		does("cpu-set cpu-list", "LIST", byOpenMPI, (*parser).setCPUSet, "Keep ranks on these logical cores"),
 		sets("use-hwthread-cpus", byOpenMPI, func(p *parser) { p.request.Layout.Policy.CountThreads = true },
 			"Count and bind hardware threads in place of cores"),
-		does("membind", "POLICY", byHydra, (*parser).setMemory, "Take memory by firsttouch, bind:NODES or interleave:NODES"),
+		keeps("membind", "POLICY", byHydra, func(p *parser, text string) { p.mapping.memory = p.given(text) },
+			"Take memory by firsttouch, bind:NODES or interleave:NODES"),
 		does("gpus-per-proc g", "N", byHydra, (*parser).setGPUs, "Give each rank N GPUs"),
 		sets("report-bindings", byOpenMPI|byHydra, func(p *parser) { p.request.ReportBindings = true }, "Print each rank's binding"),
 	}

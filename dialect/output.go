@@ -26,6 +26,7 @@ func (p *parser) finishOutput() error {
 	if o.tag == "" && isOn(p.param("orte_tag_output", "prte_tag_output")) {
 		o.tag = tagJob
 	}
+	o.timestamp = o.timestamp || isOn(p.param("orte_timestamp_output", ""))
 	if o.date {
 		output.Prefix += "%d : "
 	}

@@ -76,7 +76,7 @@ func Parse(d job.Dialect, args []string, sys job.System) (job.Request, error) {
 		return p.request, job.Usagef("no program to run; write it after the options, as in: -n 4 ./app")
 	}
 	for _, step := range []func() error{
-		p.readParams, p.finishPrograms, p.finishHosts, p.finishMapping, p.finishPinning,
+		p.readParams, p.finishPrograms, p.finishHosts, p.finishMapping, p.finishPinning, p.finishCPUBind,
 		p.finishReach, p.finishOutput, p.finishRunning,
 	} {
 		if err := step(); err != nil {

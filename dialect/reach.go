@@ -43,6 +43,26 @@ func (p *parser) finishReach() error {
 	if len(reach.Args) == 0 {
 		reach.Args = nil
 	}
+	return p.takePorts()
+}
+
+// takePorts reads the ports that a firewall leaves open: Hydra's "LOW:HIGH", or Open MPI's list.
+func (p *parser) takePorts() error {
+	const highest = 65535
+	text := p.param("oob_tcp_dynamic_ipv4_ports", "oob_tcp_dynamic_ipv4_ports")
+	if p.dialect == job.DialectIntel {
+		text = cmp.Or(text, p.variable("I_MPI_PORT_RANGE"))
+	}
+	if !p.dialect.IsOpenMPI() {
+		text = cmp.Or(text, p.variable("MPIEXEC_PORT_RANGE"))
+	}
+	ports, err := job.ParseIntSet(strings.Replace(text.value, ":", "-", 1))
+	if err != nil || len(ports) > 0 && ports[len(ports)-1] > highest {
+		return text.fault(errors.New("write ports like 50000:50100"))
+	}
+	if !ports.Has(0) { // which stands for any
+		p.request.Reach.Ports = ports
+	}
 	return nil
 }
 

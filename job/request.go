@@ -88,6 +88,8 @@ type Reach struct {
 	// Interface or Address says how agents call the launcher back.
 	Interface string
 	Address   string
+	// Ports, unless empty, are those that a firewall leaves open for the agents' calls.
+	Ports IntSet
 }
 
 // A RankChoice picks ranks of the first world. The zero value picks none.

@@ -43,7 +43,7 @@ func (p *placer) bindAsHydra(hostBindings map[int]job.HydraBinding) error {
 				proc.cpus = shared(gpus[i%len(gpus)].Near, usable)
 			case i < len(binding.User):
 				if proc.cpus = shared(binding.User[i], usable); len(proc.cpus) == 0 {
-					return p.outside("-bind-to user:", binding.User[i], host)
+					return p.outside("the binding's list", binding.User[i], host)
 				}
 			case binding.To != "" && binding.To != job.Unbound:
 				proc.cpus = hydraObjects(t, binding, i)

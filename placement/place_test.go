@@ -201,6 +201,40 @@ func TestBindingStaysInsideTheCPUsThatTheJobWasGiven(t *testing.T) {
 	}
 }
 
+func TestCPUBindGivesACountOrAListForEachRank(t *testing.T) {
+	for _, r := range []row{
+		{intel, "-cpu-bind 3 -n 2", "0-2 8-10"},
+		{intel, "-cpu-bind list:0-2,9:4 -n 2", "0-2,9 4"},
+		{intel, "I_MPI_PIN=0 -cpu-bind 1 -n 2", "0 8"},
+		{intel, "I_MPI_PIN_DOMAIN=socket -cpu-bind list:1:0 -n 2", "0-7 8-15"},
+		{intel, "-cpu-bind list:99 -n 1", "!the job may use only"},
+		{intel, "-cpu-bind list:0:x -n 1", "!-cpu-bind list:0:x:"},
+		{hydra, "--cpu-bind=list:1:0 -n 2", "1 0"},
+		{o5, "-cpu-bind 3 -n 2", "0-2 3-5"},
+		{intel, "--mapby package --bindto core -n 2", "0-1 8-9"},
+	} {
+		launch{dialect: r.dialect, line: r.line, topology: twoSockets}.expect(t, cpusOf, r.want)
+	}
+}
+
+func TestOlderMCAParametersActAsTheirFlags(t *testing.T) {
+	view := func(p planned) string { return hostsOf(p) + " on " + cpusOf(p) }
+	for parameter, flag := range map[string]string{
+		"rmaps_base_n_pernode 2": "--npernode 2", "rmaps_ppr_n_pernode 2": "--npernode 2", "rmaps_base_n_persocket 1": "--npersocket 1",
+		"rmaps_ppr_pattern 1:socket": "--ppr 1:socket", "rmaps_base_bynode 1": "--bynode", "rmaps_base_bynode 0": "",
+		"rmaps_base_bycore true": "--bycore", "rmaps_base_schedule_policy node": "--map-by node", "rmaps_base_cpus_per_proc 2": "--cpus-per-proc 2",
+		"hwloc_base_bind_to_core 1": "--bind-to core", "hwloc_base_cpu_set 4-7": "--cpu-set 4-7",
+		"rmaps_base_bynode 1 --map-by core": "--map-by core",
+	} {
+		const rest = " -H n1:4,n2:4 -n 4"
+		want, err := launch{dialect: o4, line: flag + rest, topology: twoSockets}.plan()
+		if err != nil {
+			t.Fatal(flag, err)
+		}
+		launch{dialect: o4, line: "--mca " + parameter + rest, topology: twoSockets}.expect(t, view, view(want))
+	}
+}
+
 func TestRanksGetACoreForEachThread(t *testing.T) {
 	view := func(p planned) string { return fmt.Sprint(cpusOf(p), ", warnings: ", len(p.Warnings)) }
 	for _, r := range []row{
