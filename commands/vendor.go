@@ -9,6 +9,7 @@ import (
 	"mpishim/job"
 	"mpishim/launcher/foreign"
 	"mpishim/schedulers"
+	"mpishim/schedulers/pbs"
 	"mpishim/schedulers/slurm"
 )
 
@@ -77,7 +78,8 @@ func (l *foreignLaunch) vendorBootstrap() (job.Bootstrap, job.Env, error) {
 		env, err := slurm.VendorEnv(l.sys, alloc)
 		return way, env, err
 	}
-	if way.Name == "pbs_tmrsh" || way.Name == "pbsdsh" {
+	callsTmrsh := l.plan.World.Flavor.Name == job.FlavorIntel && pbs.TmrshWorksAsIs(l.sys)
+	if way.Name == "pbs_tmrsh" && !callsTmrsh || way.Name == "pbsdsh" {
 		way.Shell = []string{l.self, pbsShellEntry, way.Name}
 	}
 	return way, schedulers.RankEnv(alloc, l.sys.Env), nil

@@ -52,7 +52,7 @@ func VendorDialect(flavor job.Flavor) job.Dialect {
 	return job.DialectHydra
 }
 
-// throughPBS reports whether Bootstrap.Shell starts tasks of a PBS job.
+// throughPBS reports whether the daemons are tasks of a PBS job. Bootstrap.Shell, if any, starts them.
 func (v Vendor) throughPBS() bool { return strings.HasPrefix(v.Bootstrap.Name, "pbs") }
 
 // RankVariable names the variable in which the launcher tells each process its rank.

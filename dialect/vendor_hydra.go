@@ -71,10 +71,10 @@ func (v Vendor) hydraBootstrap(handover *job.Handover, spoken job.Dialect) []str
 		return []string{option, "fork"}
 	case way.Name == "srun":
 		return []string{option, "slurm"}
+	case len(way.Shell) == 0 && v.throughPBS():
+		return []string{option, "pbs"}
 	case len(way.Shell) == 0:
 		return []string{option, "ssh"}
-	case way.Name == "pbs_tmrsh" && spoken == job.DialectIntel:
-		return []string{option, "pbs"}
 	default:
 		if v.throughPBS() && spoken == job.DialectIntel {
 			handover.Env = handover.Env.With("I_MPI_HYDRA_BRANCH_COUNT=0") // only this host has Torque's node file

@@ -87,3 +87,20 @@ func TestTasksAreRoutedByTheOriginalNodeFile(t *testing.T) {
 		}
 	}
 }
+
+func TestTheSecretGoesToAFolderThatHostsShare(t *testing.T) {
+	files := map[string]string{"/home/u/f": "", "/scratch/f": "", "/run/f": "", "/var/tmp/pbs.7.srv/home/f": ""}
+	for env, want := range map[string]string{
+		"HOME=/scratch":                 "/scratch",
+		"HOME=/scratch TMPDIR=/scratch": "/scratch",
+		"HOME=/var/tmp/pbs.7.srv":       "/home/u",
+		"HOME=/var/tmp/pbs.7.srv/home":  "/home/u",
+		"HOME=":                         "/home/u",
+		"HOME=/gone PBS_O_HOME=/gone":   "/run",
+	} {
+		sys := system(files, strings.Fields("TMPDIR=/var/tmp/pbs.7.srv PBS_O_HOME=/home/u PBS_O_WORKDIR=/run "+env)...)
+		if got := Bootstrap(sys, "pbs", job.Reach{}, job.Bootstrap{}).SecretFolder; got != want {
+			t.Errorf("%s: got %q, want %q", env, got, want)
+		}
+	}
+}

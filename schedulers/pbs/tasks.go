@@ -1,11 +1,12 @@
 package pbs
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
+	"path"
 	"slices"
 	"strconv"
+	"strings"
 
 	"mpishim/job"
 )
@@ -28,6 +29,13 @@ func defaultTool(sys job.System) string {
 	return tmrsh
 }
 
+// TmrshWorksAsIs reports whether another launcher can call pbs_tmrsh by name, in our environment, and
+// reach the host that it means.
+func TmrshWorksAsIs(sys job.System) bool {
+	_, err := sys.LookPath(tmrsh)
+	return err == nil && originalNodeFile(sys) == sys.Env.Get("PBS_NODEFILE")
+}
+
 // Attach returns the words that make a process started by ssh part of the job, or nil.
 func Attach(sys job.System) []string {
 	attach, err := findTool(sys, "pbs_attach")
@@ -39,18 +47,18 @@ func Attach(sys job.System) []string {
 
 // Bootstrap starts each agent as a task of the job, so that PBS accounts for it and can kill it.
 // tool is pbs_tmrsh, pbsdsh, or pbs for the one that suits. A task gets none of the caller's
-// environment and no streams, so the job's secret goes through the home folder; without one, fallback serves.
+// environment and no streams, so the job's secret goes through a shared folder; without one, fallback serves.
 func Bootstrap(sys job.System, tool string, reach job.Reach, fallback job.Bootstrap) job.Bootstrap {
 	if tool != tmrsh && tool != dsh {
 		tool = defaultTool(sys)
 	}
-	home := cmp.Or(sys.Env.Get("HOME"), sys.Env.Get("PBS_O_HOME"))
-	if home == "" {
+	folder := sharedFolder(sys)
+	if folder == "" {
 		return fallback
 	}
 	return job.Bootstrap{
 		Name:         tool,
-		SecretFolder: home,
+		SecretFolder: folder,
 		Fallback:     &fallback,
 		Advice: "PBS writes a task's own messages to the job's output. mpishim must have the same path on " +
 			"every host, and job " + sys.Env.Get("PBS_JOBID") + " (PBS_JOBID) must still be running; --shim-bootstrap ssh avoids " + tool,
@@ -58,6 +66,20 @@ func Bootstrap(sys job.System, tool string, reach job.Reach, fallback job.Bootst
 			return taskCommands(sys, tool, reach, hosts, agent)
 		},
 	}
+}
+
+// sharedFolder picks a folder that the job's other hosts are likely to see. Scripts move HOME into
+// TMPDIR, which each host has for itself.
+func sharedFolder(sys job.System) string {
+	temporary := path.Clean(sys.Env.Get("TMPDIR")) + "/"
+	for _, name := range []string{"HOME", "PBS_O_HOME", "PBS_O_WORKDIR"} {
+		folder := sys.Env.Get(name)
+		private := strings.Contains(temporary, sys.Env.Get("PBS_JOBID")) && strings.HasPrefix(folder+"/", temporary)
+		if info, err := sys.Stat(folder); path.IsAbs(folder) && !private && err == nil && info.IsDir() {
+			return folder
+		}
+	}
+	return sys.Env.Get("HOME")
 }
 
 func taskCommands(sys job.System, tool string, reach job.Reach, hosts []string, agent func(string) []string) ([]job.AgentCommand, error) {
