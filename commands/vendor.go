@@ -3,6 +3,7 @@ package commands
 import (
 	"fmt"
 	"path"
+	"time"
 
 	"mpishim/dialect"
 	"mpishim/flavor"
@@ -15,6 +16,10 @@ import (
 
 // vendorGuard holds the launcher that we ran, so that we notice when it leads back to us.
 const vendorGuard = "MPISHIM_INSIDE_VENDOR"
+
+// openMPI5LinePause paces ranks for Open MPI 5's launcher. It writes only while it has nothing to read,
+// so under a flood it shows nothing and fills the memory.
+const openMPI5LinePause = 20 * time.Microsecond
 
 // planVendor hands the ranks to the mpirun of their library.
 func (l *foreignLaunch) planVendor() error {
@@ -45,6 +50,9 @@ func (l *foreignLaunch) planVendor() error {
 		// Open MPI sends other hosts only its own variables.
 		theirs := append(job.Names{"OMPI_*", "PMIX_*", "PRTE_*", "OPAL_*", "SLURM_*"}, schedulers.HostVariables(l.plan.Allocation)...)
 		l.brief.Env = schedulers.RankEnv(l.plan.Allocation, l.sys.Env).Without(theirs)
+	}
+	if dialect.VendorDialect(l.plan.World.Flavor) == job.DialectOpenMPI5 {
+		l.brief.LinePause = openMPI5LinePause
 	}
 	l.brief.RankVariable = vendor.RankVariable()
 	if vendor.Forward, err = l.brief.Encode(); err != nil {

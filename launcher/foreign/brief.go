@@ -49,6 +49,8 @@ type Brief struct {
 	Output         job.Output
 	Stdin          job.RankChoice
 	ReportBindings bool
+	// LinePause, unless 0, is the least time that a line of a rank's output takes, on average.
+	LinePause time.Duration
 	// SignalsRanks says that whoever signals a keeper signals its rank too.
 	SignalsRanks bool
 	// Alone says that no launcher of ours reads reports, so that Timeout and Grace are the keeper's to hold.

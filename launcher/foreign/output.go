@@ -12,33 +12,55 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"mpishim/job"
+	"mpishim/launcher/process"
 )
+
+// leastSleep gathers pauses that are too short to sleep for.
+const leastSleep = 2 * time.Millisecond
 
 // ShapesOutput reports whether the options ask for more than passing the streams on.
 func ShapesOutput(options job.Output) bool {
 	return options.Prefix != "" || options.Files != [2]job.Pattern{} || options.MergeStderr || len(options.Only) > 0
 }
 
-// rankOutput applies the output options to one rank. Without any, the rank gets the keeper's streams.
+// rankOutput applies the output options to one rank. Without any, and unpaced, the rank gets the keeper's streams.
 type rankOutput struct {
 	childStreams
 	options job.Output
 	origin  job.Origin
 	copies  errgroup.Group
 	// replace says that no launcher has emptied the files.
-	replace bool
+	replace   bool
+	linePause time.Duration
 }
 
 func (k *Keeper) openOutput() (*rankOutput, error) {
-	out := &rankOutput{options: k.Brief.Output, replace: k.Brief.Alone}
-	if !ShapesOutput(out.options) {
+	out := &rankOutput{options: k.Brief.Output, replace: k.Brief.Alone, linePause: k.Brief.LinePause}
+	if !ShapesOutput(out.options) && out.linePause == 0 {
 		return out, nil
 	}
 	out.origin = job.Origin{World: k.world(), Rank: k.rank, Start: time.Now()}
-	if out.options.MergeStderr {
+	switch {
+	case out.options.MergeStderr:
 		return out, out.open(1)
+	case ShapesOutput(out.options):
+		return out, out.open(2)
 	}
-	return out, out.open(2)
+	// As from the launcher that needs pacing, the rank gets a terminal, and so flushes each line.
+	terminal, err := process.TerminalFromChild()
+	out.pipes = []process.Pipe{terminal}
+	return out, err
+}
+
+func (o *rankOutput) childEnds() []uintptr {
+	ends := []uintptr{1, 2}
+	for stream, pipe := range o.pipes {
+		ends[stream] = pipe.Theirs
+	}
+	if o.options.MergeStderr {
+		ends[job.Stderr] = ends[job.Stdout]
+	}
+	return ends
 }
 
 // world holds as much as a pattern can ask about this rank.
@@ -72,7 +94,7 @@ func (o *rankOutput) pass(from *os.File, origin job.Origin) error {
 	if err != nil {
 		return err
 	}
-	buffer, midLine := make([]byte, outputPiece), false
+	buffer, midLine, owed := make([]byte, outputPiece), false, time.Duration(0)
 	for {
 		count, readErr := o.read(from, buffer)
 		origin.Now = time.Now()
@@ -90,7 +112,19 @@ func (o *rankOutput) pass(from *os.File, origin job.Origin) error {
 		if _, err := to.Write(text); err != nil || readErr != nil {
 			return err
 		}
+		if owed += o.pause(origin.Stream, text); owed >= leastSleep {
+			time.Sleep(owed)
+			owed = 0
+		}
 	}
+}
+
+// pause returns the time that the launcher needs for some text that it was sent.
+func (o *rankOutput) pause(stream job.Stream, text []byte) time.Duration {
+	if o.options.Files[stream] != "" && !o.options.CopyToTerminal {
+		return 0
+	}
+	return o.linePause * time.Duration(bytes.Count(text, []byte{'\n'}))
 }
 
 // destination opens where a stream goes. A file stays open until the keeper exits.

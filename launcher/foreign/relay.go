@@ -23,8 +23,7 @@ const (
 	sampleSize = 32 << 10
 )
 
-// childStreams are the pipes from a child's stdout and stderr. One pipe serves both; with none, the
-// child gets our own streams.
+// childStreams are the pipes from a child's stdout and stderr, as far as we read them.
 type childStreams struct {
 	pipes []process.Pipe
 	ended atomic.Bool
@@ -39,13 +38,6 @@ func (c *childStreams) open(count int) error {
 		c.pipes = append(c.pipes, pipe)
 	}
 	return nil
-}
-
-func (c *childStreams) childEnds() []uintptr {
-	if len(c.pipes) == 0 {
-		return []uintptr{1, 2}
-	}
-	return []uintptr{c.pipes[0].Theirs, c.pipes[len(c.pipes)-1].Theirs}
 }
 
 func (c *childStreams) read(from *os.File, buffer []byte) (int, error) {
@@ -79,6 +71,8 @@ func newRelay() (*relay, error) {
 	r := &relay{reports: make(chan report), failures: make(chan job.Failure)}
 	return r, r.open(2)
 }
+
+func (r *relay) childEnds() []uintptr { return []uintptr{r.pipes[0].Theirs, r.pipes[1].Theirs} }
 
 func (r *relay) start() {
 	for stream, pipe := range r.pipes {
