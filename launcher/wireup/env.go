@@ -49,6 +49,10 @@ func (s *Server) newOffer(world *pmi.World) *offer {
 	if o.openMPI {
 		o.addOpenMPI(world, s.host.World(0).Name)
 	}
+	// Only a program that is sure to need the folder pays for making it this early.
+	if isOpenMPI && world.Flavor.Linked && s.litter.scratch() != "" {
+		o.facts = append(o.facts, "OMPI_FILE_LOCATION="+s.litter.scratch())
+	}
 	return o
 }
 
