@@ -47,7 +47,7 @@ var ruleCases = map[string]ruleCase{
 	"slurm-pmi-direct":       fires("libpmi scheduler=slurm", "direct", "scheduler=pbs"),
 	"slurm-pmi-without-srun": fires("mpich@3.3 libpmi", "only to srun", "mode=direct"),
 	"alps-direct":            fires("openmpi@2.1 aries scheduler=alps", "direct", "scheduler=torque"),
-	"misspelt-variable": fires("FL_PROVIDER=mlx UCC_TLS=self AI_PROVIDER=other OMPI_MCA_plm=rsh MPI_DEBUG=1",
+	"misspelt-variable": fires("FL_PROVIDER=mlx UCC_TLS=self AI_PROVIDER=other OMPI_MCA_plm=rsh MPI_DEBUG=1 MVP_ENABLE_AFFINITY=0 I_MPI_TMI_LIBRARY=/l",
 		"FL_PROVIDER is set, but no library reads it; did you mean FI_PROVIDER?", "FI_PROVIDER=tcp", "FL_PROVIDER=florida"),
 
 	"cray-direct":         fires("cray@8.1 scheduler=slurm", "direct", "mpich@4.0", "scheduler=none"),
@@ -67,16 +67,17 @@ var ruleCases = map[string]ruleCase{
 
 	"intel-tcp": fires("intel@2021.17", "FI_PROVIDER=tcp", "n2:strange", "ib=dead", "intel@2018.4", "FI_PROVIDER=sockets",
 		"I_MPI_OFI_PROVIDER=psm3", "has=provider/sockets", "scheduler=alps"),
-	"intel-mellanox-tcp":    fires("intel@2019.6 ib has=provider/tcp", "will run over TCP", "has=provider/tcp,provider/verbs", "has=provider/tcp,provider/mlx ucx=1.7.0"),
-	"intel-verbs":           fires("intel@2019.6 ib ucx=1.7.0 n2:ucx=1.5.1", "FI_PROVIDER=verbs", "ucx=1.7.0", "FI_PROVIDER=verbs;ofi_rxm", "n2:ethernet"),
-	"intel-mlx":             fires("intel@2019.6 roce ucx=1.7.0", "FI_PROVIDER=mlx", "intel@2019.5", "n2:ucx=", "n2:has=provider/verbs", "I_MPI_OFI_PROVIDER=mlx", "FI_PROVIDER=^psm3"),
-	"intel-mlx-without-dc":  fires("intel@2019.7 cx3 ucx=1.8.1", "UCX_TLS=rc,ud,sm,self", "ethernet ib", "FI_PROVIDER=verbs", "UCX_TLS=all"),
-	"intel-psm2":            fires("intel@2019.7 opa roce", "FI_PROVIDER=psm2", "n2:opa=dead", "FI_PROVIDER=opx"),
-	"intel-efa":             fires("intel@2021.5 efa", "FI_PROVIDER=efa", "has=provider/tcp"),
-	"intel-cxi":             fires("intel@2021.10 cxi scheduler=slurm", "FI_PROVIDER=cxi", "has=provider/tcp", "one-host"),
-	"provider-missing":      fires("intel@2021.10 cxi ofi=1.18.0 has=provider/tcp", "no provider for the slingshot", "has=provider/cxi"),
-	"intel-2019.7-topology": fires("intel@2019.7.217 mode=vendor scheduler=torque", "I_MPI_HYDRA_TOPOLIB=ipl", "intel@2019.8", "mode=native", "scheduler=none"),
-	"intel-shm-alone":       fires("intel@2021.17 I_MPI_FABRICS=shm", "cannot connect the ranks of n[1-2]", "one-host", "I_MPI_FABRICS=shm:ofi"),
+	"intel-mellanox-tcp":              fires("intel@2019.6 ib has=provider/tcp", "will run over TCP", "has=provider/tcp,provider/verbs", "has=provider/tcp,provider/mlx ucx=1.7.0"),
+	"intel-verbs":                     fires("intel@2019.6 ib ucx=1.7.0 n2:ucx=1.5.1", "FI_PROVIDER=verbs", "ucx=1.7.0", "FI_PROVIDER=verbs;ofi_rxm", "n2:ethernet"),
+	"intel-mlx":                       fires("intel@2019.6 roce ucx=1.7.0", "FI_PROVIDER=mlx", "intel@2019.5", "n2:ucx=", "n2:has=provider/verbs", "I_MPI_OFI_PROVIDER=mlx", "FI_PROVIDER=^psm3"),
+	"intel-mlx-without-dc":            fires("intel@2019.7 cx3 ucx=1.8.1", "UCX_TLS=rc,ud,sm,self", "ethernet ib", "FI_PROVIDER=verbs", "UCX_TLS=all"),
+	"intel-psm2":                      fires("intel@2019.7 opa roce", "FI_PROVIDER=psm2", "n2:opa=dead", "FI_PROVIDER=opx"),
+	"intel-efa":                       fires("intel@2021.5 efa", "FI_PROVIDER=efa", "has=provider/tcp"),
+	"intel-cxi":                       fires("intel@2021.10 cxi scheduler=slurm", "FI_PROVIDER=cxi", "has=provider/tcp", "one-host"),
+	"provider-missing":                fires("intel@2021.10 cxi ofi=1.18.0 has=provider/tcp", "no provider for the slingshot", "has=provider/cxi"),
+	"intel-2019.7-topology":           fires("intel@2019.7.217 mode=vendor scheduler=torque", "I_MPI_HYDRA_TOPOLIB=ipl", "intel@2019.8", "mode=native", "scheduler=none"),
+	"intel-provider-without-hardware": fires("intel@2021.17 I_MPI_OFI_PROVIDER=mlx", "I_MPI_OFI_PROVIDER=mlx needs", "ib", "I_MPI_OFI_PROVIDER=tcp"),
+	"intel-shm-alone":                 fires("intel@2021.17 I_MPI_FABRICS=shm", "cannot connect the ranks of n[1-2]", "one-host", "I_MPI_FABRICS=shm:ofi"),
 
 	"openmpi-old-vendor":        fires("openmpi@1.10.7", "vendor", "openmpi@3.0.0", "openmpi@"),
 	"openmpi-aries-vendor":      fires("openmpi@4.0.2 aries scheduler=slurm", "vendor", "ethernet", "scheduler=alps"),
@@ -86,8 +87,9 @@ var ruleCases = map[string]ruleCase{
 	"openmpi-aries-native":      fires("openmpi@4.0.2 aries", "fall back to TCP", "mode=vendor"),
 	"openmpi-smcuda": fires("openmpi@4.0.2 n2:gpu=nvidia has=btl/smcuda OMPI_MCA_btl=ugni,vader,self", "GPU buffers on n2",
 		"gpu=amd", "has=btl/ugni", "OMPI_MCA_btl=smcuda,self", "OMPI_MCA_btl=^tcp", "OMPI_MCA_pml=ucx"),
-	"openmpi-hcoll-mixed":     fires("openmpi@5.0.3 has=coll/basic,coll/hcoll n2:has=coll/basic", "OMPI_MCA_coll=^hcoll", "has=coll/hcoll", "OMPI_MCA_coll=basic", "OMPI_MCA_coll_hcoll_enable=0"),
-	"openmpi-ucx":             fires("openmpi@4.1.4 ib ucx=1.13.1", "OMPI_MCA_pml=ucx", "n2:ucx=1.8.1", "n2:has=pml/ob1", "OMPI_MCA_btl=tcp,self", "n2:undefined=ucp_x"),
+	"openmpi-hcoll-mixed": fires("openmpi@5.0.3 has=coll/basic,coll/hcoll n2:has=coll/basic", "OMPI_MCA_coll=^hcoll", "has=coll/hcoll", "OMPI_MCA_coll=basic", "OMPI_MCA_coll_hcoll_enable=0"),
+	"openmpi-ucx": fires("openmpi@4.1.4 ib ucx=1.13.1", "OMPI_MCA_pml=ucx", "n2:ucx=1.8.1", "n2:has=pml/ob1", "OMPI_MCA_btl=tcp,self", "n2:undefined=ucp_x",
+		"UCX_TLS=tcp,self", "UCX_TLS=tcp,cuda_copy", "UCX_TLS=^ib", "UCX_NET_DEVICES=eth0"),
 	"openmpi-no-openib":       fires("openmpi@4.1.4 ib ucx=1.13.1", "OMPI_MCA_btl=^openib,uct", "openmpi@5.0.0", "OMPI_MCA_pml=ob1"),
 	"openmpi-openib":          fires("openmpi@4.0.1 ib has=btl/openib,pml/ob1", "OMPI_MCA_btl_openib_allow_ib=1", "has=btl/openib,pml/ucx", "OMPI_MCA_btl=^openib"),
 	"openmpi-refuses-ucx-1.8": fires("openmpi@4.1.1 ib ucx=1.8.1", "refuses UCX 1.8.1", "openmpi@4.1.0", "ucx=1.9.0"),
@@ -99,7 +101,7 @@ var ruleCases = map[string]ruleCase{
 	"openmpi-efa-no-openib":  fires("openmpi@4.1.4 efa", "OMPI_MCA_btl=^openib", "openmpi@5.0.0"),
 	"openmpi-cxi":            fires("openmpi@5.0.5 cxi scheduler=slurm", "FI_PROVIDER=cxi", "one-host", "has=provider/tcp"),
 	"openmpi-no-fabric":      fires("openmpi@5.0.5 has=mtl/ofi", "OMPI_MCA_btl=^ofi", "n2:strange", "OMPI_MCA_pml=cm", "OMPI_MCA_btl=^tcp OMPI_MCA_mtl=ofi"),
-	"openmpi-tcp":            fires("openmpi@5.0.5", "OMPI_MCA_pml=ob1", "n2:strange", "gpu=nvidia", "OMPI_MCA_pml=ucx", "UCX_TLS=tcp", "has=mtl/portals4"),
+	"openmpi-tcp":            fires("openmpi@5.0.5", "OMPI_MCA_pml=ob1", "n2:strange", "gpu=nvidia", "OMPI_MCA_pml=ucx", "UCX_TLS=tcp", "has=mtl/portals4", "OMPI_MCA_btl=^vader,tcp"),
 	"openmpi-skip-bridges":   fires("openmpi@4.1.4 docker", "OMPI_MCA_btl_tcp_if_exclude=lo,sppp,docker0", "one-host", "OMPI_MCA_btl_tcp_if_include=eth0"),
 	"openmpi-no-single-copy": fires("openmpi@4.1.4 n2:no-ptrace", "single_copy_mechanism=none", "openmpi@5.0.0", "one-host"),
 
@@ -138,6 +140,15 @@ func TestEachRuleFiresAndKeepsQuiet(t *testing.T) {
 	}
 }
 
+func TestUCXIsChosenBesideSettingsThatKeepItsFabric(t *testing.T) {
+	for _, setting := range []string{"UCX_TLS=rc_x,sm,self", "UCX_TLS=ud", "UCX_TLS=^tcp", "UCX_NET_DEVICES=mlx5_0:1", "UCX_NET_DEVICES=ibp1s0:1", "UCX_NET_DEVICES=all"} {
+		got := strings.Join(report(load(t), describe(t, "openmpi@4.1.4 ib ucx=1.13.1 "+setting, nil)), "\n")
+		if !strings.Contains(got, "OMPI_MCA_pml=ucx") {
+			t.Errorf("%s: got %q", setting, got)
+		}
+	}
+}
+
 func TestHardwareThatWeDoNotKnowGetsNothing(t *testing.T) {
 	for _, flavor := range []string{"intel@2021.17", "openmpi@4.1.4", "openmpi@5.0.11", "mpich@4.3.2", "mvapich@4.1"} {
 		s := describe(t, flavor+" strange ucx=1.15.0 ofi=1.20.0 has=mtl/ofi,default/ofi", nil)
@@ -154,7 +165,7 @@ const (
 
 // signatureCases hold text that a signature must match in a job, and a near miss: other text, or more words.
 var signatureCases = map[string]struct{ words, fires, says, otherText, otherWords string }{
-	"provider-has-no-device": {"intel@2021.17 FI_PROVIDER=mlx", getinfoFailed, "FI_PROVIDER=mlx asks", "", "ib"},
+	"provider-has-no-device": {"mpich@4.1 FI_PROVIDER=mlx", "find_provider(170)...: OFI fi_getinfo() failure", "FI_PROVIDER=mlx asks", "", "ib"},
 	"provider-unavailable":   {"mpich@4.3", "OFI call getinfo failed (default nic=(n/a): No data available)", "FI_PROVIDER_PATH", "", "FI_PROVIDER=psm2"},
 	"intel-mlx-old-ucx":      {"intel@2019.6 ib ucx=1.5.1 FI_PROVIDER=mlx", "MPIDI_OFI_mpi_init_hook(1389):", "UCX 1.5.1", "", "ucx=1.7.0"},
 	"intel-mpirun-topology":  {"intel@2019.7 mode=vendor", `mpirun: line 103: 77 Floating point exception mpiexec.hydra "$@" 0<&0`, "TOPOLIB=ipl", "Floating point exception ./app", ""},
