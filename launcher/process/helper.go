@@ -19,7 +19,7 @@ const (
 	maxRunOutput      = 64 << 20
 	// maxComplaint is how much of the end of a helper's standard error is kept.
 	maxComplaint = 4 << 10
-	// complaintWait covers a grandchild that keeps a dead helper's standard error open.
+	// complaintWait covers a grandchild that keeps a dead helper's stream open.
 	complaintWait = 200 * time.Millisecond
 )
 
@@ -29,9 +29,10 @@ type Helper struct {
 	Stdin, Stdout *os.File
 
 	stderr    *os.File
-	stderrEnd chan struct{}
 	mu        sync.Mutex
 	complaint []byte
+	// streamEnds has a channel for each overheard stream, which closes at its end.
+	streamEnds []chan struct{}
 }
 
 // StartHelper finds a command by its own PATH and starts it. When we die it gets SIGINT: that ends
@@ -63,11 +64,8 @@ func (t *Table) StartHelper(command job.Command) (*Helper, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot run %s: %w", path, err)
 	}
-	helper := &Helper{Process: child, Stdin: pipes[0].Ours, Stdout: pipes[1].Ours, stderr: pipes[2].Ours, stderrEnd: make(chan struct{})}
-	go func() {
-		defer close(helper.stderrEnd)
-		helper.Overhear(helper.stderr)
-	}()
+	helper := &Helper{Process: child, Stdin: pipes[0].Ours, Stdout: pipes[1].Ours, stderr: pipes[2].Ours}
+	helper.Overhear(helper.stderr)
 	return helper, nil
 }
 
@@ -86,8 +84,18 @@ func lookUp(command job.Command) (string, error) {
 	return path, nil
 }
 
-// Overhear adds all that from yields to the helper's complaint.
+// Overhear adds all that from yields to the helper's complaint, in the background. Call it before the
+// helper is shared.
 func (h *Helper) Overhear(from io.Reader) {
+	end := make(chan struct{})
+	h.streamEnds = append(h.streamEnds, end)
+	go func() {
+		defer close(end)
+		h.gather(from)
+	}()
+}
+
+func (h *Helper) gather(from io.Reader) {
 	buffer := make([]byte, maxComplaint)
 	for {
 		count, err := from.Read(buffer)
@@ -101,12 +109,14 @@ func (h *Helper) Overhear(from io.Reader) {
 	}
 }
 
-// Complaint returns the end of what the helper wrote to standard error.
+// Complaint returns the end of what the helper wrote to standard error and to other overheard streams.
 func (h *Helper) Complaint() string {
 	if h.ended() {
-		select {
-		case <-h.stderrEnd:
-		case <-time.After(complaintWait):
+		for _, end := range h.streamEnds {
+			select {
+			case <-end:
+			case <-time.After(complaintWait):
+			}
 		}
 	}
 	h.mu.Lock()

@@ -123,3 +123,19 @@ func TestRun(t *testing.T) {
 		}
 	}
 }
+
+func TestAComplaintHoldsTheLastWordsOfEveryOverheardStream(t *testing.T) {
+	table := newTestTable(t)
+	for range 50 {
+		helper, err := table.StartHelper(job.Command{Argv: []string{"/bin/sh", "-c", "echo last words"}})
+		if err != nil {
+			t.Fatal(err)
+		}
+		<-helper.Done()
+		helper.Overhear(helper.Stdout)
+		if said := helper.Complaint(); said != "last words" {
+			t.Errorf("the complaint is %q", said)
+		}
+		helper.Finish(0)
+	}
+}

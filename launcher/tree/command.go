@@ -19,7 +19,7 @@ func (n *Node) RunCommand(command job.Command, returned func(*process.Helper), s
 		return nil, err
 	}
 	_ = helper.Stdin.Close()
-	go helper.Overhear(helper.Stdout)
+	helper.Overhear(helper.Stdout)
 	n.helpers.Go(func() {
 		select {
 		case <-helper.Done():
