@@ -16,14 +16,15 @@ import (
 // startByCommands has the scheduler start agents that call back.
 func (j *Job) startByCommands(bootstrap job.Bootstrap, targets []link.Target) error {
 	secret := link.NewSecret()
-	listener, err := link.Listen(secret, j.Request.Reach.Interface, j.Request.Reach.Address)
+	reach := j.Request.Reach
+	listener, err := link.Listen(secret, reach.Interface, reach.Address, reach.Ports)
 	if err != nil {
 		return err
 	}
 	j.cleanUps = append(j.cleanUps, listener.Close)
 	go listener.Serve(j.node.NewSwitchboard(targets).Accept)
 
-	invocation := agent.Invocation{Call: listener.Addresses, Listen: len(targets) > j.Setup.Fanout, Interface: j.Request.Reach.Interface}
+	invocation := agent.Invocation{Call: listener.Addresses, Listen: len(targets) > j.Setup.Fanout, Interface: reach.Interface, Ports: reach.Ports}
 	if bootstrap.SecretFolder != "" {
 		if invocation.SecretFile, err = j.writeSecret(bootstrap.SecretFolder, secret); err != nil && bootstrap.Fallback != nil {
 			j.Log.Note("falling back", "error", err)

@@ -34,9 +34,10 @@ type Invocation struct {
 	// Host is the agent's host, or HostVariable holds it.
 	Host, HostVariable string
 	SecretFile         string
-	// Listen asks the agent to take calls of other agents, on Interface if that is set.
+	// Listen asks the agent to take calls of other agents, on Interface and Ports if those are set.
 	Listen    bool
 	Interface string
+	Ports     job.IntSet
 }
 
 // Args spells the invocation, Flag first.
@@ -44,7 +45,7 @@ func (i Invocation) Args() []string {
 	args := []string{Flag}
 	for _, option := range [][2]string{
 		{"call", strings.Join(i.Call, ",")}, {"host", i.Host}, {"host-variable", i.HostVariable},
-		{"secret-file", i.SecretFile}, {"interface", i.Interface},
+		{"secret-file", i.SecretFile}, {"interface", i.Interface}, {"ports", i.Ports.String()},
 	} {
 		if option[1] != "" {
 			args = append(args, "-"+option[0]+"="+option[1])
@@ -65,6 +66,7 @@ func parseInvocation(args []string) (Invocation, error) {
 	options.StringVar(&i.HostVariable, "host-variable", "", "")
 	options.StringVar(&i.SecretFile, "secret-file", "", "")
 	options.StringVar(&i.Interface, "interface", "", "")
+	options.Func("ports", "", func(list string) (err error) { i.Ports, err = job.ParseIntSet(list); return err })
 	options.BoolVar(&i.Listen, "listen", false, "")
 	if err := options.Parse(args[1:]); err != nil {
 		return i, job.Usagef("%s is for the launcher's own use: %w", Flag, err)

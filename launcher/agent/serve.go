@@ -26,7 +26,7 @@ func Serve(tools Tools, args []string, newLog func(level string) *trace.Log) err
 	var listener *link.Listener
 	if invocation.Listen {
 		// An agent that cannot listen just gets no children.
-		if listener, _ = link.Listen(secret, invocation.Interface, ""); listener != nil {
+		if listener, _ = link.Listen(secret, invocation.Interface, "", invocation.Ports); listener != nil {
 			defer listener.Close()
 		}
 	}

@@ -113,7 +113,7 @@ func TestOnlyASilentLinkIsCut(t *testing.T) {
 
 func TestOnlyTheJobsSecretGetsThrough(t *testing.T) {
 	secret := NewSecret()
-	listener, err := Listen(secret, "", "127.0.0.1")
+	listener, err := Listen(secret, "", "127.0.0.1", nil)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -126,7 +126,7 @@ func TestOnlyTheJobsSecretGetsThrough(t *testing.T) {
 		t.Errorf("another job's secret: %v", err)
 	}
 
-	stranger, err := Listen(NewSecret(), "", "127.0.0.1")
+	stranger, err := Listen(NewSecret(), "", "127.0.0.1", nil)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -10,6 +10,8 @@ import (
 	"strconv"
 	"sync"
 	"time"
+
+	"mpishim/job"
 )
 
 const (
@@ -28,9 +30,9 @@ type Listener struct {
 	secret Secret
 }
 
-// Listen opens a port. Agents are told the address, when one is given, else those of the named
-// interface, else all of this host's.
-func Listen(secret Secret, interfaceName, address string) (*Listener, error) {
+// Listen opens a port, the first free one of ports if any are given. Agents are told the address,
+// when one is given, else those of the named interface, else all of this host's.
+func Listen(secret Secret, interfaceName, address string, ports job.IntSet) (*Listener, error) {
 	hosts := []string{address}
 	if address == "" {
 		var err error
@@ -38,7 +40,7 @@ func Listen(secret Secret, interfaceName, address string) (*Listener, error) {
 			return nil, err
 		}
 	}
-	socket, err := new(net.ListenConfig).Listen(context.Background(), "tcp", ":0")
+	socket, err := openPort(ports)
 	if err != nil {
 		return nil, fmt.Errorf("cannot open a port for the agents: %w", err)
 	}
@@ -48,6 +50,18 @@ func Listen(secret Secret, interfaceName, address string) (*Listener, error) {
 		listener.Addresses = append(listener.Addresses, net.JoinHostPort(host, strconv.Itoa(int(port))))
 	}
 	return listener, nil
+}
+
+func openPort(ports job.IntSet) (socket net.Listener, err error) {
+	if len(ports) == 0 {
+		return new(net.ListenConfig).Listen(context.Background(), "tcp", ":0")
+	}
+	for _, port := range ports {
+		if socket, err = new(net.ListenConfig).Listen(context.Background(), "tcp", ":"+strconv.Itoa(port)); err == nil {
+			return socket, nil
+		}
+	}
+	return nil, fmt.Errorf("none of the ports %s is free (%w); widen the port range, or use --shim-bootstrap ssh", ports, err)
 }
 
 func ownAddresses(interfaceName string) ([]string, error) {
