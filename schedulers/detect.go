@@ -36,7 +36,10 @@ func Detect(sys job.System, choice string) (job.Allocation, error) {
 			return m.allocation(sys)
 		}
 	}
-	if detect || wanted == job.SchedulerNone {
+	if detect {
+		return job.Allocation{Scheduler: job.SchedulerNone, Warnings: pbs.Leftovers(sys)}, nil
+	}
+	if wanted == job.SchedulerNone {
 		return job.Allocation{Scheduler: job.SchedulerNone}, nil
 	}
 	names := []string{string(job.SchedulerNone)}
@@ -46,10 +49,13 @@ func Detect(sys job.System, choice string) (job.Allocation, error) {
 	return job.Allocation{}, unknownChoice("scheduler", choice, names)
 }
 
-// ForRequest gives up made-up host names where the user has named real ones, which only the scheduler can check.
+// ForRequest lets the hosts that the user has named replace what stood in for unknown ones.
 func ForRequest(alloc job.Allocation, request job.Request) job.Allocation {
-	if alloc.Unnamed && alps.NamesHosts(request) {
+	switch named := alps.NamesHosts(request); {
+	case alloc.Unnamed && named:
 		alloc.Unnamed, alloc.Shares, alloc.Ranks = false, nil, 0
+	case alloc.Scheduler == job.SchedulerNone && (named || len(request.Layout.Hosts.Entries) > 0):
+		alloc.Warnings = nil
 	}
 	return alloc
 }

@@ -96,3 +96,18 @@ func TestVisibleDevicesTravelOnlyWithoutAScheduler(t *testing.T) {
 		}
 	}
 }
+
+func TestALonePBSVariableIsNotIgnoredInSilence(t *testing.T) {
+	named := job.Request{Layout: job.Layout{Hosts: job.HostList{Kind: job.HostsFile, Entries: make([]job.HostEntry, 1)}}}
+	for _, name := range []string{"PBS_JOBID", "PBS_NODEFILE"} {
+		sys := system(name+"=/nodes", "")
+		alloc, _ := Detect(sys, "")
+		if got := ForRequest(alloc, job.Request{}).Warnings; len(got) != 1 || !strings.HasPrefix(got[0], name+" is set") {
+			t.Errorf("%s: got the warnings %q", name, got)
+		}
+		ignored, _ := Detect(sys, "none")
+		if got := slices.Concat(ignored.Warnings, ForRequest(alloc, named).Warnings); len(got) > 0 {
+			t.Errorf("%s: warned a user who has chosen the hosts: %q", name, got)
+		}
+	}
+}

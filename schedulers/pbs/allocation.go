@@ -18,6 +18,17 @@ func Present(sys job.System) bool {
 	return sys.Env.Get("PBS_ENVIRONMENT") != "" || sys.Env.Get("PBS_JOBID") != "" && sys.Env.Get("PBS_NODEFILE") != ""
 }
 
+// Leftovers warns of a variable that is too little to be Present, so that nobody takes one host for a job's.
+func Leftovers(sys job.System) []string {
+	for _, pair := range [][2]string{{"PBS_JOBID", "PBS_NODEFILE"}, {"PBS_NODEFILE", "PBS_JOBID"}} {
+		if sys.Env.Get(pair[0]) != "" {
+			return []string{fmt.Sprintf("%s is set, but not %s or PBS_ENVIRONMENT, so this is no PBS job and only this host is used; "+
+				"name the hosts with -hostfile, or ignore PBS with --shim-scheduler none", pair[0], pair[1])}
+		}
+	}
+	return nil
+}
+
 // TorquePresent reports whether that job is Torque's.
 func TorquePresent(sys job.System) bool { return Present(sys) && isTorque(sys.Env) }
 
