@@ -9,6 +9,7 @@ import (
 	"mpishim/flavor"
 	"mpishim/job"
 	"mpishim/launcher/foreign"
+	"mpishim/launcher/process"
 	"mpishim/schedulers"
 	"mpishim/schedulers/pbs"
 	"mpishim/schedulers/slurm"
@@ -32,7 +33,7 @@ func (l *foreignLaunch) planVendor() error {
 			l.plan.World.Flavor = loaded
 		}
 	}
-	launcher, err := flavor.Launcher(l.sys, l.plan.World.Flavor, l.self)
+	launcher, err := l.vendorLauncher()
 	if err != nil {
 		return err
 	}
@@ -45,11 +46,15 @@ func (l *foreignLaunch) planVendor() error {
 
 	l.brief = foreign.NewBrief(l.plan)
 	l.brief.Unset, l.brief.Env = job.Names{vendorGuard}, l.sys.Env.Only(job.Names{"PATH"})
+	limits := process.CurrentLimits()
+	l.brief.Limits = &limits
 	l.restoreSlurm()
 	if dialect.VendorDialect(l.plan.World.Flavor).IsOpenMPI() {
 		// Open MPI sends other hosts only its own variables.
 		theirs := append(job.Names{"OMPI_*", "PMIX_*", "PRTE_*", "OPAL_*", "SLURM_*"}, schedulers.HostVariables(l.plan.Allocation)...)
 		l.brief.Env = schedulers.RankEnv(l.plan.Allocation, l.sys.Env).Without(theirs)
+	} else {
+		l.brief.FromDaemon = schedulers.HostVariables(l.plan.Allocation)
 	}
 	if dialect.VendorDialect(l.plan.World.Flavor) == job.DialectOpenMPI5 {
 		l.brief.LinePause = openMPI5LinePause
@@ -60,6 +65,16 @@ func (l *foreignLaunch) planVendor() error {
 	}
 	l.handover, err = vendor.Spell()
 	return err
+}
+
+// vendorLauncher finds the library's mpirun. A dry run may be a preview of another machine, and does without.
+func (l *foreignLaunch) vendorLauncher() (string, error) {
+	launcher, err := flavor.Launcher(l.sys, l.plan.World.Flavor, l.self)
+	if action := l.plan.Request.Action; err != nil && (action == job.ActionDryRun || action == job.ActionDryRunJSON) {
+		l.plan.Warnings = append(l.plan.Warnings, err.Error())
+		return "mpirun", nil
+	}
+	return launcher, err
 }
 
 // withoutScript steps round Intel's mpirun, a shell script that passes no signal on to mpiexec.hydra.

@@ -18,6 +18,8 @@ var vendorFlagVariables = job.Names{
 	"I_MPI_HYDRA_HOST_FILE", "I_MPI_PERHOST", "I_MPI_JOB_TIMEOUT", "I_MPI_MPIEXEC_TIMEOUT", "I_MPI_HYDRA_BOOTSTRAP*",
 	"I_MPI_HYDRA_RMK", "I_MPI_PIN*",
 	"OMPI_MCA_rmaps*", "OMPI_MCA_hwloc_base_binding_policy", "OMPI_MCA_hwloc_base_cpu_*", "OMPI_MCA_orte_default_hostfile",
+	"OMPI_MCA_hwloc_base_bind_to_*", "OMPI_MCA_hwloc_base_slot_list", "OMPI_MCA_hwloc_base_report_bindings",
+	"OMPI_MCA_orte_tag_output", "OMPI_MCA_orte_timestamp_output", "PRTE_MCA_prte_tag_output",
 	"OMPI_MCA_orte_rankfile", "OMPI_MCA_mca_base_env_list", "OMPI_MCA_plm_rsh_agent", "OMPI_MCA_plm_rsh_args",
 	"PRTE_MCA_rmaps*", "PRTE_MCA_hwloc_default_*", "PRTE_MCA_prte_default_hostfile", "PRTE_MCA_plm_ssh_agent", "PRTE_MCA_plm_ssh_args",
 }

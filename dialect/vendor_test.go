@@ -36,12 +36,12 @@ func TestVendorCommands(t *testing.T) {
 		}
 		handover, err := Vendor{
 			Path: "mpirun", Plan: plan, Bootstrap: c.bootstrap, Entry: []string{"keep"}, Forward: job.Env{"BRIEF=1"},
-			Env: job.Env{"SECRET=s", "MPIEXEC_TIMEOUT=5"},
+			Env: job.Env{"SECRET=s", "MPIEXEC_TIMEOUT=5", "OMPI_MCA_orte_tag_output=1"},
 		}.Spell()
 		if got := fmt.Sprintf("%v %q %v", handover.Argv, handover.File, err); !strings.Contains(got, c.want) {
 			t.Errorf("got %s, want %s", got, c.want)
 		}
-		if handover.Env.Get("RULE") != "on" || handover.Env.Has("MPIEXEC_TIMEOUT") {
+		if handover.Env.Get("RULE") != "on" || handover.Env.Has("MPIEXEC_TIMEOUT") || handover.Env.Has("OMPI_MCA_orte_tag_output") {
 			t.Errorf("the launcher's own environment is %v", handover.Env)
 		}
 	}

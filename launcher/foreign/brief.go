@@ -21,6 +21,7 @@ import (
 	"time"
 
 	"mpishim/job"
+	"mpishim/launcher/process"
 )
 
 const (
@@ -45,6 +46,10 @@ type Brief struct {
 	// Defaults yields to the keeper's own environment, and Env beats it.
 	Defaults, Env job.Env
 	Unset         job.Names
+	// FromDaemon names what belongs to a host, which Hydra replaces with the launcher's values.
+	FromDaemon job.Names
+	// Limits, when set, are the script's, which a vendor's daemon on another host lacks.
+	Limits *process.Limits
 
 	Output         job.Output
 	Stdin          job.RankChoice

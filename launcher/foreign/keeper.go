@@ -36,6 +36,9 @@ func (k *Keeper) keep(table *process.Table, received <-chan os.Signal) (int, err
 	if err := k.takeSeat(); err != nil {
 		return 0, err
 	}
+	if k.Brief.Limits != nil {
+		k.Brief.Limits.Apply()
+	}
 	spec, err := k.describe()
 	if err != nil {
 		return 0, err

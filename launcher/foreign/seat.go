@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -73,9 +74,21 @@ func (k *Keeper) describe() (process.Spec, error) {
 }
 
 func (k *Keeper) rankEnv(program Program) job.Env {
-	own := k.Sys.Env.Without(append(job.Names{BriefPrefix + "*"}, k.Brief.Unset...))
+	own := k.hostEnv().Without(append(job.Names{BriefPrefix + "*"}, k.Brief.Unset...))
 	env := slices.Concat(k.Brief.Defaults, own, k.Brief.Env).Without(program.Unset)
 	return env.With(slices.Concat(program.Env, k.seat.Env, k.identity(), job.Env{"PWD=" + program.Dir})...)
+}
+
+// hostEnv is the keeper's environment, with the host's variables as the daemon above it got them.
+func (k *Keeper) hostEnv() job.Env {
+	if len(k.Brief.FromDaemon) == 0 {
+		return k.Sys.Env
+	}
+	text, err := os.ReadFile("/proc/" + strconv.Itoa(k.parent) + "/environ")
+	if err != nil {
+		return k.Sys.Env
+	}
+	return k.Sys.Env.Without(k.Brief.FromDaemon).With(job.Env(strings.Split(string(text), "\x00")).Only(k.Brief.FromDaemon)...)
 }
 
 // identity gives the rank's place, in our names and in those of the dialect's launcher.
