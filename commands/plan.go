@@ -1,6 +1,7 @@
 package commands
 
 import (
+	"fmt"
 	"math/rand/v2"
 	"slices"
 
@@ -142,13 +143,17 @@ func (l *launch) checkPrograms(d *decision, greetings []*link.Greeting) error {
 // amend adds a verdict to the plan. Of two values for one variable the later stands.
 func (d *decision) amend(verdict rules.Verdict) {
 	d.Warnings = append(d.Warnings, verdict.Warnings...)
-	var entries job.Env
 	for _, set := range verdict.Env {
 		d.Env = append(slices.DeleteFunc(d.Env, func(old job.Assignment) bool { return old.Name == set.Name }), set)
-		entries = append(entries, set.Name+"="+set.Value)
-	}
-	for i := range d.World.Programs {
-		d.World.Programs[i].Env = d.World.Programs[i].Env.With(entries...)
+		for i, requested := range d.Request.Programs {
+			// The rules saw one value for the whole job, and merged only that.
+			if own, has := requested.Env.Lookup(set.Name); has && own != d.situation.Env.Get(set.Name) {
+				d.Warnings = append(d.Warnings, fmt.Sprintf("program %d (%s) keeps its own %s=%s, where the others get %s (%s)",
+					i+1, shellWords(requested.Argv), set.Name, own, set.Value, set.Rule))
+				continue
+			}
+			d.World.Programs[i].Env = d.World.Programs[i].Env.With(set.Name + "=" + set.Value)
+		}
 	}
 }
 

@@ -1,0 +1,24 @@
+package commands
+
+import (
+	"slices"
+	"testing"
+
+	"mpishim/job"
+	"mpishim/rules"
+)
+
+func TestAMergedListLeavesAnotherProgramsOwnListAlone(t *testing.T) {
+	d := &decision{situation: rules.Situation{Env: job.Env{"OMPI_MCA_coll=^han"}}}
+	d.Request.Programs = []job.Program{{Env: job.Env{"OMPI_MCA_coll=^han"}}, {Env: job.Env{"OMPI_MCA_coll=basic"}}, {}}
+	d.World.Programs = slices.Clone(d.Request.Programs)
+	d.amend(rules.Verdict{Env: []job.Assignment{{Name: "OMPI_MCA_coll", Value: "^han,hcoll", Rule: "no-hcoll"}}})
+
+	var got []string
+	for _, program := range d.World.Programs {
+		got = append(got, program.Env.Get("OMPI_MCA_coll"))
+	}
+	if want := []string{"^han,hcoll", "basic", "^han,hcoll"}; !slices.Equal(got, want) || len(d.Warnings) != 1 {
+		t.Errorf("the programs got %q, want %q; warnings: %q", got, want, d.Warnings)
+	}
+}
