@@ -78,7 +78,13 @@ func (p *placer) visibleGPUs(gpus []job.GPU, chosen []int) job.Env {
 	}
 	switch list := strings.Join(ids, ","); gpus[0].Vendor {
 	case "nvidia":
-		return job.Env{"CUDA_VISIBLE_DEVICES=" + list}
+		env := job.Env{"CUDA_VISIBLE_DEVICES=" + list}
+		// We count by PCI address, and CUDA by speed. Numbers that were handed to us keep their meaning.
+		chosenBefore := func(env job.Env) bool { return env.Has("CUDA_DEVICE_ORDER") || env.Has("CUDA_VISIBLE_DEVICES") }
+		if !chosenBefore(p.in.Env) && !slices.ContainsFunc(p.in.Request.Programs, func(program job.Program) bool { return chosenBefore(program.Env) }) {
+			env = append(env, "CUDA_DEVICE_ORDER=PCI_BUS_ID")
+		}
+		return env
 	case "intel":
 		return job.Env{"ZE_AFFINITY_MASK=" + list}
 	default:
