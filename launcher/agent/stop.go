@@ -171,10 +171,10 @@ func (a *Agent) endStrays() (writers []string) {
 			}
 		}
 		a.killAt = time.Now().Add(a.setup.Timing.Grace)
-		signalAll(strays, syscall.SIGTERM)
+		process.SignalAll(strays, syscall.SIGTERM)
 	} else {
 		// The members of a rank's own group had the signal with it.
-		signalAll(slices.DeleteFunc(slices.Clone(strays), a.inRankGroup), syscall.SIGTERM)
+		process.SignalAll(slices.DeleteFunc(slices.Clone(strays), a.inRankGroup), syscall.SIGTERM)
 	}
 	if len(strays) > 0 {
 		a.awaitStrays(a.killAt, func() bool { return true })
@@ -185,7 +185,7 @@ func (a *Agent) endStrays() (writers []string) {
 	a.escapees.Release()
 	if len(strays) > 0 {
 		a.awaitStrays(time.Now().Add(killWait), func() bool {
-			signalAll(a.Processes.Strays(), syscall.SIGKILL)
+			process.SignalAll(a.Processes.Strays(), syscall.SIGKILL)
 			return true
 		})
 	}
@@ -206,14 +206,8 @@ func (a *Agent) awaitStrays(deadline time.Time, goOn func() bool) []int {
 			return strays
 		}
 		if event, _ := a.inbox.Take(); event == link.Stop(syscall.SIGKILL) {
-			signalAll(strays, syscall.SIGKILL)
+			process.SignalAll(strays, syscall.SIGKILL)
 		}
 		time.Sleep(pause)
-	}
-}
-
-func signalAll(pids []int, signal syscall.Signal) {
-	for _, pid := range pids {
-		_ = syscall.Kill(pid, signal)
 	}
 }

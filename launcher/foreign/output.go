@@ -94,6 +94,7 @@ func (o *rankOutput) pass(from *os.File, origin job.Origin) error {
 	if err != nil {
 		return err
 	}
+	lines := &lineWriter{to: to}
 	buffer, midLine, owed := make([]byte, outputPiece), false, time.Duration(0)
 	for {
 		count, readErr := o.read(from, buffer)
@@ -109,8 +110,8 @@ func (o *rankOutput) pass(from *os.File, origin job.Origin) error {
 		if readErr != nil && midLine && prefix != "" {
 			text = append(text, '\n')
 		}
-		if _, err := to.Write(text); err != nil || readErr != nil {
-			return err
+		if err := lines.write(text); err != nil || readErr != nil {
+			return lines.flush()
 		}
 		if owed += o.pause(origin.Stream, text); owed >= leastSleep {
 			time.Sleep(owed)

@@ -222,18 +222,21 @@ func (r *run) escalate() {
 	}
 }
 
-// sweep ends the orphans of our children, after leaving them some time to end by themselves.
+// sweep ends the orphans of our children, after leaving them some time to end by themselves. SIGTERM
+// comes first, on which an srun ends its step on every host; after SIGKILL the step would run on.
 func sweep(table *process.Table, patience time.Duration) {
 	const poll = 5 * time.Millisecond
-	for start := time.Now(); time.Since(start) < patience+ownCleanup; time.Sleep(poll) {
+	warned := false
+	for start := time.Now(); time.Since(start) < patience+2*ownCleanup; time.Sleep(poll) {
 		strays := table.Strays()
-		if len(strays) == 0 {
+		switch waited := time.Since(start); {
+		case len(strays) == 0:
 			return
-		}
-		if time.Since(start) >= patience {
-			for _, pid := range strays {
-				_ = syscall.Kill(pid, syscall.SIGKILL)
-			}
+		case waited >= patience+ownCleanup:
+			process.SignalAll(strays, syscall.SIGKILL)
+		case waited >= patience && !warned:
+			warned = true
+			process.SignalAll(strays, syscall.SIGTERM)
 		}
 	}
 }

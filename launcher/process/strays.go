@@ -48,6 +48,13 @@ func (t *Table) Strays() []int {
 	return strays
 }
 
+// SignalAll signals each of the processes.
+func SignalAll(pids []int, signal unix.Signal) {
+	for _, pid := range pids {
+		_ = unix.Kill(pid, signal)
+	}
+}
+
 // Family lists a process and its descendants, parents first.
 func Family(pid int) []int {
 	family := []int{pid}

@@ -1,0 +1,58 @@
+package foreign
+
+import (
+	"bytes"
+	"io"
+	"sync"
+	"time"
+)
+
+// lineLinger is how long the start of a line waits for its end.
+const lineLinger = 500 * time.Millisecond
+
+// A lineWriter writes a line in one piece where it can, since the other launcher mixes the pieces
+// of different ranks as they come.
+type lineWriter struct {
+	to io.Writer
+
+	mu    sync.Mutex
+	held  []byte
+	timer *time.Timer
+	err   error
+}
+
+func (w *lineWriter) write(text []byte) error {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.held = append(w.held, text...)
+	if whole := bytes.LastIndexByte(w.held, '\n') + 1; len(w.held)-whole < outputPiece {
+		w.send(whole)
+	} else {
+		w.send(len(w.held))
+	}
+	if len(w.held) > 0 && w.timer == nil {
+		w.timer = time.AfterFunc(lineLinger, func() { _ = w.flush() }) // the next call returns its error
+	}
+	return w.err
+}
+
+func (w *lineWriter) flush() error {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.send(len(w.held))
+	return w.err
+}
+
+func (w *lineWriter) send(count int) {
+	if count == 0 {
+		return
+	}
+	if w.timer != nil {
+		w.timer.Stop()
+		w.timer = nil
+	}
+	if w.err == nil {
+		_, w.err = w.to.Write(w.held[:count])
+	}
+	w.held = w.held[:copy(w.held, w.held[count:])]
+}
