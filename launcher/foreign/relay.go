@@ -4,7 +4,6 @@ import (
 	"errors"
 	"io"
 	"os"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"syscall"
@@ -12,6 +11,7 @@ import (
 
 	"mpishim/job"
 	"mpishim/launcher/process"
+	"mpishim/launcher/streams"
 )
 
 const (
@@ -19,8 +19,6 @@ const (
 	// lingerTime is how long a stream may stay silent, once the child has ended, before it is given up:
 	// a daemon that the child left may hold it open.
 	lingerTime = 200 * time.Millisecond
-	// sampleSize is kept of the start, and at least that of the end, of each stream.
-	sampleSize = 32 << 10
 )
 
 // childStreams are the pipes from a child's stdout and stderr, as far as we read them.
@@ -63,8 +61,8 @@ type relay struct {
 	failures chan job.Failure
 	copies   sync.WaitGroup
 
-	mu      sync.Mutex
-	samples [2]struct{ head, tail []byte }
+	mu     sync.Mutex
+	sample streams.Sample
 }
 
 func newRelay() (*relay, error) {
@@ -125,18 +123,12 @@ func outputFailure(err error) job.Failure {
 func (r *relay) keep(stream job.Stream, data []byte) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	kept := &r.samples[stream]
-	room := min(len(data), sampleSize-len(kept.head))
-	kept.head, kept.tail = append(kept.head, data[:room]...), append(kept.tail, data[room:]...)
-	if len(kept.tail) > 2*sampleSize {
-		kept.tail = slices.Delete(kept.tail, 0, len(kept.tail)-sampleSize)
-	}
+	r.sample.Add(stream, data)
 }
 
 // printed returns a sample of the output, for failure signatures.
 func (r *relay) printed() []byte {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	errs, outs := r.samples[job.Stderr], r.samples[job.Stdout]
-	return slices.Concat(errs.head, errs.tail, []byte{'\n'}, outs.head, outs.tail)
+	return r.sample.Bytes()
 }

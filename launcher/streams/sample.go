@@ -10,9 +10,11 @@ import (
 // complain either while they start or as they die.
 const sampleSize = 32 << 10
 
-type sample [2]struct{ head, tail []byte }
+// A Sample is a bounded part of a job's output, for matching failure signatures.
+type Sample [2]struct{ head, tail []byte }
 
-func (s *sample) add(stream job.Stream, data []byte) {
+// Add takes the next piece of a stream.
+func (s *Sample) Add(stream job.Stream, data []byte) {
 	kept := &s[stream]
 	room := min(len(data), sampleSize-len(kept.head))
 	kept.head = append(kept.head, data[:room]...)
@@ -23,6 +25,7 @@ func (s *sample) add(stream job.Stream, data []byte) {
 	kept.tail = append(kept.tail, data...)
 }
 
-func (s *sample) bytes() []byte {
+// Bytes joins what was kept, stderr first.
+func (s *Sample) Bytes() []byte {
 	return bytes.Join([][]byte{s[job.Stderr].head, s[job.Stderr].tail, {'\n'}, s[job.Stdout].head, s[job.Stdout].tail}, nil)
 }

@@ -108,13 +108,13 @@ func TestABrokenTaggedLineIsTaggedAgain(t *testing.T) {
 }
 
 func TestTheSampleKeepsBothEndsWithinItsBound(t *testing.T) {
-	var s sample
-	s.add(job.Stderr, []byte("first"))
+	var s Sample
+	s.Add(job.Stderr, []byte("first"))
 	for range 1000 {
-		s.add(job.Stderr, bytes.Repeat([]byte{'.'}, 999))
+		s.Add(job.Stderr, bytes.Repeat([]byte{'.'}, 999))
 	}
-	s.add(job.Stderr, []byte("last"))
-	if kept := s.bytes(); !bytes.HasPrefix(kept, []byte("first")) || !bytes.HasSuffix(kept, []byte("last\n")) || len(kept) > 3*sampleSize+1 {
+	s.Add(job.Stderr, []byte("last"))
+	if kept := s.Bytes(); !bytes.HasPrefix(kept, []byte("first")) || !bytes.HasSuffix(kept, []byte("last\n")) || len(kept) > 3*sampleSize+1 {
 		t.Errorf("the sample of %d bytes lacks an end or is too long", len(kept))
 	}
 }

@@ -41,7 +41,7 @@ type Writer struct {
 	files    files
 	// holding has the sinks in which output waits behind an open line.
 	holding map[*sink]bool
-	sample  sample
+	sample  Sample
 	broken  map[io.Writer]bool
 }
 
@@ -112,7 +112,7 @@ func (w *Writer) StuckFor() time.Duration {
 }
 
 // Sample returns the start and the end of each stream, once the Writer has closed.
-func (w *Writer) Sample() []byte { return w.sample.bytes() }
+func (w *Writer) Sample() []byte { return w.sample.Bytes() }
 
 func (w *Writer) loop() {
 	defer close(w.done)
@@ -180,7 +180,7 @@ func (w *Writer) stream(stream job.Stream) io.Writer {
 }
 
 func (w *Writer) show(output link.Output) {
-	w.sample.add(output.Stream, output.Data)
+	w.sample.Add(output.Stream, output.Data)
 	if len(w.Options.Only) > 0 && !w.Options.Only.Has(output.ID.Rank) {
 		return
 	}
