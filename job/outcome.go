@@ -1,6 +1,10 @@
 package job
 
-import "slices"
+import (
+	"errors"
+	"slices"
+	"syscall"
+)
 
 // An Outcome is how a run ended.
 type Outcome struct {
@@ -58,6 +62,16 @@ type Stack struct {
 	Frames []string
 	// Problem says why there are no frames.
 	Problem string
+}
+
+// OutputFailure is the failure for an error in writing the ranks' output. A reader that left gives
+// SIGPIPE's status, as for any program before "| head".
+func OutputFailure(err error) Failure {
+	failure := Failure{Kind: FailedOutput, Code: StatusLaunch, Text: err.Error()}
+	if errors.Is(err, syscall.EPIPE) {
+		failure.Code = StatusSignal + int(syscall.SIGPIPE)
+	}
+	return failure
 }
 
 // Status is the exit status of a job whose first failure this is.

@@ -1,7 +1,6 @@
 package launcher
 
 import (
-	"errors"
 	"syscall"
 
 	"mpishim/job"
@@ -81,14 +80,6 @@ func (j *Job) lost(lost link.Lost) {
 			}
 		}
 	}
-}
-
-func (j *Job) outputFailed(err error) {
-	failure := job.Failure{Kind: job.FailedOutput, Code: job.StatusLaunch, Text: err.Error()}
-	if errors.Is(err, syscall.EPIPE) {
-		failure.Code = job.StatusSignal + int(syscall.SIGPIPE)
-	}
-	j.fail(failure)
 }
 
 // fail ends the job for a failure.

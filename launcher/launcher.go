@@ -103,7 +103,7 @@ func New(options Options) *Job {
 	j.writer = streams.NewWriter(streams.Config{
 		Options: j.Request.Output, Stdout: j.Stdout, Stderr: j.Stderr,
 		Credit: func(host, amount int) { j.send(host, link.Credit(amount)) },
-		Failed: func(err error) { j.inbox.Put(func() { j.outputFailed(err) }) },
+		Failed: func(err error) { j.inbox.Put(func() { j.fail(job.OutputFailure(err)) }) },
 	})
 	if j.Request.Timeout > 0 {
 		j.after(j.Request.Timeout, j.timedOut)

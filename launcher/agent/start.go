@@ -168,9 +168,7 @@ func (a *Agent) startRank(l *launch, id job.RankID, place int) (*process.Process
 	}
 	child, err := a.Processes.Start(spec)
 	if errors.Is(err, syscall.ENOEXEC) && isText(firstLine(a.System, program.Path)) {
-		// A script with no "#!" line is sh's, as under a shell or execvp.
-		spec.Path, spec.Argv = "/bin/sh", slices.Concat([]string{"sh", program.Path}, program.Argv[1:])
-		child, err = a.Processes.Start(spec)
+		child, err = a.Processes.Start(spec.ThroughShell())
 	}
 	streams.handOver(err == nil)
 	if err != nil {

@@ -57,7 +57,7 @@ func (k *Keeper) keep(table *process.Table, received <-chan os.Signal) (int, err
 	table.AdoptOrphans()
 	rank, err := table.Start(spec)
 	if errors.Is(err, syscall.ENOEXEC) {
-		rank, err = table.Start(throughShell(spec))
+		rank, err = table.Start(spec.ThroughShell())
 	}
 	if err != nil {
 		return 0, job.Faultf(job.StatusNotExecutable, "%s: %w", spec.Path, err)
@@ -83,15 +83,9 @@ func become(spec process.Spec) error {
 		err = syscall.Exec(spec.Path, spec.Argv, spec.Env)
 	}
 	if errors.Is(err, syscall.ENOEXEC) {
-		return become(throughShell(spec))
+		return become(spec.ThroughShell())
 	}
 	return job.Faultf(job.StatusNotExecutable, "%s: %w", spec.Path, err)
-}
-
-// throughShell runs a script that lacks "#!" as execvp(3) would.
-func throughShell(spec process.Spec) process.Spec {
-	spec.Path, spec.Argv = "/bin/sh", append([]string{"sh", spec.Path}, spec.Argv[1:]...)
-	return spec
 }
 
 // chooseInput gives end-of-file to a rank that is not to read: Hydra would leave it waiting, and srun

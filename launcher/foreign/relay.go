@@ -1,12 +1,11 @@
 package foreign
 
 import (
-	"errors"
+	"fmt"
 	"io"
 	"os"
 	"sync"
 	"sync/atomic"
-	"syscall"
 	"time"
 
 	"mpishim/job"
@@ -97,7 +96,7 @@ func (r *relay) pass(from *os.File, stream job.Stream) {
 		r.keep(stream, data)
 		if _, err := to.Write(data); err != nil && len(data) > 0 {
 			to = io.Discard
-			r.failures <- outputFailure(err)
+			r.failures <- job.OutputFailure(fmt.Errorf("cannot write the ranks' output: %w", err))
 		}
 	}
 	// Hydra and srun keep the streams apart, but a site's wrapper may not.
@@ -110,14 +109,6 @@ func (r *relay) pass(from *os.File, stream job.Stream) {
 			return
 		}
 	}
-}
-
-func outputFailure(err error) job.Failure {
-	failure := job.Failure{Kind: job.FailedOutput, Code: job.StatusLaunch, Text: "cannot write the ranks' output: " + err.Error()}
-	if errors.Is(err, syscall.EPIPE) {
-		failure.Code = job.StatusSignal + int(syscall.SIGPIPE)
-	}
-	return failure
 }
 
 func (r *relay) keep(stream job.Stream, data []byte) {

@@ -35,6 +35,12 @@ type Spec struct {
 	Orphaned syscall.Signal
 }
 
+// ThroughShell runs a script that lacks "#!" as a shell or execvp(3) would.
+func (s Spec) ThroughShell() Spec {
+	s.Path, s.Argv = "/bin/sh", append([]string{"sh", s.Path}, s.Argv[1:]...)
+	return s
+}
+
 // A Process is a child that leads a process group of its own.
 type Process struct {
 	PID int
