@@ -1,0 +1,76 @@
+package link
+
+import (
+	"syscall"
+	"time"
+
+	"mpishim/job"
+	"mpishim/launcher/process"
+)
+
+func endingBodies() []any {
+	return []any{Lost{}, Exit{}, Abort{}, Waiting(0), Signal(0), Interrupted(0), Suspend(false), Stop(0), End(false), Done{}}
+}
+
+// Timing holds the limits on waiting.
+type Timing struct {
+	// Grace lies between the signal that asks ranks to end and SIGKILL.
+	Grace time.Duration
+	// TermGrace replaces Grace after a SIGTERM from outside.
+	TermGrace time.Duration
+	// Silence is how long a link may be quiet before it counts as cut.
+	Silence time.Duration
+	// Connect is how long an agent may take to appear.
+	Connect time.Duration
+}
+
+// Lost says that the link to the first of Hosts broke. The others lay behind it.
+type Lost struct {
+	Hosts []int
+	Text  string
+}
+
+// Exit tells how a rank ended, or why it did not start.
+type Exit struct {
+	ID      job.RankID
+	Status  process.Status
+	Stage   job.Stage
+	Problem Problem
+}
+
+// Abort passes on MPI_Abort.
+type Abort struct {
+	ID   job.RankID
+	Code int
+	Text string
+}
+
+// Waiting says that a rank of this world has entered a fence.
+type Waiting int
+
+// Signal is passed on to the ranks.
+type Signal syscall.Signal
+
+// Interrupted says that an agent was itself told to end.
+type Interrupted syscall.Signal
+
+// Suspend stops the ranks or lets them go on. A suspended link may stay silent.
+type Suspend bool
+
+// Stop ends the ranks with this signal and, after the grace, SIGKILL.
+type Stop syscall.Signal
+
+// StopAfterTerm is the Stop for a SIGTERM from outside, with the longer grace.
+const StopAfterTerm = -Stop(syscall.SIGTERM)
+
+// End asks an agent to clean up.
+type End bool
+
+// Done is an agent's last message.
+type Done struct {
+	Progress []job.Progress
+	// Ended names the programs that ranks had left running.
+	Ended []string
+	// LoadedMPI is as in job.Outcome.
+	LoadedMPI string
+}

@@ -1,0 +1,58 @@
+package link
+
+import "mpishim/job"
+
+func reachBodies() []any {
+	return []any{Call{}, Redirect{}, Branch{}, Greeting{}, Unreached{}, ping(false)}
+}
+
+// Call opens a link from an agent that a scheduler started.
+type Call struct {
+	// Name is the host that the agent takes itself for.
+	Name string
+	// Addresses says where it takes calls of other agents.
+	Addresses []string
+	// Direct says that it could not reach the parent that it was given.
+	Direct bool
+}
+
+// Redirect tells a caller its host number, in the message, and its parent.
+type Redirect struct{ Addresses []string }
+
+// A Target is a host to reach.
+type Target struct {
+	Host       int
+	Name, User string
+}
+
+// Branch asks an agent to start agents on other hosts.
+type Branch struct {
+	// Shell is ssh with its options, and Line is what the remote login shell gets.
+	Shell   []string
+	Line    string
+	Targets []Target
+}
+
+// Greeting reports a host's survey.
+type Greeting struct {
+	// Facts is left out on a link that has already carried equal ones; Digest then names them.
+	Facts  *job.Facts
+	Digest [32]byte
+	// Problems has an entry for each program, and Fault says why the survey itself failed.
+	Problems []Problem
+	Fault    Problem
+}
+
+// A Problem is why something cannot run. The zero value is none.
+type Problem struct {
+	Status int
+	Text   string
+}
+
+// Unreached says that the first of Branch's targets could not be started, nor therefore the rest.
+type Unreached struct {
+	Branch Branch
+	Text   string
+}
+
+type ping bool

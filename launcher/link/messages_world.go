@@ -1,0 +1,28 @@
+package link
+
+import (
+	"mpishim/job"
+	"mpishim/pmi"
+)
+
+func worldBodies() []any {
+	return []any{Start{}, Started{}, &pmi.Up{}, &pmi.Down{}}
+}
+
+// Start makes a world known, and starts its ranks on this host.
+type Start struct {
+	World *job.World
+	Stdin job.RankChoice
+	// OwnStdin hands the rank the agent's own stdin, in place of Input.
+	OwnStdin              bool
+	Terminal, MergeStderr bool
+	// Report asks for Started.
+	Report bool
+}
+
+// Started tells where a rank really runs.
+type Started struct {
+	ID   job.RankID
+	PID  int
+	CPUs job.IntSet
+}
