@@ -63,7 +63,7 @@ func awaitTyping(terminal int) {
 		if _, err := unix.Poll([]unix.PollFd{{Fd: int32(terminal), Events: unix.POLLIN}}, -1); err == unix.EINTR {
 			continue
 		}
-		if foreground, err := unix.IoctlGetUint32(terminal, unix.TIOCGPGRP); err != nil || int(foreground) == syscall.Getpgrp() {
+		if inForeground(terminal) {
 			return
 		}
 		time.Sleep(foregroundPoll)

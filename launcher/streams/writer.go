@@ -43,6 +43,9 @@ type Writer struct {
 	holding map[*sink]bool
 	sample  Sample
 	broken  map[io.Writer]bool
+	// unfinished says of our streams whether they stand in mid-line.
+	unfinished  [2]bool
+	statusShown bool
 }
 
 type (
@@ -135,6 +138,8 @@ func (w *Writer) loop() {
 		case note:
 			ours := source{job.RankID{World: -1}, event.stream}
 			w.offer(w.terminal[event.stream], piece{source: ours, to: w.stream(event.stream), data: []byte(event.text), last: true})
+		case statusText:
+			w.drawStatus(event)
 		case closing:
 			w.finish()
 			return
@@ -164,6 +169,7 @@ func (w *Writer) await() {
 }
 
 func (w *Writer) finish() {
+	w.eraseStatus()
 	for s := range w.holding {
 		for len(s.waiting) > 0 {
 			s.breakLine(time.Now())
@@ -239,6 +245,11 @@ func (w *Writer) xmlTag(opening string) {
 }
 
 func (w *Writer) write(to io.Writer, data []byte) {
+	w.makeRoom(to, data)
+	w.writeAll(to, data)
+}
+
+func (w *Writer) writeAll(to io.Writer, data []byte) {
 	if w.broken[to] {
 		return
 	}
