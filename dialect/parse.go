@@ -176,11 +176,7 @@ func (p *parser) takeOption(word string, args []string) (rest []string, err erro
 		args = append([]string{attached}, args...)
 	}
 	if setting, ours := strings.CutPrefix(name, "shim-"); ours {
-		if len(args) == 0 {
-			return nil, job.Usagef("%s needs a value", typed)
-		}
-		p.request.Settings[setting] = args[0]
-		return args[1:], nil
+		return p.takeSetting(typed, setting, args, hasAttached)
 	}
 	row, err := p.lookUp(typed, name)
 	if err != nil {
