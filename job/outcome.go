@@ -4,6 +4,7 @@ import (
 	"errors"
 	"slices"
 	"syscall"
+	"time"
 )
 
 // An Outcome is how a run ended.
@@ -14,6 +15,8 @@ type Outcome struct {
 	Worlds   []*World
 	// Statuses holds the exit status of each rank of the first world.
 	Statuses []int
+	// Usage holds what each rank of the first world used. It is zero for one that was not seen to end.
+	Usage []Usage
 	// Progress tells how far each rank came.
 	Progress []Progress
 	// LoadedMPI is the file of an MPI that a rank was seen to run before any on its host had spoken to us.
@@ -22,6 +25,13 @@ type Outcome struct {
 	Printed []byte
 	// Stacks holds the ranks' stacks, when they were asked for and the time ran out.
 	Stacks []Stack
+}
+
+// Usage is what a process used, with the children that it waited for.
+type Usage struct {
+	User, System time.Duration
+	// PeakMemory is the resident size of the largest of them, in bytes.
+	PeakMemory int64
 }
 
 // AnyContact reports whether one of the ranks has spoken to the launcher.

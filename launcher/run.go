@@ -17,6 +17,7 @@ type worldState struct {
 	*job.World
 	start    link.Start
 	statuses []int
+	usage    []job.Usage
 	exited   []bool
 	// waiting says that a rank has entered a fence.
 	waiting bool
@@ -59,7 +60,7 @@ func (j *Job) Run(world *job.World, spawner Spawner) (job.Outcome, error) {
 		j.writer.Note(job.Stderr, j.Voice.Leftovers(j.ending.leftOn, j.ending.leftovers))
 	}
 	j.flushOutput()
-	j.outcome.Statuses = j.worlds[0].statuses
+	j.outcome.Statuses, j.outcome.Usage = j.worlds[0].statuses, j.worlds[0].usage
 	return j.outcome, nil
 }
 
@@ -70,7 +71,9 @@ func (j *Job) startWorld(world *job.World, start link.Start) error {
 	start.World, start.Report = world, j.Request.ReportBindings
 	start.Terminal, start.MergeStderr = j.Request.Output.Terminal, j.Request.Output.MergeStderr
 	count := len(world.Ranks)
-	j.worlds = append(j.worlds, &worldState{World: world, start: start, statuses: make([]int, count), exited: make([]bool, count)})
+	j.worlds = append(j.worlds, &worldState{
+		World: world, start: start, statuses: make([]int, count), usage: make([]job.Usage, count), exited: make([]bool, count),
+	})
 	j.outcome.Worlds = append(j.outcome.Worlds, world)
 	j.ending.running += count
 	j.send(link.AllHosts, start)

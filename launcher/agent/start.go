@@ -76,7 +76,7 @@ func (a *Agent) startWorld(start link.Start) {
 		if child != nil {
 			id := job.RankID{World: l.World.ID, Rank: l.local[place]}
 			a.running[id] = child
-			go func() { a.inbox.Put(reaped{id, child.Status()}) }()
+			go func() { a.inbox.Put(reaped{id, child.Status(), child.Usage()}) }()
 		}
 	}
 }

@@ -28,6 +28,7 @@ type (
 	reaped struct {
 		id     job.RankID
 		status process.Status
+		usage  job.Usage
 	}
 	// patrol holds the pause that led up to it.
 	patrol     time.Duration
@@ -78,7 +79,7 @@ func (a *Agent) noteExit(exit reaped) {
 		return // given up on
 	}
 	delete(a.running, exit.id)
-	a.send(link.Exit{ID: exit.id, Status: exit.status, Stage: a.wireup.Exited(exit.id)})
+	a.send(link.Exit{ID: exit.id, Status: exit.status, Usage: exit.usage, Stage: a.wireup.Exited(exit.id)})
 	if child.GroupEmpty() {
 		child.Release()
 	} else {
@@ -141,7 +142,7 @@ func (a *Agent) kill() {
 
 func (a *Agent) giveUp() {
 	for id := range a.running {
-		a.noteExit(reaped{id, process.Status{Signal: syscall.SIGKILL}})
+		a.noteExit(reaped{id: id, status: process.Status{Signal: syscall.SIGKILL}})
 	}
 }
 

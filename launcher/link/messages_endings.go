@@ -36,6 +36,7 @@ type Exit struct {
 	Status  process.Status
 	Stage   job.Stage
 	Problem Problem
+	Usage   job.Usage
 }
 
 // Abort passes on MPI_Abort.

@@ -46,7 +46,7 @@ type Process struct {
 	PID int
 
 	done     chan struct{}
-	status   Status
+	ending   ending
 	lifeline *lifeline
 	release  sync.Once
 }
@@ -82,8 +82,8 @@ func (t *Table) Start(spec Spec) (*Process, error) {
 func (t *Table) list(child *Process, started bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if status, ended := t.early[child.PID]; ended || !started {
-		child.end(status)
+	if how, ended := t.early[child.PID]; ended || !started {
+		child.end(how)
 	} else {
 		t.running[child.PID] = child
 	}
@@ -92,8 +92,8 @@ func (t *Table) list(child *Process, started bool) {
 	}
 }
 
-func (p *Process) end(status Status) {
-	p.status = status
+func (p *Process) end(how ending) {
+	p.ending = how
 	close(p.done)
 }
 
@@ -103,7 +103,13 @@ func (p *Process) Done() <-chan struct{} { return p.done }
 // Status waits for the child and tells how it ended.
 func (p *Process) Status() Status {
 	<-p.done
-	return p.status
+	return p.ending.status
+}
+
+// Usage waits for the child and tells what it used.
+func (p *Process) Usage() job.Usage {
+	<-p.done
+	return p.ending.usage
 }
 
 // Wait reports whether the child ends within the limit.

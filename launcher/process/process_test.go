@@ -59,6 +59,14 @@ func TestEachOfManyQuickChildrenGetsItsOwnStatus(t *testing.T) {
 	all.Wait()
 }
 
+func TestUsageCountsTheChildrenThatAChildWaitedFor(t *testing.T) {
+	const size = 64 << 20
+	child, _ := startScript(t, newTestTable(t), Spec{}, "dd if=/dev/zero of=/dev/null count=1 status=none bs="+strconv.Itoa(size)+"; true")
+	if used := child.Usage(); used.PeakMemory < size || used.PeakMemory > 4*size || used.User+used.System == 0 {
+		t.Errorf("filling %d bytes used %+v", size, used)
+	}
+}
+
 func TestReleaseKillsTheGroupOfAChildThatIsLongGone(t *testing.T) {
 	child, stdout := startScript(t, newTestTable(t), Spec{}, "trap '' TERM; sleep 1000 &")
 	if !child.Wait(time.Minute) || child.GroupEmpty() {

@@ -8,6 +8,7 @@ import (
 	"os/signal"
 	"sync"
 	"syscall"
+	"time"
 
 	"mpishim/job"
 )
@@ -25,7 +26,7 @@ type Table struct {
 	running  map[int]*Process
 	starting int
 	// early holds the statuses of children that ended before Start could list them.
-	early map[int]Status
+	early map[int]ending
 	// foreign lists the children that we had before AdoptOrphans and did not start.
 	foreign map[int]bool
 }
@@ -36,7 +37,7 @@ func NewTable() *Table {
 		sigchld: make(chan os.Signal, 1),
 		stopped: make(chan struct{}),
 		running: map[int]*Process{},
-		early:   map[int]Status{},
+		early:   map[int]ending{},
 	}
 }
 
@@ -70,17 +71,30 @@ func (t *Table) reap() (childrenLeft bool) {
 	defer t.mu.Unlock()
 	for {
 		var status syscall.WaitStatus
-		pid, err := syscall.Wait4(-1, &status, syscall.WNOHANG, nil)
+		var usage syscall.Rusage
+		pid, err := syscall.Wait4(-1, &status, syscall.WNOHANG, &usage)
 		switch {
 		case errors.Is(err, syscall.EINTR):
 		case err != nil || pid == 0:
 			return err == nil
 		case t.running[pid] != nil:
-			t.running[pid].end(statusOf(status))
+			t.running[pid].end(ending{statusOf(status), usageOf(&usage)})
 			delete(t.running, pid)
 		case t.starting > 0:
-			t.early[pid] = statusOf(status)
+			t.early[pid] = ending{statusOf(status), usageOf(&usage)}
 		}
+	}
+}
+
+type ending struct {
+	status Status
+	usage  job.Usage
+}
+
+func usageOf(usage *syscall.Rusage) job.Usage {
+	return job.Usage{
+		User: time.Duration(usage.Utime.Nano()), System: time.Duration(usage.Stime.Nano()),
+		PeakMemory: int64(usage.Maxrss) << 10, //nolint:unconvert // it has 32 bits on some systems
 	}
 }
 
