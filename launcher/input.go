@@ -37,6 +37,11 @@ func (j *Job) newInput(world *job.World) *inputState {
 	return &inputState{own: own, send: j.send, hosts: job.NewIntSet(hosts...), replies: make(chan inputReply, 2*len(j.Hosts))}
 }
 
+// chooseStreams says what the ranks of a world get for their standard streams.
+func (j *Job) chooseStreams(start *link.Start) {
+	start.Terminal, start.MergeStderr = j.Request.Output.Terminal, j.Request.Output.MergeStderr
+}
+
 func (in *inputState) start(stdin *os.File) {
 	if !in.own && len(in.hosts) > 0 {
 		go streams.Feed(in, stdin)

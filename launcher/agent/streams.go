@@ -6,6 +6,7 @@ import (
 	"syscall"
 
 	"mpishim/job"
+	"mpishim/launcher/link"
 	"mpishim/launcher/process"
 )
 
@@ -15,6 +16,8 @@ type rankStreams struct {
 	pipes   []process.Pipe
 	stdin   *os.File
 	outputs []*os.File
+	// console says that stdin is to be the rank's controlling terminal.
+	console bool
 }
 
 func openStreams(l *launch, id job.RankID) (*rankStreams, error) {
@@ -60,5 +63,15 @@ func (s *rankStreams) handOver(started bool) {
 		if !started {
 			_ = pipe.Ours.Close()
 		}
+	}
+}
+
+// serveStreams starts to pass on the streams of a rank that has started.
+func (a *Agent) serveStreams(s *rankStreams, id job.RankID, pid int) {
+	if s.stdin != nil {
+		a.input.add(s.stdin)
+	}
+	for stream, file := range s.outputs {
+		a.output.pump(file, link.Output{ID: id, PID: pid, Stream: job.Stream(stream)})
 	}
 }

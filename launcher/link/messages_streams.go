@@ -32,3 +32,12 @@ type InputTaken struct{ Closed bool }
 
 // Discard says that nobody reads the output any longer.
 type Discard bool
+
+// A Screen is the user's terminal, as far as the ranks' pseudo-terminals take after it.
+type Screen struct {
+	Rows, Columns uint16
+	// Console gives the one rank that reads stdin a terminal of its own for it, which gets every key.
+	Console bool
+	// Stderr puts that rank's stderr on the same terminal.
+	Stderr bool
+}
