@@ -99,10 +99,13 @@ func (a *app) tools(log *trace.Log) agent.Tools {
 
 // newLog returns the log that the setting "log" asks for.
 func (a *app) newLog(level string) *trace.Log {
-	if level == "" || level == logOff {
-		return nil
+	switch level {
+	case logText:
+		return trace.New(a.stderr, a.name, a.sys.Hostname)
+	case logJSON:
+		return trace.NewJSON(a.stderr, a.sys.Hostname)
 	}
-	return trace.New(a.stderr, a.name, a.sys.Hostname)
+	return nil
 }
 
 // message gives text the form of all that we say: our name first, and later lines indented below it.

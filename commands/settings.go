@@ -11,14 +11,19 @@ import (
 	"mpishim/launcher/link"
 )
 
-const logOff = "off"
+// The values of the setting "log".
+const (
+	logOff  = "off"
+	logText = "debug"
+	logJSON = "json"
+)
 
 // settings are our own options, from flags, variables and files. docs/settings.md lists them.
 type settings struct {
 	mode                          string
 	scheduler, bootstrap, dialect string
 	flavor                        job.Flavor
-	log                           string
+	log, report, jobLog           string
 	config, siteConfig            string
 	rules, hook                   string
 	sysroot, topology             string
@@ -58,7 +63,9 @@ func (s *settings) table() []setting {
 		{"hook", "PROGRAM", "a program that sees the plan and may amend it", "", text(&s.hook)},
 		{"config", "FILE", "the user's settings file", "", text(&s.config)},
 		{"site-config", "FILE", "the site's settings file", "", text(&s.siteConfig)},
-		{"log", "LEVEL", "diagnostics on stderr: off or debug", logOff, oneOf(&s.log, logOff, "debug")},
+		{"log", "LEVEL", "a trace of the launcher and all agents on stderr: off, debug or json", logOff, oneOf(&s.log, logOff, logText, logJSON)},
+		{"report", "FILE", "afterwards, where time and memory went: off, text, json or a JSON file", reportOff, s.setReport},
+		{"job-log", "FILE", "append one JSON line for each job to this file, or to \"syslog\"", "", text(&s.jobLog)},
 		{"sysroot", "FOLDER", "read sys/, proc/ and dev/ below this folder", "", text(&s.sysroot)},
 		{"topology", "TEXT", "an hwloc synthetic topology for all hosts, for dry runs", "", text(&s.topology)},
 	}
@@ -151,6 +158,27 @@ func (s *settings) timingUnder(scheduler job.Scheduler) link.Timing {
 		timing.TermGrace = schedulerGrace
 	}
 	return timing
+}
+
+// The values of the setting "report" that are not files.
+const (
+	reportOff  = "off"
+	reportText = "text"
+	reportJSON = "json"
+)
+
+func (s *settings) setReport(value string) error {
+	switch word := strings.ToLower(strings.TrimSpace(value)); word {
+	case "", reportOff, "0", "no", "false":
+		s.report = ""
+	case reportText, "on", "1", "yes", "true":
+		s.report = reportText
+	case reportJSON:
+		s.report = reportJSON
+	default:
+		s.report = value
+	}
+	return nil
 }
 
 func (s *settings) setFlavor(value string) (err error) {

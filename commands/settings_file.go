@@ -113,7 +113,8 @@ func (s *settings) applyKey(table []setting, key string, value any, origin, fold
 	}
 	for i, item := range items {
 		// A file's paths start from its own folder, and not from that of each job.
-		isPath := name == "rules" || name == "sysroot" || name == "site-config" || name == "hook" && strings.Contains(item, "/")
+		isPath := name == "rules" || name == "sysroot" || name == "site-config" || name == "hook" && strings.Contains(item, "/") ||
+			name == "job-log" && !isSyslog(item)
 		if isPath && item != "" && !path.IsAbs(item) {
 			items[i] = path.Join(folder, item)
 		}

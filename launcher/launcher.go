@@ -179,6 +179,8 @@ func (j *Job) handle(m link.Message) {
 		j.writer.Note(j.Voice.Started(j.worlds[body.ID.World].World, j.hosts[m.Host].greeting.Facts, body))
 	case link.Warning:
 		j.writer.Note(job.Stderr, j.Voice.RankWarning(j.worlds[body.ID.World].World, body.ID.Rank, body.Text))
+	case link.Logged:
+		j.Log.Pass(body.Line)
 	case link.Waiting:
 		j.waiting(j.worlds[body])
 	case link.Abort:

@@ -50,6 +50,7 @@ type Agent struct {
 	escapees process.Escapees
 	// loadedMPI is a library that a rank was seen to run before any had spoken to us.
 	loadedMPI string
+	tally     tallyState
 
 	lastSignal signalNote
 	// killAt is when the grace ends; it is zero until the ranks are told to stop.
@@ -108,13 +109,19 @@ func (a *Agent) loop() {
 			a.handle(event)
 		}
 	}
+	if a.setup.Tallies {
+		a.sendTally()
+	}
 	a.cleanUp()
 }
 
 func (a *Agent) handle(event any) {
+	a.noteEvent(event)
 	switch event := event.(type) {
 	case link.Start:
+		began := time.Now()
 		a.startWorld(event)
+		a.noteStart(began)
 	case *pmi.Down:
 		if a.wireup != nil {
 			a.wireup.Deliver(event)
@@ -137,6 +144,8 @@ func (a *Agent) handle(event any) {
 		a.kill()
 	case unkillable:
 		a.giveUp()
+	case link.Poll:
+		a.sendTally()
 	case link.Ask:
 		a.answer(event)
 	case link.End:

@@ -15,6 +15,7 @@ package link
 
 import (
 	"slices"
+	"time"
 
 	"mpishim/job"
 	"mpishim/launcher/process"
@@ -33,7 +34,7 @@ type Message struct {
 
 // bodies lists every type that a Message may hold.
 func bodies() []any {
-	return slices.Concat([]any{Setup{}, Warning{}, Ask{}, Answer{}}, reachBodies(), worldBodies(), streamBodies(), endingBodies())
+	return slices.Concat([]any{Setup{}, Warning{}, Logged{}, Poll(false), Tally{}, Ask{}, Answer{}}, reachBodies(), worldBodies(), streamBodies(), endingBodies())
 }
 
 // Setup tells an agent its host number, in the message, and all that is the same for every host.
@@ -52,12 +53,27 @@ type Setup struct {
 	// SignalsReachRanks says that a signal which the scheduler sends an agent also goes to its ranks.
 	SignalsReachRanks bool
 	LogLevel          string
+	// Tallies asks for a last Tally before Done.
+	Tallies bool
 }
 
 // Warning is a sentence of ours about a rank.
 type Warning struct {
 	ID   job.RankID
 	Text string
+}
+
+// Logged is a line of an agent's diagnostic log.
+type Logged struct{ Line []byte }
+
+// Poll requests a Tally from each host that has news.
+type Poll bool
+
+// A Tally counts a host's ranks of the first world that have started, connected and passed a fence.
+type Tally struct {
+	Started, Connected, Wired int
+	// The times run from the arrival of Start until the latest of them did so.
+	StartedAfter, WiredAfter time.Duration
 }
 
 // Ask requests an Answer.

@@ -3,6 +3,7 @@
 package trace
 
 import (
+	"bytes"
 	"fmt"
 	"io"
 	"time"
@@ -12,19 +13,48 @@ import (
 
 // A Log takes notes on a launch. A nil Log drops them.
 type Log struct {
-	core zapcore.Core
-	host string
+	encoder zapcore.Encoder
+	host    string
+	// out takes one whole line at a time.
+	out func(line []byte)
 }
 
 // New returns a log whose lines begin with the program's name, the time and the host.
 func New(to io.Writer, program, host string) *Log {
-	encoder := zapcore.NewConsoleEncoder(zapcore.EncoderConfig{
+	return newLog(to, host, zapcore.NewConsoleEncoder(zapcore.EncoderConfig{
 		TimeKey: "time", NameKey: "host", MessageKey: "message", ConsoleSeparator: " ",
 		EncodeTime: func(at time.Time, line zapcore.PrimitiveArrayEncoder) {
 			line.AppendString(program + at.Format(": 15:04:05.000000"))
 		},
-	})
-	return &Log{core: zapcore.NewCore(encoder, zapcore.Lock(zapcore.AddSync(to)), zapcore.DebugLevel), host: host}
+	}))
+}
+
+// NewJSON returns a log whose lines are JSON objects.
+func NewJSON(to io.Writer, host string) *Log {
+	return newLog(to, host, zapcore.NewJSONEncoder(zapcore.EncoderConfig{
+		LevelKey: "level", TimeKey: "time", NameKey: "host", MessageKey: "message",
+		EncodeLevel: zapcore.LowercaseLevelEncoder, EncodeTime: zapcore.RFC3339NanoTimeEncoder,
+	}))
+}
+
+func newLog(to io.Writer, host string, encoder zapcore.Encoder) *Log {
+	locked := zapcore.Lock(zapcore.AddSync(to))
+	return &Log{encoder: encoder, host: host, out: func(line []byte) { _, _ = locked.Write(line) }}
+}
+
+// Through returns a log like l that hands its lines to send, which may keep them.
+func (l *Log) Through(send func(line []byte)) *Log {
+	if l == nil {
+		return nil
+	}
+	return &Log{encoder: l.encoder, host: l.host, out: func(line []byte) { send(bytes.Clone(line)) }}
+}
+
+// Pass writes a line that the log of another host has made.
+func (l *Log) Pass(line []byte) {
+	if l != nil {
+		l.out(line)
+	}
 }
 
 // Note writes a message, with details that are names and values in turn.
@@ -40,5 +70,9 @@ func (l *Log) Note(message string, details ...any) {
 		}
 		fields = append(fields, field)
 	}
-	_ = l.core.Write(zapcore.Entry{Time: time.Now(), LoggerName: l.host, Message: message}, fields)
+	entry := zapcore.Entry{Level: zapcore.DebugLevel, Time: time.Now(), LoggerName: l.host, Message: message}
+	if line, err := l.encoder.EncodeEntry(entry, fields); err == nil {
+		l.out(line.Bytes())
+		line.Free()
+	}
 }

@@ -1,0 +1,30 @@
+package agent
+
+import (
+	"time"
+
+	"mpishim/launcher/link"
+)
+
+// tallyState follows the launch of the first world.
+type tallyState struct {
+	// planned is when the world arrived.
+	planned      time.Time
+	latest, sent link.Tally
+}
+
+// noteStart counts the ranks of a world that the agent began to start at the given moment.
+func (a *Agent) noteStart(began time.Time) {
+	if a.tally.planned.IsZero() {
+		a.tally.planned = began
+		a.tally.latest = link.Tally{Started: len(a.running), StartedAfter: time.Since(began)}
+	}
+}
+
+// sendTally tells the launcher how far the first world has come, if that is news.
+func (a *Agent) sendTally() {
+	if a.tally.latest != a.tally.sent {
+		a.tally.sent = a.tally.latest
+		a.send(a.tally.sent)
+	}
+}
