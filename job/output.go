@@ -33,7 +33,18 @@ type Output struct {
 	Only IntSet
 	// Terminal makes each rank's stdout a pseudo-terminal, so that C's stdio flushes every line.
 	Terminal bool
+	Console  Console
 }
+
+// A Console says whether the one rank that reads the user's terminal gets every key, Ctrl-C included.
+type Console string
+
+// The choices. ConsoleAuto goes by the rank's command line.
+const (
+	ConsoleAuto Console = ""
+	ConsoleYes  Console = "yes"
+	ConsoleNo   Console = "no"
+)
 
 // A Pattern is text with these escapes:
 //
