@@ -69,7 +69,7 @@ func (j *Job) startWorld(world *job.World, start link.Start) error {
 		return err
 	}
 	start.World, start.Report = world, j.Request.ReportBindings
-	start.Terminal, start.MergeStderr = j.Request.Output.Terminal, j.Request.Output.MergeStderr
+	j.chooseStreams(&start)
 	count := len(world.Ranks)
 	j.worlds = append(j.worlds, &worldState{
 		World: world, start: start, statuses: make([]int, count), usage: make([]job.Usage, count), exited: make([]bool, count),

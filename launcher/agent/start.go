@@ -161,7 +161,7 @@ func (a *Agent) startRank(l *launch, id job.RankID, place int) (*process.Process
 	}
 	spec := process.Spec{
 		Path: program.Path, Argv: program.Argv, Env: env, Dir: program.Dir,
-		Files: streams.theirs, CPUs: rank.CPUs, Memory: rank.Memory,
+		Files: streams.theirs, Console: streams.console, CPUs: rank.CPUs, Memory: rank.Memory,
 	}
 	if socket != nil {
 		spec.Files = slices.Concat(spec.Files, l.inherited, []uintptr{socket.Fd()})
@@ -178,11 +178,6 @@ func (a *Agent) startRank(l *launch, id job.RankID, place int) (*process.Process
 	if l.Report {
 		a.send(link.Started{ID: id, PID: child.PID, CPUs: rank.CPUs})
 	}
-	if streams.stdin != nil {
-		a.input.add(streams.stdin)
-	}
-	for stream, file := range streams.outputs {
-		a.output.pump(file, link.Output{ID: id, PID: child.PID, Stream: job.Stream(stream)})
-	}
+	a.serveStreams(streams, id, child.PID)
 	return child, link.Problem{}
 }

@@ -45,7 +45,7 @@ func fork(spec Spec, orphaned syscall.Signal, ownSession bool) (int, error) {
 		Dir:   spec.Dir,
 		Env:   spec.Env,
 		Files: spec.Files,
-		Sys:   &syscall.SysProcAttr{Setsid: ownSession, Setpgid: !ownSession, Pdeathsig: orphaned},
+		Sys:   &syscall.SysProcAttr{Setsid: ownSession, Setpgid: !ownSession, Setctty: spec.Console, Pdeathsig: orphaned},
 	})
 }
 

@@ -30,6 +30,8 @@ type Spec struct {
 	Files  []uintptr
 	CPUs   job.IntSet
 	Memory job.MemoryPolicy
+	// Console makes Files[0] the controlling terminal of the child, in a session of its own.
+	Console bool
 	// Orphaned is the signal that the child gets when we die. When it is 0, the child's whole
 	// process group is killed.
 	Orphaned syscall.Signal
@@ -65,7 +67,7 @@ func (t *Table) Start(spec Spec) (*Process, error) {
 	t.mu.Lock()
 	t.starting++
 	t.mu.Unlock()
-	pid, err := fork(spec, cmp.Or(spec.Orphaned, syscall.SIGKILL), t.onTerminal)
+	pid, err := fork(spec, cmp.Or(spec.Orphaned, syscall.SIGKILL), t.onTerminal || spec.Console)
 	child.PID = pid
 	t.list(child, err == nil)
 
