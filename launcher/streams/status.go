@@ -15,13 +15,24 @@ const (
 	wrapOff, wrapOn = "\x1b[?7l", "\x1b[?7h"
 )
 
-type statusText string
+type status struct {
+	text string
+	done chan struct{}
+}
 
 // Status replaces the one status line on stderr, which the caller has found to be a terminal. ""
 // erases it, and so does any other output, and Close. It is not drawn while a line is unfinished.
-func (w *Writer) Status(text string) { w.inbox.Put(statusText(text)) }
+// The channel closes when it has been carried out.
+func (w *Writer) Status(text string) <-chan struct{} {
+	done := make(chan struct{})
+	w.inbox.Put(status{text, done})
+	if w.closing.Load() {
+		return w.done
+	}
+	return done
+}
 
-func (w *Writer) drawStatus(text statusText) {
+func (w *Writer) drawStatus(text string) {
 	if text == "" || w.unfinished != [2]bool{} || inBackground(w.Stderr) {
 		w.eraseStatus()
 		return

@@ -14,7 +14,7 @@ func TestTheStatusLineGivesWayToAllOtherOutput(t *testing.T) {
 	must(t, w.AddWorld(&job.World{Placement: job.Placement{Ranks: make([]job.Rank, 1)}}))
 	w.Status("")
 	w.Status("one")
-	w.Status("two")
+	<-w.Status("two")
 	w.Put(0, link.Output{Data: []byte("prompt> ")})
 	w.Status("hidden")
 	w.Put(0, link.Output{Data: []byte("answer\n")})
@@ -23,7 +23,8 @@ func TestTheStatusLineGivesWayToAllOtherOutput(t *testing.T) {
 	w.Status("four")
 	w.Status("")
 	w.Status("five")
-	<-w.Close()
+	w.Close()
+	<-w.Status("late")
 	shown := strings.NewReplacer("\r"+eraseToEnd, "<erase>", "\r"+wrapOff, "[", wrapOn+eraseToEnd, "]").Replace(screen.String())
 	if want := "[one][two]<erase>prompt> answer\n[three]<erase>note\n[four]<erase>[five]<erase>"; shown != want {
 		t.Errorf("the screen got %q, want %q", shown, want)

@@ -35,6 +35,7 @@ type Writer struct {
 	start time.Time
 	// busySince is when the write under way began, in Unix nanoseconds, or 0.
 	busySince atomic.Int64
+	closing   atomic.Bool
 
 	worlds   []*job.World
 	terminal [2]*sink
@@ -102,6 +103,7 @@ func (w *Writer) Note(stream job.Stream, text string) { w.inbox.Put(note{stream,
 
 // Close asks for all that waits to be written. The channel closes when it has been.
 func (w *Writer) Close() <-chan struct{} {
+	w.closing.Store(true)
 	w.inbox.Put(closing{})
 	return w.done
 }
@@ -138,8 +140,9 @@ func (w *Writer) loop() {
 		case note:
 			ours := source{job.RankID{World: -1}, event.stream}
 			w.offer(w.terminal[event.stream], piece{source: ours, to: w.stream(event.stream), data: []byte(event.text), last: true})
-		case statusText:
-			w.drawStatus(event)
+		case status:
+			w.drawStatus(event.text)
+			close(event.done)
 		case closing:
 			w.finish()
 			return
