@@ -132,7 +132,7 @@ func (h *Host) finish(r *round, release *Release) {
 		if done := r.entered[rank]; done != nil {
 			rank.inside--
 			if err == nil && rank.stage == job.StageInit {
-				rank.stage = job.StageWired
+				rank.reach(job.StageWired)
 			}
 			done(release.Context, err)
 		}

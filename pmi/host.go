@@ -12,6 +12,8 @@ type HostOutput struct {
 	Waiting func(world int)
 	// Stored sees each value that a rank of this host puts.
 	Stored func(id job.RankID, value string)
+	// Reached, unless nil, is called the first time that a rank comes to a stage.
+	Reached func(id job.RankID, stage job.Stage)
 }
 
 // A Host is one host's half: it holds what its ranks may ask for.

@@ -14,7 +14,8 @@ type Rank struct {
 	World *World
 	host  *Host
 
-	stage job.Stage
+	stage   job.Stage
+	reached [job.StageFinalized + 1]bool
 	// run counts the programs that have finalized as this rank: a script may start several.
 	run            int
 	fences, inside int
@@ -52,18 +53,26 @@ func (r *Rank) Progress() job.Progress {
 	return job.Progress{ID: r.ID, Stage: r.stage, Fences: r.fences, Waiting: r.inside > 0}
 }
 
+func (r *Rank) reach(stage job.Stage) {
+	r.stage = stage
+	if !r.reached[stage] && r.host.out.Reached != nil {
+		r.host.out.Reached(r.ID, stage)
+	}
+	r.reached[stage] = true
+}
+
 // Init notes that a program has connected as this rank.
 func (r *Rank) Init() error {
 	if r.stage == job.StageWired && len(r.World.Ranks) > 1 {
 		return ErrBusy // its first fence would wait for ever
 	}
-	r.stage = job.StageInit
+	r.reach(job.StageInit)
 	return nil
 }
 
 // Finalize notes that the program is done. Another may follow it.
 func (r *Rank) Finalize() {
-	r.stage = job.StageFinalized
+	r.reach(job.StageFinalized)
 	r.run++
 }
 

@@ -7,6 +7,7 @@ import (
 	"os"
 	"slices"
 	"sync"
+	"time"
 
 	"mpishim/job"
 	"mpishim/launcher/trace"
@@ -45,6 +46,8 @@ type Server struct {
 	litter   litter
 	buffer   []byte // for every connection's reads
 	closed   bool
+	// milestones are those of the first world.
+	milestones job.Milestones
 }
 
 // New returns a Server that knows no world yet.
@@ -53,7 +56,7 @@ func New(config Config) *Server {
 	s.litter = litter{log: config.Log, parents: []string{config.Env.Get("TMPDIR"), "/tmp", sharedMemory}}
 	s.host = pmi.NewHost(config.Host, pmi.HostOutput{
 		Send: config.Send, Abort: config.Abort, Print: config.Print, Warn: config.Warn, Waiting: config.Waiting,
-		Stored: s.noteSegments,
+		Stored: s.noteSegments, Reached: s.noteStage,
 	})
 	s.pmix = pmix.NewServer(s.host, site{s})
 	return s
@@ -139,6 +142,19 @@ func (s *Server) Progress() []job.Progress {
 		all = append(all, rank.Progress())
 	}
 	return all
+}
+
+// Milestones tells how far this host's ranks of the first world have come, and when.
+func (s *Server) Milestones() job.Milestones {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.milestones
+}
+
+func (s *Server) noteStage(id job.RankID, stage job.Stage) {
+	if id.World == 0 {
+		s.milestones[stage] = job.Milestone{Ranks: s.milestones[stage].Ranks + 1, Last: time.Now()}
+	}
 }
 
 // Close ends all connections and removes all that the Server and its ranks left behind.

@@ -77,6 +77,12 @@ func TestRanksExchangeKeysThroughTheClient(t *testing.T) {
 	if stage := s.Exited(job.RankID{Rank: 3}); stage != job.StageFinalized {
 		t.Errorf("stage %d", stage)
 	}
+	reached := s.Milestones()
+	for stage := job.StageInit; stage <= job.StageFinalized; stage++ {
+		if reached[stage].Ranks != size || !reached[stage].Last.After(reached[stage-1].Last) {
+			t.Errorf("the milestones are %v", reached)
+		}
+	}
 }
 
 func TestAnAbortIsReportedBeforeExitedReturns(t *testing.T) {
