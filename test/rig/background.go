@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 	"syscall"
+	"time"
 
 	"github.com/rogpeppe/go-internal/testscript"
 	"golang.org/x/sys/unix"
@@ -71,12 +72,18 @@ func (s *script) finish(ts *testscript.TestScript, args []string) {
 	expectStatus(ts, statusOf(cmd.ProcessState), args[1])
 }
 
-func (s *script) nothingLeft(ts *testscript.TestScript, _ []string) {
+func (s *script) nothingLeft(ts *testscript.TestScript, args []string) {
+	limit := settleLimit
+	if len(args) > 0 {
+		var err error
+		limit, err = time.ParseDuration(args[0])
+		ts.Check(err)
+	}
 	var running []int
 	for _, cmd := range s.background {
 		running = append(running, cmd.Process.Pid)
 	}
-	ts.Check(s.box.NothingLeft(running...))
+	ts.Check(s.box.NothingLeftAfter(limit, running...))
 }
 
 // hasEnded asks without reaping, which is left to finish.

@@ -6,13 +6,17 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 )
 
 const defaultHosts = 4
 
 // A cluster is a running instance of test/tools/cluster.
-type cluster struct{ tool, dir string }
+type cluster struct {
+	tool, dir string
+	hosts     int
+}
 
 func (c cluster) run(env []string, args ...string) (string, error) {
 	cmd := exec.Command(c.tool, args...)
@@ -29,33 +33,33 @@ func (c cluster) down() error {
 // drain ends Slurm's jobs, and reports whether all of its CPUs came free.
 func (c cluster) drain() bool {
 	_, err := c.run(nil, "on", "n1", "timeout", "5", "sh", "-c", fmt.Sprintf(
-		`until [ "$(sinfo -h -t idle -o %%D)" = %d ] && [ -z "$(squeue -h)" ]; do scancel -u root; sleep 0.05; done`,
-		defaultHosts))
+		`until [ "$(sinfo -h -t idle -o %%D)" = %d ] && [ -z "$(squeue -h)" ]; do scancel -p main; sleep 0.05; done`,
+		c.hosts))
 	return err == nil
 }
 
 func (r *Rig) startCluster(hosts int, env ...string) (cluster, error) {
-	c := cluster{tool: r.tool("cluster"), dir: filepath.Join(r.dir, "cluster-"+rand.Text()[:6])}
+	c := cluster{tool: r.tool("cluster"), dir: filepath.Join(r.dir, "cluster-"+rand.Text()[:6]), hosts: hosts}
 	_, err := c.run(env, "up", strconv.Itoa(hosts))
 	return c, err
 }
 
 // borrowCluster gives one test a cluster to itself, so that tests never wait for each other's
 // allocations. There are at most as many as there are tests running at once.
-func (r *Rig) borrowCluster() (cluster, error) {
+func (r *Rig) borrowCluster(hosts int) (cluster, error) {
 	r.mu.Lock()
-	if last := len(r.idle) - 1; last >= 0 {
+	if i := slices.IndexFunc(r.idle, func(c cluster) bool { return c.hosts == hosts }); i >= 0 {
 		defer r.mu.Unlock()
-		c := r.idle[last]
-		r.idle = r.idle[:last]
+		c := r.idle[i]
+		r.idle = slices.Delete(r.idle, i, i+1)
 		return c, nil
 	}
 	r.mu.Unlock()
-	return r.startCluster(defaultHosts)
+	return r.startCluster(hosts)
 }
 
 func (r *Rig) returnCluster(c cluster) error {
-	if !c.drain() {
+	if c.hosts > defaultHosts || !c.drain() {
 		return c.down()
 	}
 	r.mu.Lock()
@@ -68,7 +72,7 @@ func (r *Rig) lacksCluster() string {
 	if os.Geteuid() != 0 {
 		return "the test cluster needs root"
 	}
-	for _, program := range []string{"ip", "nsenter", "ssh", "sshd", "munged", "slurmctld", "slurmd", "srun"} {
+	for _, program := range []string{"ip", "nft", "nsenter", "setpriv", "ssh", "sshd", "munged", "slurmctld", "slurmd", "srun"} {
 		if reason := r.lacksProgram(program); reason != "" {
 			return "the test cluster needs " + program
 		}

@@ -29,6 +29,7 @@ func (s *script) commands() map[string]scriptCommand {
 		{"load LIBRARY", 1, s.boxed(func(args ...string) { s.box.Load(args[0]) })},
 		{"allocate OPTION...", 1, s.boxed(s.box.Allocate)},
 		{"via WAY", 1, s.boxed(func(args ...string) { s.box.Via(args[0]) })},
+		{"user NAME", 1, s.boxed(func(args ...string) { s.box.User(args[0]) })},
 		{"build [-mpi=LIBRARY] NAME [FLAG...]", 1, s.build},
 		{"gobuild PACKAGE FILE [NAME=VALUE...]", 2, s.goBuild},
 		{"limit DURATION", 1, s.setLimit},
@@ -39,7 +40,7 @@ func (s *script) commands() map[string]scriptCommand {
 		{"start NAME COMMAND...", 2, s.start},
 		{"signal SIGNAL NAME", 2, s.signal},
 		{"finish NAME STATUS", 2, s.finish},
-		{"nothing-left", 0, s.nothingLeft},
+		{"nothing-left [DURATION]", 0, s.nothingLeft},
 	}
 	commands := map[string]scriptCommand{}
 	for _, row := range table {

@@ -13,8 +13,10 @@ import (
 
 // Need skips the test when one of the real parts is missing, or fails it under CI=true. The parts:
 //
-//	cluster              hosts n1 to n4 and login, with sshd and Slurm; to be left as found
+//	cluster[:N]          hosts n1 to n4, or nN, and login, with sshd and Slurm; to be left as found
 //	scratch-cluster[:N]  new hosts with only sshd, which the test may alter or break
+//	scratch-slurm[:N]    the same with Slurm
+//	memory-cgroup        a cgroup for the program with-memory
 //	mpi:NAME             one of the libraries of test/tools/mpis
 //	exec:NAME            a program of the system
 //	file:PATH            a file
@@ -23,7 +25,7 @@ import (
 func (s *Sandbox) Need(parts ...string) {
 	s.t.Helper()
 	for _, part := range parts {
-		if testing.Short() && (part == "slow" || strings.Contains(part, "cluster")) {
+		if testing.Short() && (part == "slow" || strings.Contains(part, "cluster") || strings.HasPrefix(part, "scratch")) {
 			s.skip("-short leaves out slow tests and the cluster")
 		}
 		reason, err := s.rig.lacks(part)
@@ -37,17 +39,28 @@ func (s *Sandbox) Need(parts ...string) {
 	for _, part := range parts {
 		switch kind, count, _ := strings.Cut(part, ":"); kind {
 		case "cluster":
-			c, err := s.rig.borrowCluster()
+			c, err := s.rig.borrowCluster(s.hostCount(count))
 			check(s.t, err)
 			s.use(c, s.rig.returnCluster)
 		case "scratch-cluster":
-			hosts, err := strconv.Atoi(cmp.Or(count, strconv.Itoa(defaultHosts)))
+			c, err := s.rig.startCluster(s.hostCount(count), "CLUSTER_SLURM=0")
 			check(s.t, err)
-			c, err := s.rig.startCluster(hosts, "CLUSTER_SLURM=0")
+			s.use(c, cluster.down)
+		case "memory-cgroup":
+			s.makeMemoryCgroup()
+		case "scratch-slurm":
+			c, err := s.rig.startCluster(s.hostCount(count))
 			check(s.t, err)
 			s.use(c, cluster.down)
 		}
 	}
+}
+
+func (s *Sandbox) hostCount(text string) int {
+	s.t.Helper()
+	hosts, err := strconv.Atoi(cmp.Or(text, strconv.Itoa(defaultHosts)))
+	check(s.t, err)
+	return hosts
 }
 
 func (s *Sandbox) use(c cluster, release func(cluster) error) {
@@ -72,8 +85,10 @@ func (s *Sandbox) skip(reason string) {
 // lacks says why a part is not to be had, or returns "".
 func (r *Rig) lacks(part string) (string, error) {
 	switch kind, name, _ := strings.Cut(part, ":"); kind {
-	case "cluster", "scratch-cluster":
+	case "cluster", "scratch-cluster", "scratch-slurm":
 		return r.lacksCluster(), nil
+	case "memory-cgroup":
+		return r.lacksMemoryCgroup(), nil
 	case "mpi":
 		if !r.succeeds(r.tool("mpis"), "has", name) {
 			return "the MPI library " + name + " is not installed", nil

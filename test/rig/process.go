@@ -105,9 +105,13 @@ func (s *Sandbox) Processes() map[int]string {
 }
 
 // NothingLeft returns an error unless all the test's processes, but for those listed, end soon.
-func (s *Sandbox) NothingLeft(except ...int) error {
+func (s *Sandbox) NothingLeft(except ...int) error { return s.NothingLeftAfter(settleLimit, except...) }
+
+// NothingLeftAfter is NothingLeft with a time limit of the caller's.
+func (s *Sandbox) NothingLeftAfter(limit time.Duration, except ...int) error {
 	var left map[int]string
-	if within(settleLimit, func() bool {
+	except = slices.Concat(except, s.standing)
+	if within(limit, func() bool {
 		left = s.Processes()
 		maps.DeleteFunc(left, func(pid int, _ string) bool { return slices.Contains(except, pid) })
 		return len(left) == 0

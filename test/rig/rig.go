@@ -14,13 +14,17 @@ import (
 	"sync"
 	"syscall"
 	"testing"
+
+	"mpishim/job"
 )
 
 // A Rig holds what is built or started once for all the subtests of one test.
 type Rig struct {
 	// Root is the top folder of the source tree.
 	Root string
-	dir  string
+	// Env is added to every sandbox.
+	Env job.Env
+	dir string
 
 	mu      sync.Mutex
 	builds  map[string]func() error
@@ -44,6 +48,8 @@ func New(t testing.TB) *Rig {
 		builds:  map[string]func() error{},
 		skipped: map[string]int{},
 	}
+	// Ordinary users run the tools too, and may have no way into the source tree.
+	check(t, os.CopyFS(r.tool(""), os.DirFS(filepath.Join(r.Root, "test", "tools"))))
 	r.sweepAfter(t)
 	t.Cleanup(r.reportSkipped)
 	check(t, r.linkSystem())
@@ -54,7 +60,7 @@ func New(t testing.TB) *Rig {
 // Bin is the folder that holds mpishim, mpirun and mpiexec.
 func (r *Rig) Bin() string { return filepath.Join(r.dir, "bin") }
 
-func (r *Rig) tool(name string) string { return filepath.Join(r.Root, "test", "tools", name) }
+func (r *Rig) tool(name string) string { return filepath.Join(r.dir, "tools", name) }
 
 func (r *Rig) path() string {
 	return strings.Join([]string{r.Bin(), r.tool("path"), r.tool(""), filepath.Join(r.dir, "system")}, ":")
@@ -104,7 +110,7 @@ func (r *Rig) linkBinary() error {
 // GoBuild builds a package of this module as a static binary. env may set GOARCH.
 func (r *Rig) GoBuild(target, pkg string, env ...string) error {
 	return r.once(target, func() error {
-		build := exec.Command("go", "build", "-buildvcs=false", "-tags=urfave_cli_no_docs", "-o", target, pkg)
+		build := exec.Command("go", "build", "-trimpath", "-buildvcs=false", "-tags=urfave_cli_no_docs", "-o", target, pkg)
 		build.Dir, build.Env = r.Root, slices.Concat(os.Environ(), []string{"CGO_ENABLED=0"}, env)
 		_, err := output(build)
 		return err

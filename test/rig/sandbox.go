@@ -26,6 +26,8 @@ type Sandbox struct {
 	rig     *Rig
 	home    string // holds Dir, and marks the test's processes
 	library string
+	// standing lists the processes that hold a stand-in's job, which are no leftovers.
+	standing []int
 }
 
 // Sandbox returns a fresh folder and a bare environment with our mpirun first on PATH. Processes that
@@ -47,7 +49,7 @@ func (r *Rig) Sandbox(t testing.TB) *Sandbox {
 		"BIN=" + r.Bin(),
 		"MPIS_DIR=" + cmp.Or(os.Getenv("MPIS_DIR"), "/opt/mpis"),
 		s.mark(),
-	}
+	}.With(r.Env...)
 	t.Cleanup(s.killAll)
 	return s
 }
