@@ -36,6 +36,8 @@ type launch struct {
 	local      *link.Greeting
 	mode       job.Mode
 	modeReason string
+
+	history history
 }
 
 // readCommandLine reads the settings, chooses the dialect and parses args in it.
@@ -61,6 +63,7 @@ func (a *app) readCommandLine(args []string) (*launch, error) {
 	}
 	l.log.Note("chose the dialect", "dialect", string(chosen), "flavor", string(program.Name))
 	l.request, err = dialect.Parse(chosen, args, a.sys)
+	l.request.Output.Console = job.Console(s.terminal)
 	return l, err
 }
 

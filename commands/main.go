@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"mpishim/job"
 	"mpishim/launcher/agent"
@@ -21,6 +22,7 @@ const ownName = "mpishim"
 type app struct {
 	name                  string
 	self                  string // the path of this binary
+	began                 time.Time
 	sys                   job.System
 	processes             *process.Table
 	stdin, stdout, stderr *os.File
@@ -36,12 +38,16 @@ func Main(args []string) int {
 	if len(args) > 1 && args[1] == rankEntry {
 		return runRank(args[2:])
 	}
-	a := &app{name: ownName, processes: process.NewTable(), stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr}
+	a := &app{name: ownName, began: time.Now(), processes: process.NewTable(), stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr}
 	defer a.processes.Close()
 	if len(args) > 0 {
 		a.name, args = filepath.Base(args[0]), args[1:]
 	}
-	err := a.dispatch(args)
+	return a.conclude(a.dispatch(args))
+}
+
+// conclude says what is still to be said of a command's error, and returns the exit status.
+func (a *app) conclude(err error) int {
 	if status, said := errors.AsType[exitStatus](err); said {
 		return int(status)
 	}
@@ -110,10 +116,29 @@ func (a *app) newLog(level string) *trace.Log {
 
 // message gives text the form of all that we say: our name first, and later lines indented below it.
 func (a *app) message(text string) string {
+	if rest, warns := strings.CutPrefix(text, "warning:"); warns {
+		text = a.paint(yellow, "warning:") + rest
+	}
 	return a.name + ": " + strings.ReplaceAll(strings.TrimRight(text, "\n"), "\n", "\n  ") + "\n"
 }
 
 func (a *app) say(text string) { _, _ = a.stderr.WriteString(a.message(text)) }
+
+// lastWordsWait bounds the last messages of an interrupted job, whose stderr may have no reader.
+const lastWordsWait = 2 * time.Second
+
+// sayLast writes whole lines to stderr, and gives up on a reader that has stalled.
+func (a *app) sayLast(lines string) {
+	written := make(chan struct{})
+	go func() {
+		_, _ = a.stderr.WriteString(lines)
+		close(written)
+	}()
+	select {
+	case <-written:
+	case <-time.After(lastWordsWait):
+	}
+}
 
 func (a *app) print(text string) error {
 	if _, err := a.stdout.WriteString(text); err != nil {

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+	"time"
 
 	"mpishim/dialect"
 	"mpishim/flavor"
@@ -42,9 +43,16 @@ func (a *app) run(args []string) error {
 		return a.print(dialect.Version(a.name, l.request.Dialect, library) + versionLine())
 	default:
 	}
+	if err := l.checkReportFile(); err != nil {
+		return err
+	}
 	err = l.carryOut(releaseSignals)
 	if ended, early := errors.AsType[*launcher.Ended](err); early {
-		return l.report(nil, ended.Outcome)
+		l.history.outcome = ended.Outcome
+		err = l.report(nil, ended.Outcome)
+	}
+	if l.givesAccount() {
+		return l.account(err)
 	}
 	return err
 }
@@ -53,6 +61,7 @@ func (l *launch) carryOut(releaseSignals func()) error {
 	if err := l.findHosts(); err != nil {
 		return l.saidOnce(err)
 	}
+	l.history.prepared = time.Now()
 	if l.request.Action == job.ActionLaunch && l.mode == job.ModeNative {
 		running := l.newJob()
 		releaseSignals()
@@ -80,6 +89,7 @@ func (l *launch) carryOut(releaseSignals func()) error {
 	if err != nil {
 		return err
 	}
+	l.history.outcome = outcome
 	return l.report(d, outcome)
 }
 
@@ -102,7 +112,7 @@ func (l *launch) decideAhead() (*decision, error) {
 		return l.decide(nil)
 	}
 	running := l.newJob()
-	defer running.Close()
+	defer l.closeJob(running)
 	return l.reachAndDecide(running)
 }
 
@@ -111,6 +121,7 @@ func (l *launch) decideAhead() (*decision, error) {
 func (l *launch) reachAndDecide(running *launcher.Job) (*decision, error) {
 	for needed := l.needed; ; {
 		greetings, err := running.Reach(needed)
+		running.EraseProgress()
 		if err != nil {
 			return nil, err
 		}
@@ -128,10 +139,11 @@ func (l *launch) reachAndDecide(running *launcher.Job) (*decision, error) {
 
 func (l *launch) runNative(running *launcher.Job) error {
 	d, outcome, err := l.reachAndRun(running)
-	running.Close()
+	l.closeJob(running)
 	if err != nil {
 		return err
 	}
+	l.history.outcome = outcome
 	return l.report(d, outcome)
 }
 
@@ -147,21 +159,30 @@ func (l *launch) reachAndRun(running *launcher.Job) (*decision, job.Outcome, err
 	return d, outcome, err
 }
 
+func (l *launch) closeJob(running *launcher.Job) {
+	running.Close()
+	if l.givesAccount() {
+		l.history.timeline = running.Timeline(l.history.planned)
+	}
+}
+
 func (l *launch) newJob() *launcher.Job {
 	return launcher.New(launcher.Options{
 		Tools: l.tools(l.log), Local: l.local, Request: l.request, Hosts: l.hosts, Bootstrap: l.bootstrap, Self: l.self,
 		Stdin: l.stdin, Stdout: l.stdout, Stderr: l.stderr,
-		HangNotice: l.settings.hangNotice, Voice: voice{l.app},
+		HangNotice: l.settings.hangNotice, Voice: voice{l.app}, Began: l.began, Progress: l.progressLine(),
 		Setup: link.Setup{
 			Env: l.inherited, HostVariables: schedulers.HostVariables(l.allocation), Limits: process.CurrentLimits(),
 			Programs: l.request.Programs, Probe: l.probe(), Timing: l.settings.timingUnder(l.allocation.Scheduler),
 			Fanout: l.settings.fanout, SignalsReachRanks: l.bootstrap.SignalsRanks, LogLevel: l.settings.log,
+			Tallies: l.givesAccount(),
 		},
 	})
 }
 
 // announce shows what must be seen before the ranks start.
 func (l *launch) announce(d *decision) {
+	l.history.decision, l.history.planned = d, time.Now()
 	if task := l.allocation.Task; task != nil && task.Rank != 0 {
 		return // every task has the same to say
 	}

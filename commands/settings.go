@@ -23,6 +23,7 @@ type settings struct {
 	mode                          string
 	scheduler, bootstrap, dialect string
 	flavor                        job.Flavor
+	terminal                      string
 	log, report, jobLog           string
 	config, siteConfig            string
 	rules, hook                   string
@@ -53,6 +54,7 @@ func (s *settings) table() []setting {
 		{"bootstrap", "NAME", "how agents start: local, ssh, srun, pbs_tmrsh or pbsdsh", "", word(&s.bootstrap)},
 		{"dialect", "NAME", "whose command line this is: openmpi4, openmpi5, hydra or intel", "", word(&s.dialect)},
 		{"flavor", "NAME[@VERSION]", "the program's MPI, in place of the one detected", "", s.setFlavor},
+		{"terminal", "WHEN", "give the rank that reads a terminal every key, Ctrl-C too: yes, no, or auto for debuggers and shells", "", oneOf(&s.terminal, "yes", "no")},
 		{"gpus-per-rank", "N", "give each rank the N GPUs nearest to its cores", "0", count(&s.gpusPerRank, 0)},
 		{"grace", "TIME", "how long ranks get to end before SIGKILL", "3s", duration(&s.timing.Grace, 0)},
 		{"connect-timeout", "TIME", "how long an agent may take to start", "60s", duration(&s.timing.Connect, time.Millisecond)},

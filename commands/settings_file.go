@@ -25,11 +25,12 @@ const (
 // readFiles reads the user's file and then the site's. Only one that was named must exist.
 func (s *settings) readFiles(table []setting, sys job.System) error {
 	userFolder := sys.Env.Get("XDG_CONFIG_HOME")
-	if home := sys.Env.Get("HOME"); userFolder == "" && home != "" {
+	if home := sys.Env.Get("HOME"); !path.IsAbs(userFolder) && home != "" {
 		userFolder = home + "/.config"
 	}
 	userFile := ""
-	if userFolder != "" {
+	// A relative one would be read from the working directory, which may be anybody's.
+	if path.IsAbs(userFolder) {
 		userFile = userFolder + "/mpishim/config.toml"
 	}
 	if err := s.readFile(table, sys, s.config, userFile); err != nil {

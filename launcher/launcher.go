@@ -40,6 +40,9 @@ type Options struct {
 	// HangNotice is how long ranks may wait at start-up before the missing ones are named.
 	HangNotice time.Duration
 	Voice      Voice
+	// Progress, unless nil, words the status line of a launch that is still under way two seconds after Began.
+	Progress func(Progress) string
+	Began    time.Time
 }
 
 // A Voice puts into words what happens while a job runs. Each method returns whole lines.
@@ -78,6 +81,9 @@ type Job struct {
 	suspended bool
 	ending    endState
 	outcome   job.Outcome
+	progress  progressState
+	// printed says that a rank has written something. The links' goroutines set it.
+	printed atomic.Bool
 }
 
 type hostState struct {
@@ -85,6 +91,8 @@ type hostState struct {
 	asked, gone bool
 	inProcess   bool
 	greeting    *link.Greeting
+	reached     time.Time
+	tally       link.Tally
 }
 
 // live reports whether the host's agent listens to us.
@@ -108,11 +116,13 @@ func New(options Options) *Job {
 	if j.Request.Timeout > 0 {
 		j.after(j.Request.Timeout, j.timedOut)
 	}
+	j.watchProgress()
 	return j
 }
 
 // Close ends whatever still runs, and returns when nothing of the job is left.
 func (j *Job) Close() {
+	j.EraseProgress()
 	for _, timer := range j.timers {
 		timer.Stop()
 	}
@@ -137,6 +147,9 @@ func (j *Job) send(host int, body any) { j.node.Send(link.Message{Host: host, Bo
 // fromHost takes a message on any goroutine. Output bypasses the loop.
 func (j *Job) fromHost(m link.Message) {
 	if output, ok := m.Body.(link.Output); ok {
+		if len(output.Data) > 0 {
+			j.printed.Store(true)
+		}
 		j.writer.Put(m.Host, output)
 	} else {
 		j.inbox.Put(m)
@@ -168,6 +181,7 @@ func (j *Job) until(condition func() bool) {
 func (j *Job) handle(m link.Message) {
 	switch body := m.Body.(type) {
 	case link.Greeting:
+		j.hosts[m.Host].reached = time.Now()
 		j.greeted(m.Host, body)
 	case link.Unreached:
 		j.unreached(m.Host, body)
@@ -179,6 +193,8 @@ func (j *Job) handle(m link.Message) {
 		j.writer.Note(j.Voice.Started(j.worlds[body.ID.World].World, j.hosts[m.Host].greeting.Facts, body))
 	case link.Warning:
 		j.writer.Note(job.Stderr, j.Voice.RankWarning(j.worlds[body.ID.World].World, body.ID.Rank, body.Text))
+	case link.Tally:
+		j.hosts[m.Host].tally = body
 	case link.Logged:
 		j.Log.Pass(body.Line)
 	case link.Waiting:
@@ -187,6 +203,7 @@ func (j *Job) handle(m link.Message) {
 		j.fail(job.Failure{Kind: job.FailedAbort, Rank: body.ID, Host: j.Hosts[m.Host].Name, Code: body.Code, Text: body.Text})
 	case link.Exit:
 		j.exited(body)
+		j.progress.exited = time.Now()
 		j.advanceSpawns()
 	case link.InputTaken:
 		j.input.taken(m.Host, body)

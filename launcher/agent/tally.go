@@ -3,6 +3,7 @@ package agent
 import (
 	"time"
 
+	"mpishim/job"
 	"mpishim/launcher/link"
 )
 
@@ -23,6 +24,13 @@ func (a *Agent) noteStart(began time.Time) {
 
 // sendTally tells the launcher how far the first world has come, if that is news.
 func (a *Agent) sendTally() {
+	if tally := &a.tally.latest; a.wireup != nil {
+		reached := a.wireup.Milestones()
+		tally.Connected, tally.Wired = reached[job.StageInit].Ranks, reached[job.StageWired].Ranks
+		if tally.Wired > 0 {
+			tally.WiredAfter = reached[job.StageWired].Last.Sub(a.tally.planned)
+		}
+	}
 	if a.tally.latest != a.tally.sent {
 		a.tally.sent = a.tally.latest
 		a.send(a.tally.sent)
