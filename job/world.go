@@ -1,5 +1,7 @@
 package job
 
+import "slices"
+
 // A Host is one machine of the job. Ranks and messages name it by its index in the job's list.
 type Host struct {
 	// Name is spelt as the scheduler spells it, else as the user did.
@@ -64,13 +66,66 @@ type World struct {
 	Placement
 	// Preput holds the keys that a spawn's parent gives its children.
 	Preput []KeyValue
+	// Seating stands in for Hosts and Ranks in a folded world, which is what agents have. The methods
+	// below serve either form.
+	Seating *Seating
+}
+
+// Folded returns the world without its lists of every host and rank.
+func (w *World) Folded() *World {
+	folded := *w
+	if folded.Hosts, folded.Ranks, folded.Warnings = nil, nil, nil; w.Seating == nil {
+		folded.Seating = newSeating(w.Ranks, w.Hosts)
+	}
+	return &folded
+}
+
+// Size returns the number of ranks.
+func (w *World) Size() int {
+	if w.Seating != nil {
+		return w.Seating.Size()
+	}
+	return len(w.Ranks)
+}
+
+// Rank returns the rank with a number.
+func (w *World) Rank(number int) Rank {
+	s := w.Seating
+	if s == nil {
+		return w.Ranks[number]
+	}
+	host := s.HostIndex(number)
+	binding := s.Bindings(host)[s.Before(number, host)]
+	return Rank{Host: host, Program: s.Program(number), CPUs: binding.CPUs, Memory: binding.Memory, Env: binding.Env}
+}
+
+// Rebound returns a copy of the world in which the ranks of one host, in their order, have other CPUs.
+func (w *World) Rebound(host int, cpus []IntSet) *World {
+	moved := *w
+	if w.Seating != nil {
+		moved.Seating = w.Seating.rebound(host, cpus)
+	}
+	if moved.Ranks = slices.Clone(w.Ranks); len(w.Ranks) > 0 {
+		for place, rank := range w.RanksOn(host) {
+			moved.Ranks[rank].CPUs = cpus[place]
+		}
+	}
+	return &moved
 }
 
 // HostOf returns the host of a rank.
-func (w *World) HostOf(rank int) Host { return w.Hosts[w.Ranks[rank].Host] }
+func (w *World) HostOf(rank int) Host {
+	if s := w.Seating; s != nil {
+		return s.Host(s.HostIndex(rank))
+	}
+	return w.Hosts[w.Ranks[rank].Host]
+}
 
 // RanksOn lists the ranks of one host, in order.
 func (w *World) RanksOn(host int) IntSet {
+	if w.Seating != nil {
+		return w.Seating.RanksOn(host)
+	}
 	var ranks IntSet
 	for number, rank := range w.Ranks {
 		if rank.Host == host {
