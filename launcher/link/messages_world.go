@@ -16,6 +16,8 @@ type Start struct {
 	// OwnStdin hands the rank the agent's own stdin, in place of Input.
 	OwnStdin              bool
 	Terminal, MergeStderr bool
+	// Screen describes the terminal of the user, if there is one.
+	Screen Screen
 	// Report asks for Started.
 	Report bool
 }
