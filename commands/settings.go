@@ -54,7 +54,7 @@ func (s *settings) table() []setting {
 		{"bootstrap", "NAME", "how agents start: local, ssh, srun, pbs_tmrsh or pbsdsh", "", word(&s.bootstrap)},
 		{"dialect", "NAME", "whose command line this is: openmpi4, openmpi5, hydra or intel", "", word(&s.dialect)},
 		{"flavor", "NAME[@VERSION]", "the program's MPI, in place of the one detected", "", s.setFlavor},
-		{"terminal", "WHEN", "give the rank that reads a terminal every key, Ctrl-C too: yes, no, or auto for debuggers and shells", "", oneOf(&s.terminal, "yes", "no")},
+		{"terminal", "WHEN", "whether the rank that reads a terminal gets every key: auto, yes or no", "", oneOf(&s.terminal, "yes", "no")},
 		{"gpus-per-rank", "N", "give each rank the N GPUs nearest to its cores", "0", count(&s.gpusPerRank, 0)},
 		{"grace", "TIME", "how long ranks get to end before SIGKILL", "3s", duration(&s.timing.Grace, 0)},
 		{"connect-timeout", "TIME", "how long an agent may take to start", "60s", duration(&s.timing.Connect, time.Millisecond)},
@@ -66,7 +66,7 @@ func (s *settings) table() []setting {
 		{"config", "FILE", "the user's settings file", "", text(&s.config)},
 		{"site-config", "FILE", "the site's settings file", "", text(&s.siteConfig)},
 		{"log", "LEVEL", "a trace of the launcher and all agents on stderr: off, debug or json", logOff, oneOf(&s.log, logOff, logText, logJSON)},
-		{"report", "FILE", "afterwards, where time and memory went: off, text, json or a JSON file", reportOff, s.setReport},
+		{"report", "FILE", "afterwards, say where time and memory went: off, text or json; or name a JSON file", reportOff, s.setReport},
 		{"job-log", "FILE", "append one JSON line for each job to this file, or to \"syslog\"", "", text(&s.jobLog)},
 		{"sysroot", "FOLDER", "read sys/, proc/ and dev/ below this folder", "", text(&s.sysroot)},
 		{"topology", "TEXT", "an hwloc synthetic topology for all hosts, for dry runs", "", text(&s.topology)},
@@ -184,6 +184,8 @@ func (s *settings) setReport(value string) error {
 }
 
 func (s *settings) setFlavor(value string) (err error) {
-	s.flavor, err = flavor.Parse(value)
+	if _ = word(&value)(value); value != "" {
+		s.flavor, err = flavor.Parse(value)
+	}
 	return err
 }

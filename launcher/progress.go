@@ -48,25 +48,34 @@ func (j *Job) Timeline(planned time.Time) Timeline {
 		return line
 	}
 	// The hosts' clocks may differ, so each tells how long after the plan's arrival it got there.
-	ranks, all := len(j.worlds[0].Ranks), j.tally()
+	ranks := len(j.worlds[0].Ranks)
+	all, oneHost := j.tally()
 	if all.Started == ranks {
 		line.Started = planned.Add(all.StartedAfter)
 	}
-	if all.Wired == ranks {
+	switch {
+	case oneHost && all.Fences < 2 && all.Connected == ranks:
+		line.Wired = planned.Add(max(all.ConnectedAfter, all.StartedAfter))
+	case all.Wired == ranks:
 		line.Wired = planned.Add(max(all.WiredAfter, all.StartedAfter))
 	}
 	return line
 }
 
-func (j *Job) tally() (all link.Tally) {
+// tally adds up the hosts' latest. On one host MPICH 5 wires up in shared memory, and its only fence is
+// that of MPI_Finalize: all that we see of its MPI_Init is that the ranks connect.
+func (j *Job) tally() (all link.Tally, oneHost bool) {
 	for _, host := range j.hosts {
+		oneHost = oneHost || host.tally.Started == len(j.worlds[0].Ranks)
+		all.Fences = max(all.Fences, host.tally.Fences)
+		all.ConnectedAfter = max(all.ConnectedAfter, host.tally.ConnectedAfter)
 		all.Started += host.tally.Started
 		all.Connected += host.tally.Connected
 		all.Wired += host.tally.Wired
 		all.StartedAfter = max(all.StartedAfter, host.tally.StartedAfter)
 		all.WiredAfter = max(all.WiredAfter, host.tally.WiredAfter)
 	}
-	return all
+	return all, oneHost
 }
 
 func (j *Job) watchProgress() {
@@ -107,11 +116,12 @@ func (j *Job) currentProgress() (p Progress, launching bool) {
 	if len(j.worlds) == 0 {
 		return p, true
 	}
-	all := j.tally()
+	all, oneHost := j.tally()
 	p.Ranks, p.Started, p.Wired = len(j.worlds[0].Ranks), all.Started, all.Wired
-	// A program that links an MPI may never call it; a lone rank needs no fence.
-	p.MPI = p.Ranks > 1 && (all.Connected > 0 || j.worlds[0].Flavor.Linked && p.Waited < j.HangNotice)
-	return p, p.Started < p.Ranks || p.MPI && p.Wired < p.Ranks
+	// A program that links an MPI may never call it.
+	p.MPI = all.Connected > 0 || j.worlds[0].Flavor.Linked && p.Waited < j.HangNotice
+	through := p.Wired == p.Ranks || oneHost && all.Connected == p.Ranks
+	return p, p.Started < p.Ranks || p.MPI && !through
 }
 
 // EraseProgress clears the terminal's line for the caller's own words.

@@ -27,8 +27,10 @@ func (a *Agent) sendTally() {
 	if tally := &a.tally.latest; a.wireup != nil {
 		reached := a.wireup.Milestones()
 		tally.Connected, tally.Wired = reached[job.StageInit].Ranks, reached[job.StageWired].Ranks
-		if tally.Wired > 0 {
-			tally.WiredAfter = reached[job.StageWired].Last.Sub(a.tally.planned)
+		tally.ConnectedAfter = max(reached[job.StageInit].Last.Sub(a.tally.planned), 0)
+		tally.WiredAfter = max(reached[job.StageWired].Last.Sub(a.tally.planned), 0)
+		for _, rank := range a.wireup.Progress() {
+			tally.Fences = max(tally.Fences, rank.Fences)
 		}
 	}
 	if a.tally.latest != a.tally.sent {

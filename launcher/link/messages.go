@@ -73,7 +73,9 @@ type Poll bool
 type Tally struct {
 	Started, Connected, Wired int
 	// The times run from the arrival of Start until the latest of them did so.
-	StartedAfter, WiredAfter time.Duration
+	StartedAfter, ConnectedAfter, WiredAfter time.Duration
+	// Fences is the most that one of them has entered.
+	Fences int
 }
 
 // Ask requests an Answer.
