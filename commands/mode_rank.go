@@ -27,6 +27,12 @@ func runRank(words []string) int {
 	return a.keep(brief, words)
 }
 
+// runSweep is this binary after the death of an agent or keeper: see process.Sweeper.
+func runSweep() int {
+	process.Sweep()
+	return 0
+}
+
 // keep runs one rank and returns its status.
 func (a *app) keep(brief *foreign.Brief, words []string) int {
 	keeper := foreign.Keeper{

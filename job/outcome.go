@@ -63,7 +63,19 @@ type Failure struct {
 	Host string
 	Code int
 	Text string
+	// Memory says whether the rank was killed for memory.
+	Memory MemoryKill
 }
+
+// A MemoryKill is what the kernel's counters say about a rank that got SIGKILL.
+type MemoryKill int
+
+// The findings.
+const (
+	NoMemoryKill     MemoryKill = iota
+	MemoryKillOnHost            // the kernel killed some process of its host for memory while it ran
+	MemoryKillInJob             // and one of the job's own cgroup
+)
 
 // A Stack is where one rank's main thread stood.
 type Stack struct {

@@ -12,12 +12,17 @@ func endingBodies() []any {
 	return []any{Lost{}, Exit{}, Abort{}, Waiting(0), Signal(0), Interrupted(0), Suspend(false), Stop(0), End(false), Done{}}
 }
 
+// SchedulerEcho is Timing.Echo under a scheduler.
+const SchedulerEcho = 200 * time.Millisecond
+
 // Timing holds the limits on waiting.
 type Timing struct {
 	// Grace lies between the signal that asks ranks to end and SIGKILL.
 	Grace time.Duration
 	// TermGrace replaces Grace after a SIGTERM from outside.
 	TermGrace time.Duration
+	// Echo is how long a signal waits for the copy that a scheduler may send to the ranks; 0 without one.
+	Echo time.Duration
 	// Silence is how long a link may be quiet before it counts as cut.
 	Silence time.Duration
 	// Connect is how long an agent may take to appear.
@@ -37,6 +42,7 @@ type Exit struct {
 	Stage   job.Stage
 	Problem Problem
 	Usage   job.Usage
+	Memory  job.MemoryKill
 }
 
 // Abort passes on MPI_Abort.

@@ -28,9 +28,8 @@ func (e *Escapees) Tie(children []*Process, strays []int) {
 	known := map[int]bool{syscall.Getpgrp(): true}
 	descendants := slices.Clone(strays)
 	for _, child := range children {
-		if known[child.PID] = true; !child.ended() {
-			descendants = append(descendants, Family(child.PID)[1:]...)
-		}
+		known[child.PID] = true
+		descendants = append(descendants, child.Descendants()...)
 	}
 	for _, pid := range descendants {
 		group, err := syscall.Getpgid(pid)

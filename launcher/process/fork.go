@@ -1,6 +1,7 @@
 package process
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"runtime"
@@ -19,13 +20,16 @@ const maxCPUs = 8192
 // fork starts the child from a thread that has, for the moment, the affinity, memory policy and
 // signal mask that the child must inherit. The thread is always unlocked again: if it ended, the
 // child would get its parent-death signal.
-func fork(spec Spec, orphaned syscall.Signal, ownSession bool) (int, error) {
+func fork(spec Spec, ownSession bool) (int, error) {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 
-	var none, blocked unix.Sigset_t
-	if unix.PthreadSigmask(unix.SIG_SETMASK, &none, &blocked) == nil && blocked != none {
-		defer func() { _ = unix.PthreadSigmask(unix.SIG_SETMASK, &blocked, nil) }()
+	var wanted, ours unix.Sigset_t
+	for _, signal := range spec.blocked {
+		wanted.Val[0] |= 1 << (signal - 1)
+	}
+	if unix.PthreadSigmask(unix.SIG_SETMASK, &wanted, &ours) == nil && ours != wanted {
+		defer func() { _ = unix.PthreadSigmask(unix.SIG_SETMASK, &ours, nil) }()
 	}
 	if len(spec.CPUs) > 0 {
 		before := make(bitmask, maxCPUs/64)
@@ -40,6 +44,10 @@ func fork(spec Spec, orphaned syscall.Signal, ownSession bool) (int, error) {
 			return 0, fmt.Errorf("cannot bind memory to NUMA nodes %s: %s", spec.Memory.Nodes, err.Error())
 		}
 		defer restore()
+	}
+	orphaned := cmp.Or(spec.Orphaned, syscall.SIGKILL)
+	if spec.outlives {
+		orphaned = 0
 	}
 	return syscall.ForkExec(spec.Path, spec.Argv, &syscall.ProcAttr{
 		Dir:   spec.Dir,

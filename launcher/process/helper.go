@@ -37,13 +37,24 @@ type Helper struct {
 
 // StartHelper finds a command by its own PATH and starts it. When we die it gets SIGINT: that ends
 // an ssh, or an srun that still waits for its step, but leaves running agents the time to clean up.
+//
+// It starts with the signals blocked that a scheduler sends to all of a job. An ssh would die of them,
+// and its host's ranks with it, when they were meant to write a checkpoint.
 func (t *Table) StartHelper(command job.Command) (*Helper, error) {
+	return t.startCommand(command, syscall.SIGTERM, syscall.SIGUSR1, syscall.SIGUSR2)
+}
+
+func (t *Table) startCommand(command job.Command, blocked ...syscall.Signal) (*Helper, error) {
 	path, err := lookUp(command)
 	if err != nil {
 		return nil, err
 	}
+	return t.startHelper(Spec{Path: path, Argv: command.Argv, Env: command.Env, Dir: command.Dir, Orphaned: syscall.SIGINT, blocked: blocked})
+}
+
+func (t *Table) startHelper(spec Spec) (*Helper, error) {
 	var pipes []Pipe
-	spec := Spec{Path: path, Argv: command.Argv, Env: command.Env, Dir: command.Dir, Orphaned: syscall.SIGINT}
+	var err error
 	for _, open := range []func() (Pipe, error){PipeToChild, PipeFromChild, PipeFromChild} {
 		var pipe Pipe
 		if pipe, err = open(); err != nil {
@@ -62,7 +73,7 @@ func (t *Table) StartHelper(command job.Command) (*Helper, error) {
 		}
 	}
 	if err != nil {
-		return nil, fmt.Errorf("cannot run %s: %w", path, err)
+		return nil, fmt.Errorf("cannot run %s: %w", spec.Path, err)
 	}
 	helper := &Helper{Process: child, Stdin: pipes[0].Ours, Stdout: pipes[1].Ours, stderr: pipes[2].Ours}
 	helper.Overhear(helper.stderr)
@@ -127,7 +138,8 @@ func (h *Helper) Complaint() string {
 // Finish gives the helper until the limit to end by itself, then ends it and closes its streams.
 func (h *Helper) Finish(limit time.Duration) {
 	if !h.Wait(limit) {
-		h.Signal(syscall.SIGTERM)
+		h.Signal(syscall.SIGTERM) // srun takes it though it is blocked
+		h.Signal(syscall.SIGINT)
 		h.Wait(time.Second)
 		h.Release()
 		h.Wait(time.Second)
@@ -139,7 +151,7 @@ func (h *Helper) Finish(limit time.Duration) {
 
 // Run runs a command to its end and returns its standard output. It serves as job.System.Run.
 func (t *Table) Run(command job.Command) ([]byte, error) {
-	helper, err := t.StartHelper(command)
+	helper, err := t.startCommand(command)
 	if err != nil {
 		return nil, err
 	}

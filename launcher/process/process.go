@@ -1,7 +1,6 @@
 package process
 
 import (
-	"cmp"
 	"sync"
 	"syscall"
 	"time"
@@ -35,6 +34,10 @@ type Spec struct {
 	// Orphaned is the signal that the child gets when we die. When it is 0, the child's whole
 	// process group is killed.
 	Orphaned syscall.Signal
+
+	// outlives leaves the child alone when we die, and keeps it out of our session, which PBS then kills.
+	outlives bool
+	blocked  []syscall.Signal
 }
 
 // ThroughShell runs a script that lacks "#!" as a shell or execvp(3) would.
@@ -57,7 +60,7 @@ type Process struct {
 func (t *Table) Start(spec Spec) (*Process, error) {
 	t.Prepare()
 	child := &Process{done: make(chan struct{})}
-	if spec.Orphaned == 0 {
+	if spec.Orphaned == 0 && !spec.outlives {
 		var err error
 		if child.lifeline, err = newLifeline(); err != nil {
 			return nil, err
@@ -67,7 +70,7 @@ func (t *Table) Start(spec Spec) (*Process, error) {
 	t.mu.Lock()
 	t.starting++
 	t.mu.Unlock()
-	pid, err := fork(spec, cmp.Or(spec.Orphaned, syscall.SIGKILL), t.onTerminal || spec.Console)
+	pid, err := fork(spec, t.onTerminal || spec.Console || spec.outlives)
 	child.PID = pid
 	t.list(child, err == nil)
 
@@ -141,6 +144,14 @@ func (p *Process) Signal(signal syscall.Signal) {
 	if !p.ended() && syscall.Kill(-p.PID, signal) != nil {
 		_ = syscall.Kill(p.PID, signal) // it has left its group
 	}
+}
+
+// Descendants lists the processes below a child that still runs.
+func (p *Process) Descendants() []int {
+	if p.ended() {
+		return nil
+	}
+	return Family(p.PID)[1:]
 }
 
 // GroupEmpty reports whether the child and all that stayed in its group are gone.

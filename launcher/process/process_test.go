@@ -3,6 +3,7 @@ package process
 import (
 	"bufio"
 	"io"
+	"maps"
 	"os"
 	"slices"
 	"strconv"
@@ -145,5 +146,34 @@ func TestAComplaintHoldsTheLastWordsOfEveryOverheardStream(t *testing.T) {
 			t.Errorf("the complaint is %q", said)
 		}
 		helper.Finish(0)
+	}
+}
+
+func TestAWitnessTellsEachSignalThatItGets(t *testing.T) {
+	table := newTestTable(t)
+	seen := make(chan syscall.Signal, 1)
+	witness, err := table.StartWitness(func(signal syscall.Signal) { seen <- signal })
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer witness.Dismiss()
+	for _, signal := range []syscall.Signal{syscall.SIGUSR1, syscall.SIGTERM, syscall.SIGUSR1} {
+		if witness.Settle(); len(seen) > 0 {
+			t.Fatalf("it saw %v, which nobody sent", <-seen)
+		}
+		table.mu.Lock()
+		SignalAll(slices.Collect(maps.Keys(table.running)), signal)
+		table.mu.Unlock()
+		if witness.Settle(); len(seen) == 0 || <-seen != signal {
+			t.Fatalf("it did not see %v", signal)
+		}
+	}
+}
+
+func TestKillCountersOfBothCgroupVersions(t *testing.T) {
+	got := killCounters("5:cpu,cpuacct:/a\n4:memory:/slurm/job:7\n0::/user.slice\n")
+	want := []string{"/sys/fs/cgroup/memory/slurm/job:7/memory.oom_control", "/sys/fs/cgroup/user.slice/memory.events"}
+	if !slices.Equal(got, want) {
+		t.Errorf("the counters are %q, want %q", got, want)
 	}
 }

@@ -15,7 +15,7 @@ func Program(rank int) (pid int, library string) {
 	for _, pid := range family {
 		// LD_PRELOAD brings a profiler's MPI into the wrappers too.
 		file, _ := os.Readlink(procFile(pid, "exe"))
-		if slices.Contains([]string{"sh", "bash", "dash", "ksh", "zsh", "csh", "tcsh", "time", "timeout"}, path.Base(file)) {
+		if RunsOthers(file) {
 			continue
 		}
 		if library := loadedMPI(pid); library != "" {
@@ -23,6 +23,13 @@ func Program(rank int) (pid int, library string) {
 		}
 	}
 	return family[len(family)-1], ""
+}
+
+// RunsOthers knows the shells and tools whose work is to run another program.
+func RunsOthers(file string) bool {
+	return slices.Contains([]string{
+		"sh", "bash", "dash", "ksh", "zsh", "csh", "tcsh", "time", "timeout", "setsid", "env", "nice", "nohup", "numactl", "stdbuf", "taskset",
+	}, path.Base(file))
 }
 
 func loadedMPI(pid int) string {

@@ -1,0 +1,54 @@
+package process
+
+import (
+	"os"
+	"strconv"
+	"strings"
+	"syscall"
+
+	"mpishim/job"
+)
+
+// A MemoryWatch tells whether the kernel killed a child for memory. A child's status does not say,
+// but the kernel counts such kills for the host and for each cgroup.
+type MemoryWatch struct{ hostKills int }
+
+// WatchMemory starts to count from now.
+func WatchMemory() MemoryWatch { return MemoryWatch{killsIn("/proc/vmstat")} }
+
+// Judge takes the status of a child, or of the shell that ran it.
+func (w MemoryWatch) Judge(status Status) job.MemoryKill {
+	if status.Shell() != job.StatusSignal+int(syscall.SIGKILL) || killsIn("/proc/vmstat") == w.hostKills {
+		return job.NoMemoryKill
+	}
+	groups, _ := os.ReadFile("/proc/self/cgroup")
+	for _, file := range killCounters(string(groups)) {
+		if killsIn(file) > 0 {
+			return job.MemoryKillInJob
+		}
+	}
+	return job.MemoryKillOnHost
+}
+
+// killCounters names the files that count the kills in the cgroups that /proc/PID/cgroup lists.
+func killCounters(groups string) (files []string) {
+	for line := range strings.Lines(groups) {
+		switch fields := strings.SplitN(strings.TrimSpace(line), ":", 3); {
+		case len(fields) < 3:
+		case fields[1] == "":
+			files = append(files, "/sys/fs/cgroup"+fields[2]+"/memory.events")
+		case fields[1] == "memory":
+			files = append(files, "/sys/fs/cgroup/memory"+fields[2]+"/memory.oom_control")
+		}
+	}
+	return files
+}
+
+// killsIn gives 0 where the file is missing, or the kernel is older than 4.13.
+func killsIn(file string) int {
+	text, _ := os.ReadFile(file)
+	_, rest, _ := strings.Cut(string(text), "\noom_kill ")
+	number, _, _ := strings.Cut(rest, "\n")
+	count, _ := strconv.Atoi(number)
+	return count
+}

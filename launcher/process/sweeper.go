@@ -1,0 +1,168 @@
+package process
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"mpishim/job"
+)
+
+const (
+	// SweepFlag is the first argument of this binary when it is to call Sweep.
+	SweepFlag = "--shim-sweep"
+	// MarkVariable is how a Sweeper knows a job's processes.
+	MarkVariable = "MPISHIM_JOB_MARK"
+
+	notesDescriptor = 3
+	// sweeperScript names neither us nor our file, so that "pkill -9 -f mpirun" spares it.
+	sweeperScript = "trap '' HUP INT QUIT TERM USR1 USR2 ALRM; read _; exec /proc/self/fd/4 " + SweepFlag
+	// A dying process hands its children on only when its memory is freed, so Sweep looks again and again.
+	firstSweepPause, lastSweepPause = 5 * time.Millisecond, 640 * time.Millisecond
+	longestSweep                    = time.Minute
+)
+
+// A Sweeper ends, after our own death, the descendants that no lifeline reaches: those in process
+// groups of their own, as timeout and setsid make. It is a shell that waits for a pipe of ours to
+// close, and then becomes this binary and calls Sweep.
+type Sweeper struct {
+	table *Table
+	mark  string
+
+	mu sync.Mutex
+	// notes holds the signs of our descendants, one a line, until there is a file for them.
+	notes    []byte
+	file     *os.File
+	shell    *Process
+	lifeline *os.File
+}
+
+// NewSweeper returns a Sweeper that is not yet on duty.
+func (t *Table) NewSweeper() *Sweeper {
+	mark := MarkVariable + "=" + rand.Text()
+	return &Sweeper{table: t, mark: mark, notes: []byte(mark + "\n")}
+}
+
+// Mark is the entry that children must have in their environment.
+func (s *Sweeper) Mark() string { return s.mark }
+
+// Note adds pipes and sockets that only our children hold. They give away one that clears its environment.
+func (s *Sweeper) Note(descriptors ...uintptr) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, descriptor := range descriptors {
+		var status unix.Stat_t
+		if unix.Fstat(int(descriptor), &status) != nil {
+			continue
+		}
+		switch status.Mode & unix.S_IFMT {
+		case unix.S_IFIFO:
+			s.notes = fmt.Appendf(s.notes, "pipe:[%d]\n", status.Ino)
+		case unix.S_IFSOCK:
+			s.notes = fmt.Appendf(s.notes, "socket:[%d]\n", status.Ino)
+		}
+	}
+	_ = s.flush() // the mark still holds
+}
+
+func (s *Sweeper) flush() (err error) {
+	if s.file != nil {
+		_, err = s.file.Write(s.notes)
+		s.notes = s.notes[:0]
+	}
+	return err
+}
+
+// Start puts the Sweeper on duty, unless it has been. env is what Sweep's process gets.
+func (s *Sweeper) Start(env job.Env) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.file != nil {
+		return nil
+	}
+	notes, err := unix.MemfdCreate("notes", unix.MFD_CLOEXEC)
+	if err != nil {
+		return err
+	}
+	s.file = os.NewFile(uintptr(notes), "notes")
+	// Our file may be replaced or removed while the job runs.
+	self, err := unix.Open("/proc/self/exe", unix.O_PATH|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = unix.Close(self) }()
+	pipe, err := PipeToChild()
+	if err != nil {
+		return err
+	}
+	defer pipe.CloseTheirs()
+	const closed = ^uintptr(0)
+	s.lifeline = pipe.Ours
+	s.shell, err = s.table.Start(Spec{
+		Path: "/bin/sh", Argv: []string{"sh", "-c", sweeperScript}, Env: env, Dir: "/",
+		Files: []uintptr{pipe.Theirs, closed, closed, uintptr(notes), uintptr(self)}, outlives: true,
+	})
+	return errors.Join(err, s.flush())
+}
+
+// Dismiss ends the Sweeper, for a job that has cleaned up by itself.
+func (s *Sweeper) Dismiss() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.shell != nil {
+		s.shell.Release()
+		s.shell.Wait(time.Second)
+	}
+	_, _ = s.lifeline.Close(), s.file.Close() // either may be nil
+}
+
+// Sweep kills what a Sweeper's dead owner left. Those orphans went to the same parent as we did. A
+// process elsewhere is none of them even if it has the mark, as a batch job that a rank submitted does.
+func Sweep() {
+	text, _ := io.ReadAll(io.NewSectionReader(os.NewFile(notesDescriptor, "notes"), 0, 1<<30))
+	signs := map[string]bool{}
+	for sign := range strings.FieldsSeq(string(text)) {
+		signs[sign] = true
+	}
+	killed := map[int]bool{}
+	for start, pause := time.Now(), firstSweepPause; pause <= lastSweepPause && time.Since(start) < longestSweep; pause *= 2 {
+		time.Sleep(pause)
+		for _, orphan := range scanForChildren(os.Getppid()) {
+			if !killed[orphan] && bearsSign(orphan, signs) {
+				killed[orphan], pause = true, firstSweepPause
+				killFamily(orphan)
+			}
+		}
+	}
+}
+
+func bearsSign(pid int, signs map[string]bool) bool {
+	// A service that was handed a rank's streams, such as a shared ssh connection, holds them higher up.
+	const lowDescriptors = 3
+	for descriptor := range lowDescriptors {
+		if file, _ := os.Readlink(procFile(pid, "fd/"+strconv.Itoa(descriptor))); signs[file] {
+			return true
+		}
+	}
+	environ, _ := os.ReadFile(procFile(pid, "environ"))
+	return slices.ContainsFunc(strings.Split(string(environ), "\x00"), func(entry string) bool { return signs[entry] })
+}
+
+// killFamily stops each process before it asks for its children, so that none slips out by a fork.
+func killFamily(pid int) {
+	_ = syscall.Kill(pid, syscall.SIGSTOP)
+	for _, child := range childrenOf(pid) {
+		killFamily(child)
+	}
+	_ = syscall.Kill(pid, syscall.SIGKILL)
+}
