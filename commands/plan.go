@@ -46,7 +46,7 @@ func (l *launch) place(greetings []*link.Greeting) (*decision, error) {
 	}
 	d.World = job.World{
 		Name: pmi.WorldName(d.seed, 0), Dialect: l.request.Dialect, Hosts: l.hosts,
-		Programs: slices.Clone(l.request.Programs), Placement: placed,
+		Programs: slices.Clone(l.request.Programs), Placement: placed, RunsOn: l.request.AllRanksRunOn,
 	}
 	d.used, d.programsOn = usedHosts(&d.World)
 	d.Bootstrap = l.bootstrapFor(d.used)
@@ -175,7 +175,7 @@ func (l *launch) spawner(d *decision) launcher.Spawner {
 		}
 		world := &job.World{
 			ID: len(worlds), Name: pmi.WorldName(d.seed, len(worlds)), Dialect: parentWorld.Dialect, Flavor: parentWorld.Flavor,
-			Hosts: l.hosts, Placement: placed, Preput: spawn.Preput,
+			Hosts: l.hosts, Placement: placed, Preput: spawn.Preput, RunsOn: parentWorld.RunsOn,
 		}
 		world.Flavor.Linked = false // nobody has looked at the children's files
 		for _, child := range spawn.Programs {

@@ -66,6 +66,8 @@ type World struct {
 	Placement
 	// Preput holds the keys that a spawn's parent gives its children.
 	Preput []KeyValue
+	// RunsOn says that a rank's failure does not end the others.
+	RunsOn bool
 	// Seating stands in for Hosts and Ranks in a folded world, which is what agents have. The methods
 	// below serve either form.
 	Seating *Seating

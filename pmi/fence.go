@@ -42,29 +42,55 @@ func (r *Rank) Enter(fence Fence, done func(context uint64, err error)) {
 	r.fences++
 	r.inside++
 	r.noteWaiting()
-	current := r.host.roundFor(r, fence)
+	current, isNew := r.host.roundFor(r, fence)
 	current.entered[r] = done
 	current.Collect = current.Collect || fence.Collect
 	current.WantContext = current.WantContext || fence.WantContext
 	if current.full() {
 		r.host.arrive(current)
-	} else if len(current.entered) == 1 {
+	} else if isNew {
 		r.host.failIfDeserted(current)
 	}
 }
 
 // roundFor returns the oldest round of the fence that lacks the rank, which may be a new one.
-func (h *Host) roundFor(rank *Rank, fence Fence) *round {
+func (h *Host) roundFor(rank *Rank, fence Fence) (_ *round, isNew bool) {
 	id := fence.Members.String() + fence.Tag
 	for _, open := range h.rounds[id] {
 		if open.entered[rank] == nil {
-			return open
+			return open, false
 		}
 	}
 	opened := &round{Fence: fence, id: id, entered: map[*Rank]func(uint64, error){}}
 	opened.local, opened.hosts = h.locate(fence.Members)
 	h.rounds[id] = append(h.rounds[id], opened)
-	return opened
+	for _, member := range opened.local {
+		if member.excused && member != rank {
+			opened.enterFor(member)
+		}
+	}
+	return opened, true
+}
+
+// excuse lets every fence go on without a rank that has failed.
+func (h *Host) excuse(rank *Rank) {
+	rank.excused = true
+	for _, rounds := range h.rounds {
+		for _, r := range slices.Clone(rounds) {
+			if r.entered[rank] != nil || !r.Members.Has(rank.ID) {
+				continue
+			}
+			if r.enterFor(rank); r.full() {
+				h.arrive(r)
+			}
+		}
+	}
+	h.out.Send(&Up{Excused: &rank.ID})
+}
+
+func (r *round) enterFor(absent *Rank) {
+	absent.inside++
+	r.entered[absent] = func(uint64, error) {}
 }
 
 func (h *Host) arrive(r *round) {

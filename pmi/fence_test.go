@@ -243,3 +243,44 @@ func BenchmarkWireUp(b *testing.B) {
 		j.Settle()
 	}
 }
+
+func TestFencesGoOnWithoutFailedRanksWhereTheWorldRunsOn(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		layout := rapid.SliceOfN(rapid.IntRange(0, 2), 2, 6).Draw(t, "layout")
+		j := pmitest.New(layout...)
+		world := pmitest.World(1, layout...)
+		world.RunsOn = rapid.Bool().Draw(t, "runs on")
+		j.Add(world)
+		j.Settle()
+		fence := pmi.Fence{Members: pmi.Members{{World: 1}}}
+		for number := range layout {
+			_ = j.Rank(1, number).Init()
+			enter(j.Rank(1, number), fence)
+		}
+		j.Settle()
+		// Rank 0 survives and rank 1 fails before its next fence. Others may also fail inside it.
+		var survivors []*outcome
+		for _, number := range rapid.Permutation([]int{0, 1, 2, 3, 4, 5}[:len(layout)]).Draw(t, "order") {
+			rank, fate := j.Rank(1, number), number
+			if number > 1 {
+				fate = rapid.IntRange(0, 2).Draw(t, "fate")
+			}
+			switch fate {
+			case 0:
+				survivors = append(survivors, enter(rank, fence), enter(rank, fence))
+			case 1:
+				rank.Exit()
+			default:
+				enter(rank, fence)
+				rank.Exit()
+			}
+			j.Step(rapid.IntRange(0, 5).Draw(t, "queue"))
+		}
+		j.Settle()
+		for _, got := range survivors {
+			if got.done != world.RunsOn || got.err != nil {
+				t.Fatalf("a survivor's fence ended as %+v", got)
+			}
+		}
+	})
+}

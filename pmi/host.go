@@ -25,8 +25,6 @@ type Host struct {
 	named  map[string]*World
 	// ranks holds every rank placed here, by NodeRank.
 	ranks []*Rank
-	// placed counts, for each host, the ranks of all worlds so far.
-	placed map[int]int
 	// rounds holds the unfinished rounds of each fence, oldest first.
 	rounds    map[string][]*round
 	tickets   uint64
@@ -37,7 +35,7 @@ type Host struct {
 // NewHost returns a Host that knows no world yet.
 func NewHost(index int, out HostOutput) *Host {
 	return &Host{
-		Index: index, out: out, worlds: map[int]*World{}, named: map[string]*World{}, placed: map[int]int{},
+		Index: index, out: out, worlds: map[int]*World{}, named: map[string]*World{},
 		rounds: map[string][]*round{}, questions: map[uint64]func(*Answer){},
 	}
 }
@@ -54,10 +52,13 @@ func (h *Host) Ranks() []*Rank { return h.ranks }
 // Rank returns a rank of this host, or nil.
 func (h *Host) Rank(id job.RankID) *Rank {
 	world := h.worlds[id.World]
-	if world == nil || !world.Has(id.Rank) || world.Ranks[id.Rank].Host != h.Index {
+	if world == nil {
 		return nil
 	}
-	return world.Local[world.LocalRank(id.Rank)]
+	if place, here := world.findLocal(id.Rank); here {
+		return world.Local[place]
+	}
+	return nil
 }
 
 // Deliver takes one message from the Hub.

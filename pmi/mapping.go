@@ -2,6 +2,9 @@ package pmi
 
 import (
 	"fmt"
+	"iter"
+	"math"
+	"slices"
 	"strconv"
 
 	"mpishim/job"
@@ -15,18 +18,17 @@ const (
 
 // mappingKeys returns the keys that tell a library which ranks share a host. With none, it compares
 // its ranks' host names, which is as right but slow in a large job.
-func mappingKeys(world *job.World) map[string]string {
-	nodes := nodeNumbers(world.Ranks)
-	whole := vector(nodes)
-	switch flavor := world.Flavor; {
-	case len(whole) <= maxMapping:
+func mappingKeys(world *World) map[string]string {
+	if whole := vector(world.turns(world.Size()), maxMapping); whole != "" {
 		return map[string]string{mappingKey: whole}
+	}
+	switch flavor := world.Flavor; {
 	case !flavor.Linked || len(world.Programs) > 1:
 	case flavor.Name == job.FlavorIntel && flavor.Version >= "2021":
-		return segments(whole)
+		return segments(vector(world.turns(world.Size()), math.MaxInt))
 	case flavor.Name == job.FlavorMPICH || flavor.Name == job.FlavorMVAPICH:
 		// These repeat a vector until the ranks run out. Intel MPI does not, and would be misled.
-		if period := vector(nodes[:periodOf(nodes)]); len(period) <= maxMapping {
+		if period := vector(world.turns(world.period()), maxMapping); period != "" {
 			return map[string]string{mappingKey: period}
 		}
 	}
@@ -43,17 +45,34 @@ func segments(whole string) map[string]string {
 	return keys
 }
 
-// nodeNumbers numbers each rank's host as libraries want it: from 0, with no gaps.
-func nodeNumbers(ranks []job.Rank) []int {
-	numbers := map[int]int{}
-	nodes := make([]int, len(ranks))
-	for i, rank := range ranks {
-		if _, seen := numbers[rank.Host]; !seen {
-			numbers[rank.Host] = len(numbers)
+// turns yields the node and the length of each run of ranks that share a host, up to so many ranks.
+// Nodes are numbered as libraries want it: from 0, with no gaps.
+func (w *World) turns(ranks int) iter.Seq2[int, int] {
+	return func(yield func(node, count int) bool) {
+		nodes := make([]int, slices.Max(w.UsedHosts)+1)
+		for node, host := range w.UsedHosts {
+			nodes[host] = node
 		}
-		nodes[i] = numbers[rank.Host]
+		left := ranks
+		for host, count := range w.Seating.Turns() {
+			if left <= 0 || !yield(nodes[host], min(count, left)) {
+				return
+			}
+			left -= count
+		}
 	}
-	return nodes
+}
+
+// period returns the number of ranks after which the layout repeats.
+func (w *World) period() int {
+	if deals := w.Seating.Deals; len(deals) == 1 {
+		return deals[0].Hosts * deals[0].Each
+	}
+	hosts := make([]int, w.Size())
+	for rank := range hosts {
+		hosts[rank] = w.Seating.HostIndex(rank)
+	}
+	return periodOf(hosts)
 }
 
 // periodOf returns the length of the shortest prefix whose repetition gives nodes.
@@ -72,24 +91,22 @@ func periodOf(nodes []int) int {
 	return len(nodes) - border[len(nodes)]
 }
 
-// vector spells nodes as blocks of (first node, node count, ranks each).
-func vector(nodes []int) string {
+// vector spells turns as blocks of (first node, node count, ranks each), or gives up at a length.
+func vector(turns iter.Seq2[int, int], limit int) string {
 	text := []byte("(vector")
-	for len(nodes) > 0 {
-		first, each, count := nodes[0], leadingRun(nodes), 0
-		for len(nodes) > 0 && nodes[0] == first+count && leadingRun(nodes) == each {
-			nodes = nodes[each:]
-			count++
+	var first, nodes, each int
+	for node, count := range turns {
+		if nodes > 0 && (node != first+nodes || count != each) {
+			if text, nodes = fmt.Appendf(text, ",(%d,%d,%d)", first, nodes, each), 0; len(text) > limit {
+				return ""
+			}
 		}
-		text = fmt.Appendf(text, ",(%d,%d,%d)", first, count, each)
+		if nodes++; nodes == 1 {
+			first, each = node, count
+		}
 	}
-	return string(text) + ")"
-}
-
-func leadingRun(nodes []int) int {
-	length := 1
-	for length < len(nodes) && nodes[length] == nodes[0] {
-		length++
+	if text = fmt.Appendf(text, ",(%d,%d,%d))", first, nodes, each); len(text) > limit {
+		return ""
 	}
-	return length
+	return string(text)
 }

@@ -48,7 +48,7 @@ func (h *Host) Members(ids []job.RankID) (Members, bool) {
 	var members Members
 	for _, world := range slices.Sorted(maps.Keys(listed)) {
 		ranks := job.NewIntSet(listed[world]...)
-		if ranks[0] == EveryRank || len(ranks) == len(h.worlds[world].Ranks) {
+		if ranks[0] == EveryRank || len(ranks) == h.worlds[world].Size() {
 			ranks = nil
 		}
 		members = append(members, Span{World: world, Ranks: ranks})
@@ -58,6 +58,16 @@ func (h *Host) Members(ids []job.RankID) (Members, bool) {
 
 // locate returns the members that are on this host, and the number of hosts that have any.
 func (h *Host) locate(members Members) (local []*Rank, hosts int) {
+	for _, span := range members {
+		for _, rank := range h.worlds[span.World].Local {
+			if members.Has(rank.ID) {
+				local = append(local, rank)
+			}
+		}
+	}
+	if len(members) == 1 && len(members[0].Ranks) == 0 {
+		return local, len(h.worlds[members[0].World].UsedHosts)
+	}
 	seen := map[int]bool{}
 	for _, span := range members {
 		world := h.worlds[span.World]
@@ -67,12 +77,7 @@ func (h *Host) locate(members Members) (local []*Rank, hosts int) {
 			}
 		}
 		for _, rank := range span.Ranks {
-			seen[world.Ranks[rank].Host] = true
-		}
-		for _, rank := range world.Local {
-			if members.Has(rank.ID) {
-				local = append(local, rank)
-			}
+			seen[world.Seating.HostIndex(rank)] = true
 		}
 	}
 	return local, len(seen)

@@ -13,7 +13,9 @@ type Up struct {
 
 	Arrival *Arrival
 	// Left is a rank that finalized and exited: the first of its world on this host.
-	Left      *job.RankID
+	Left *job.RankID
+	// Excused is a rank that has failed in a world that runs on.
+	Excused   *job.RankID
 	Publish   *Naming
 	Lookup    *Lookup
 	Unpublish *Naming

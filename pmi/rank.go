@@ -19,7 +19,8 @@ type Rank struct {
 	// run counts the programs that have finalized as this rank: a script may start several.
 	run            int
 	fences, inside int
-	exited         bool
+	// excused says that it has failed, and that fences go on without it.
+	exited, excused bool
 
 	commit    *commit
 	listeners []*Listener
@@ -43,7 +44,12 @@ var ErrBusy = errors.New("a second program called MPI_Init as this rank before t
 func (r *Rank) Host() *Host { return r.host }
 
 // Program returns the index of the rank's program, which is MPI_APPNUM.
-func (r *Rank) Program() int { return r.World.Ranks[r.ID.Rank].Program }
+func (r *Rank) Program() int { return r.World.Seating.Program(r.ID.Rank) }
+
+// CPUs returns the CPUs that the rank is bound to, if any.
+func (r *Rank) CPUs() job.IntSet {
+	return r.World.Seating.Bindings(r.host.Index)[r.World.LocalRank(r.ID.Rank)].CPUs
+}
 
 // Exited reports whether the rank's process has ended.
 func (r *Rank) Exited() bool { return r.exited }
@@ -63,7 +69,7 @@ func (r *Rank) reach(stage job.Stage) {
 
 // Init notes that a program has connected as this rank.
 func (r *Rank) Init() error {
-	if r.stage == job.StageWired && len(r.World.Ranks) > 1 {
+	if r.stage == job.StageWired && r.World.Size() > 1 {
 		return ErrBusy // its first fence would wait for ever
 	}
 	r.reach(job.StageInit)
@@ -109,6 +115,9 @@ func (r *Rank) Print(topic, text string, done func()) {
 func (r *Rank) Exit() {
 	r.exited, r.listeners = true, nil
 	r.wakeReaders()
+	if r.stage == job.StageWired && r.World.RunsOn {
+		r.host.excuse(r)
+	}
 	// The end of any other rank that the world needs ends the job, with a better reason than ours.
 	if r.stage != job.StageFinalized {
 		return

@@ -66,7 +66,7 @@ func (w *World) Value(key string) (string, bool) {
 		return strconv.Itoa(w.UniverseSize()), true
 	}
 	if w.mapping == nil {
-		w.mapping = mappingKeys(w.World)
+		w.mapping = mappingKeys(w)
 	}
 	value, found := w.mapping[key]
 	return value, found
@@ -121,7 +121,7 @@ func (r *Rank) GetAttribute(name string, wait bool, done func(value string, foun
 // Ring offers one value to the rank before this one and one to the rank after it, and finds what
 // those two offer in return. All ranks of the world take part.
 func (r *Rank) Ring(toLeft, toRight string, done func(left, right string, err error)) {
-	size := len(r.World.Ranks)
+	size := r.World.Size()
 	// No client's key holds a NUL.
 	key := func(side string, step int) string { return "\x00" + side + strconv.Itoa((r.ID.Rank+size+step)%size) }
 	r.put(key("left", 0), toLeft)

@@ -1,8 +1,12 @@
 package pmi
 
-import "mpishim/job"
+import (
+	"slices"
 
-// A World is a job.World as one host sees it.
+	"mpishim/job"
+)
+
+// A World is a job.World as one host sees it. It always has a Seating, and may lack Ranks and Hosts.
 type World struct {
 	*job.World
 	// Local lists its ranks on this host, in order.
@@ -10,9 +14,10 @@ type World struct {
 	// UsedHosts lists the hosts that have its ranks, in the order of their first ranks.
 	UsedHosts []int
 
-	localRanks []int32           // for each rank, its place among the world's ranks on its host
-	earlier    map[int]int       // for each used host, how many ranks earlier worlds have there
-	mapping    map[string]string // made when first asked for
+	host *Host
+	// earlier counts the ranks that earlier worlds have on this host.
+	earlier int
+	mapping map[string]string // made when first asked for
 
 	keys map[string]string
 	// fresh lists the keys put here that some host of the world has yet to see.
@@ -25,20 +30,16 @@ type World struct {
 
 // AddWorld makes a world known, with or without ranks here. Worlds must come in order.
 func (h *Host) AddWorld(plan *job.World) *World {
+	if plan.Seating == nil {
+		seated := *plan
+		seated.Seating, plan = plan.Folded().Seating, &seated
+	}
 	w := &World{
-		World: plan, localRanks: make([]int32, len(plan.Ranks)), earlier: map[int]int{},
+		World: plan, UsedHosts: plan.Seating.UsedHosts(), host: h, earlier: len(h.ranks),
 		keys: map[string]string{}, attributes: map[attributeKey]*attribute{}, cards: map[int][]byte{},
 	}
-	for number, rank := range plan.Ranks {
-		if _, seen := w.earlier[rank.Host]; !seen {
-			w.earlier[rank.Host] = h.placed[rank.Host]
-			w.UsedHosts = append(w.UsedHosts, rank.Host)
-		}
-		w.localRanks[number] = int32(h.placed[rank.Host] - w.earlier[rank.Host])
-		h.placed[rank.Host]++
-		if rank.Host == h.Index {
-			w.Local = append(w.Local, &Rank{ID: job.RankID{World: plan.ID, Rank: number}, World: w, host: h})
-		}
+	for _, number := range plan.RanksOn(h.Index) {
+		w.Local = append(w.Local, &Rank{ID: job.RankID{World: plan.ID, Rank: number}, World: w, host: h})
 	}
 	w.store(plan.Preput)
 	h.ranks = append(h.ranks, w.Local...)
@@ -47,23 +48,44 @@ func (h *Host) AddWorld(plan *job.World) *World {
 }
 
 // Has reports whether the world has a rank with this number.
-func (w *World) Has(rank int) bool { return rank >= 0 && rank < len(w.Ranks) }
+func (w *World) Has(rank int) bool { return rank >= 0 && rank < w.Size() }
+
+// findLocal returns a rank's place in Local, if it is there.
+func (w *World) findLocal(rank int) (int, bool) {
+	return slices.BinarySearchFunc(w.Local, rank, func(r *Rank, number int) int { return r.ID.Rank - number })
+}
 
 // LocalRank returns a rank's place among the ranks of this world on its host.
-func (w *World) LocalRank(rank int) int { return int(w.localRanks[rank]) }
+func (w *World) LocalRank(rank int) int {
+	if place, here := w.findLocal(rank); here {
+		return place
+	}
+	return w.Seating.Before(rank, w.Seating.HostIndex(rank))
+}
 
 // NodeRank returns a rank's place among the ranks of all worlds on its host.
-func (w *World) NodeRank(rank int) int { return w.earlier[w.Ranks[rank].Host] + w.LocalRank(rank) }
+func (w *World) NodeRank(rank int) int {
+	if place, here := w.findLocal(rank); here {
+		return w.earlier + place
+	}
+	place, host := w.LocalRank(rank), w.Seating.HostIndex(rank)
+	for _, other := range w.host.worlds {
+		if other.ID < w.ID {
+			place += other.Seating.Before(other.Size(), host)
+		}
+	}
+	return place
+}
 
 // UniverseSize returns MPI_UNIVERSE_SIZE, which is never below the world's size.
-func (w *World) UniverseSize() int { return max(w.Universe, len(w.Ranks)) }
+func (w *World) UniverseSize() int { return max(w.Universe, w.Size()) }
 
 // Everyone returns the set of all its ranks.
 func (w *World) Everyone() Members { return Members{{World: w.ID}} }
 
 // Neighbours returns the set of its ranks on this host.
 func (w *World) Neighbours() Members {
-	if len(w.Local) == len(w.Ranks) {
+	if len(w.Local) == w.Size() {
 		return w.Everyone()
 	}
 	ranks := make(job.IntSet, len(w.Local))

@@ -59,7 +59,7 @@ func (s *Server) newOffer(world *pmi.World) *offer {
 func number(name string, value int) string { return name + "=" + strconv.Itoa(value) }
 
 func (o *offer) addPMI(world *pmi.World) {
-	o.facts = append(o.facts, number("PMI_SIZE", len(world.Ranks)), "PMI_JOBID="+world.Name, number("MPI_LOCALNRANKS", len(world.Local)))
+	o.facts = append(o.facts, number("PMI_SIZE", world.Size()), "PMI_JOBID="+world.Name, number("MPI_LOCALNRANKS", len(world.Local)))
 	if world.ID > 0 {
 		o.facts = append(o.facts, "PMI_SPAWNED=1")
 	}
@@ -67,12 +67,8 @@ func (o *offer) addPMI(world *pmi.World) {
 }
 
 func (o *offer) addOpenMPI(world *pmi.World, jobName string) {
-	size, local := len(world.Ranks), len(world.Local)
-	counts, firsts := make([]int, len(world.Programs)), make([]int, len(world.Programs))
-	for i, rank := range slices.Backward(world.Ranks) {
-		counts[rank.Program]++
-		firsts[rank.Program] = i
-	}
+	size, local := world.Size(), len(world.Local)
+	counts, firsts := world.Seating.ProgramRanks(len(world.Programs))
 	o.facts = append(o.facts,
 		number("OMPI_COMM_WORLD_SIZE", size), number("OMPI_WORLD_SIZE", size), number("OMPI_MCA_num_procs", size),
 		number("OMPI_COMM_WORLD_LOCAL_SIZE", local), number("OMPI_WORLD_LOCAL_SIZE", local),

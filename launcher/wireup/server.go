@@ -179,3 +179,10 @@ func (s *Server) Close() {
 	}
 	s.litter.removeAll()
 }
+
+// Locked runs act on the store, for a simulation that plays ranks without sockets.
+func (s *Server) Locked(act func(*pmi.Host)) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	act(s.host)
+}

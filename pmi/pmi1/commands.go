@@ -84,7 +84,7 @@ func (r request) initack() error {
 		return fmt.Errorf("no rank here has the PMI_ID %.20q", r.fields["pmiid"])
 	}
 	rank := r.link.Rank
-	r.reply("initack\ncmd=set size=%d\ncmd=set rank=%d\ncmd=set debug=0", len(rank.World.Ranks), rank.ID.Rank)
+	r.reply("initack\ncmd=set size=%d\ncmd=set rank=%d\ncmd=set debug=0", rank.World.Size(), rank.ID.Rank)
 	return nil
 }
 

@@ -111,7 +111,7 @@ func (r request) fullinit() {
 	}
 	fields := []string{
 		"pmi-version", "2", "pmi-subversion", "0", "rank", strconv.Itoa(rank.ID.Rank),
-		"size", strconv.Itoa(len(rank.World.Ranks)), "appnum", strconv.Itoa(rank.Program()),
+		"size", strconv.Itoa(rank.World.Size()), "appnum", strconv.Itoa(rank.Program()),
 		"debugged", "FALSE", "pmiverbose", "FALSE",
 	}
 	if rank.ID.World > 0 {

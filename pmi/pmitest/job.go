@@ -71,7 +71,7 @@ func (j *Job) Add(world *job.World) {
 	j.worlds++
 	j.hub.AddWorld(world)
 	for i, host := range j.Hosts {
-		j.queues[2*i+1] = append(j.queues[2*i+1], func() { host.AddWorld(world) })
+		j.queues[2*i+1] = append(j.queues[2*i+1], func() { host.AddWorld(overLink(j, world.Folded())) })
 	}
 }
 

@@ -48,20 +48,29 @@ func (s *Server) describe(world *pmi.World) *description {
 		all = all.keyString("pmix.hwlocxml2", xml)
 	}
 	all = all.key("pmix.mblob", typeBlob).blob(d.hostMap())
-	for number, rank := range world.Ranks {
-		if rank.Host == d.host || len(world.Ranks) <= maxDescribed {
-			all = all.key("pmix.pblob", typeBlob).blob(d.rankKeys(message(nil).item().uint32(uint32(number)), number))
-		}
+	for _, number := range d.describedRanks() {
+		all = all.key("pmix.pblob", typeBlob).blob(d.rankKeys(message(nil).item().uint32(uint32(number)), number))
 	}
 	d.all = slices.Clip(all)
 	s.described[world.ID] = d
 	return d
 }
 
+func (d *description) describedRanks() []int {
+	if d.world.Size() > maxDescribed {
+		return d.world.RanksOn(d.host)
+	}
+	all := make([]int, d.world.Size())
+	for number := range all {
+		all[number] = number
+	}
+	return all
+}
+
 func (d *description) worldKeys() message {
 	world := d.world
 	m := message(nil).
-		keyUint32("pmix.job.size", len(world.Ranks)).
+		keyUint32("pmix.job.size", world.Size()).
 		keyUint32("pmix.max.size", world.UniverseSize()).
 		keyUint32("pmix.univ.size", world.UniverseSize()).
 		keyUint32("pmix.local.size", len(world.Local)).
@@ -85,24 +94,28 @@ func (d *description) hostName(host int) string {
 	if host == d.host {
 		return d.HostName
 	}
-	return d.world.Hosts[host].Name
+	return d.world.Seating.Host(host).Name
 }
 
 func (d *description) hostMap() message {
-	ranks := map[int][]int{}
-	for number, rank := range d.world.Ranks {
-		ranks[rank.Host] = append(ranks[rank.Host], number)
+	lists, next := map[int][]byte{}, int64(0)
+	for host, count := range d.world.Seating.Turns() {
+		list := lists[host]
+		for range count {
+			list, next = strconv.AppendInt(append(list, ','), next, 10), next+1
+		}
+		lists[host] = list
 	}
-	m := message(nil).item().size(uint64(len(ranks)))
+	m := message(nil).item().size(uint64(len(lists)))
 	for _, host := range d.world.UsedHosts {
-		m = m.keyString(d.hostName(host), commaList(ranks[host]))
+		m = m.keyString(d.hostName(host), string(lists[host][1:]))
 	}
 	return m
 }
 
 // rankKeys adds the keys of one rank to m.
 func (d *description) rankKeys(m message, number int) message {
-	rank := d.world.Ranks[number]
+	rank := d.world.Rank(number)
 	m = m.keyUint16("pmix.lrank", d.world.LocalRank(number)).
 		keyUint16("pmix.nrank", d.world.NodeRank(number)).
 		keyUint32("pmix.appnum", rank.Program).

@@ -34,7 +34,7 @@ func locality(topology job.Topology, bound job.IntSet) string {
 func packageRanks(world *pmi.World, topology job.Topology) []int {
 	places, taken := make([]int, len(world.Local)), map[int]int{}
 	for i, rank := range world.Local {
-		bound := world.Ranks[rank.ID.Rank].CPUs
+		bound := rank.CPUs()
 		places[i] = -1
 		if first := slices.IndexFunc(topology.CPUs, func(cpu job.CPU) bool { return bound.Has(cpu.ID) }); first >= 0 {
 			places[i] = taken[topology.CPUs[first].Package]
