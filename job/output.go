@@ -36,6 +36,14 @@ type Output struct {
 	Console  Console
 }
 
+// Shows reports whether a stream of the ranks goes to the launcher's.
+func (o Output) Shows(stream Stream) bool { return o.Files[stream] == "" || o.CopyToTerminal }
+
+// Unchanged reports whether a rank's stdout goes to the launcher's alone, byte for byte.
+func (o Output) Unchanged(rank int) bool {
+	return o.Prefix == "" && o.XMLRoot == "" && o.Files[Stdout] == "" && (len(o.Only) == 0 || o.Only.Has(rank))
+}
+
 // A Console says whether the one rank that reads the user's terminal gets every key, Ctrl-C included.
 type Console string
 

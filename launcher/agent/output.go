@@ -2,178 +2,260 @@ package agent
 
 import (
 	"bytes"
-	"context"
-	"errors"
+	"fmt"
+	"maps"
 	"os"
+	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
-	"syscall"
 	"time"
 
-	"golang.org/x/sync/semaphore"
 	"golang.org/x/sys/unix"
 
 	"mpishim/launcher/link"
 )
 
-// A line that is sent in pieces holds up the launcher's stream, so its end is awaited here first:
-// for an instant after a short write such as a prompt, and longer after a full block of stdio, which
-// ends in mid-line by chance.
 const (
-	promptLinger = 10 * time.Millisecond
-	blockLinger  = 500 * time.Millisecond
-	blockSize    = 1 << 10
-	maxLinger    = 256 << 10
-
-	readSize = 64 << 10
-	// pieceCost stands for the memory that a piece of output takes beyond its bytes.
-	pieceCost = 128
 	// maxLastWords bounds what is read from a writer that we could not end.
 	maxLastWords = 2 << 20
+	// A stream that has carried floodSize gets a pipe of widePipe, so that its rank sleeps less often.
+	// Only a few do, since Linux gives a user who holds 64 MiB of pipes no more than small ones.
+	floodSize    = 4 << 20
+	widePipe     = 256 << 10
+	maxWidePipes = 16
+	// smallPiece is the share of a buffer below which a piece is copied, and the buffer used again.
+	smallPiece = 8
 )
 
-// outputs reads what the ranks write, and sends it while the launcher gives credit.
-type outputs struct {
-	send    func(any)
-	window  int
-	credits *semaphore.Weighted
-	wanted  context.Context
-	discard context.CancelFunc
-	buffers sync.Pool
+// An outputStream is one stream of one rank.
+type outputStream struct {
+	descriptor int
+	piece      link.Output
+	linger     linger
+	// tail is the unfinished line that lingers.
+	tail     []byte
+	carried  int
+	terminal bool
+	// console, when set, marks a rank's own terminal, and is called at its end.
+	console func()
+}
 
-	pumps    sync.WaitGroup
+// outputs reads what the ranks write, and sends it while the launcher gives credit. One goroutine
+// serves all streams, and reads only what it may send, so a rank costs neither stack nor buffer.
+type outputs struct {
+	*window
+	send     func(any)
+	pump     sync.WaitGroup
 	draining atomic.Bool
-	mu       sync.Mutex
-	open     map[*os.File]bool
+
+	mu   sync.Mutex
+	open map[int]*outputStream
+	// poller is an epoll set of the open streams, for which the runtime can wait in turn.
+	poller *os.File
+	set    int
+
+	// These belong to the pump.
+	lingering map[*outputStream]bool
+	widened   int
 }
 
 func newOutputs(window int, send func(any)) *outputs {
-	o := &outputs{send: send, window: window, credits: semaphore.NewWeighted(int64(window)), open: map[*os.File]bool{}}
-	o.wanted, o.discard = context.WithCancel(context.Background())
-	o.buffers.New = func() any { return new([readSize]byte) }
-	return o
+	return &outputs{window: newWindow(window), send: send, open: map[int]*outputStream{}, lingering: map[*outputStream]bool{}}
 }
 
-func (o *outputs) credit(amount int) { o.credits.Release(int64(amount)) }
-
-// pump passes on one stream until it ends, and closes it.
-func (o *outputs) pump(file *os.File, piece link.Output) {
+// add passes on a stream until it ends, and then closes it.
+func (o *outputs) add(s *outputStream) {
 	o.mu.Lock()
-	o.open[file] = true
-	o.mu.Unlock()
-	o.pumps.Go(func() {
-		o.copy(file, piece)
-		o.mu.Lock()
-		delete(o.open, file)
-		o.mu.Unlock()
-		_ = file.Close()
-	})
-}
-
-func (o *outputs) copy(file *os.File, piece link.Output) {
-	var (
-		tail      []byte
-		flushAt   time.Time
-		wrote     bool
-		lastWords int
-	)
-	for lastWords < maxLastWords {
-		data, err := o.read(file, tail, flushAt)
-		fresh := len(data) - len(tail)
-		if o.draining.Load() {
-			lastWords += fresh
-		}
-		if tail = data; err != nil {
-			break
-		}
-		whole := 0 // only the fresh bytes can hold a line's end
-		if end := bytes.LastIndexByte(data[len(data)-fresh:], '\n'); end >= 0 {
-			whole = len(data) - fresh + end + 1
-		}
-		switch {
-		case fresh == 0 || len(data)-whole >= maxLinger:
-			whole = len(data)
-		case fresh >= blockSize:
-			flushAt = time.Now().Add(blockLinger)
-		case whole > 0 || fresh == len(data):
-			flushAt = time.Now().Add(promptLinger)
-		}
-		if whole > 0 {
-			piece.Data, tail, wrote = data[:whole], bytes.Clone(data[whole:]), true
-			o.emit(piece)
-		}
+	defer o.mu.Unlock()
+	err := o.startPump()
+	if err == nil {
+		err = unix.EpollCtl(o.set, unix.EPOLL_CTL_ADD, s.descriptor, &unix.EpollEvent{Events: unix.EPOLLIN, Fd: int32(s.descriptor)})
 	}
-	if wrote || len(tail) > 0 {
-		piece.Data, piece.Last = tail, true
-		o.emit(piece)
-	}
-}
-
-// read appends what the stream has to tail. With a tail, it waits only until flushAt. A buffer is
-// held only during the system call, so idle ranks cost none.
-func (o *outputs) read(file *os.File, tail []byte, flushAt time.Time) ([]byte, error) {
-	raw, err := file.SyscallConn()
 	if err != nil {
-		return tail, err
+		_ = unix.Close(s.descriptor) // the rank's next write fails
+		o.send(link.Warning{ID: s.piece.ID, Text: fmt.Sprintf("its %s cannot be read: %v", s.piece.Stream, err)})
+		return
 	}
-	var failure error
-	attempt := func(descriptor uintptr) bool {
-		buffer, _ := o.buffers.Get().(*[readSize]byte)
-		defer o.buffers.Put(buffer)
-		count, err := syscall.Read(int(descriptor), buffer[:])
-		switch {
-		case count > 0:
-			tail = append(tail, buffer[:count]...)
-		case errors.Is(err, syscall.EAGAIN) && !o.draining.Load():
-			return false
-		default:
-			failure = os.ErrClosed // end of file, or a terminal's EIO
-		}
-		return true
-	}
-	if len(tail) == 0 {
-		flushAt = time.Time{}
-	}
-	_ = file.SetReadDeadline(flushAt)
-	if raw.Read(attempt) != nil {
-		// The deadline may have passed while we waited for credit, with the line's end long there.
-		_ = raw.Control(func(descriptor uintptr) { attempt(descriptor) })
-	}
-	return tail, failure
+	o.open[s.descriptor] = s
 }
 
-func (o *outputs) emit(piece link.Output) {
-	piece.Cost = min(len(piece.Data)+pieceCost, o.window)
-	if o.credits.Acquire(o.wanted, int64(piece.Cost)) == nil {
+func (o *outputs) startPump() (err error) {
+	if o.poller != nil {
+		return nil
+	}
+	if o.set, err = unix.EpollCreate1(unix.EPOLL_CLOEXEC); err != nil {
+		return err
+	}
+	_, _ = unix.FcntlInt(uintptr(o.set), unix.F_SETFL, unix.O_NONBLOCK)
+	o.poller = os.NewFile(uintptr(o.set), "outputs")
+	o.pump.Go(o.run)
+	return nil
+}
+
+func (o *outputs) run() {
+	events := make([]unix.EpollEvent, 64)
+	for !o.draining.Load() {
+		for _, event := range o.await(events) {
+			o.mu.Lock()
+			s := o.open[int(event.Fd)]
+			o.mu.Unlock()
+			o.pass(s)
+		}
+		now := time.Now()
+		for s := range o.lingering {
+			if !now.Before(s.linger.until) {
+				o.pass(s) // it reads first: the line's end may have come while we waited for credit
+			}
+		}
+	}
+	for _, s := range o.stillOpen() {
+		limit, more := s.carried+maxLastWords, true
+		for more && s.carried < limit {
+			more = o.pass(s)
+		}
+		o.end(s)
+	}
+}
+
+func (o *outputs) stillOpen() []*outputStream {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return slices.Collect(maps.Values(o.open))
+}
+
+// await returns the streams that can be read, or none when a line has lingered enough.
+func (o *outputs) await(events []unix.EpollEvent) []unix.EpollEvent {
+	count := 0
+	look := func(uintptr) bool {
+		count, _ = unix.EpollWait(o.set, events, 0)
+		return count > 0 || o.draining.Load()
+	}
+	if !look(0) {
+		var first time.Time
+		for s := range o.lingering {
+			if first.IsZero() || s.linger.until.Before(first) {
+				first = s.linger.until
+			}
+		}
+		_ = o.poller.SetReadDeadline(first)
+		if raw, err := o.poller.SyscallConn(); err == nil {
+			_ = raw.Read(look)
+		}
+	}
+	return events[:max(count, 0)]
+}
+
+// pass reads from a stream once, sends what need not linger, and reports whether there may be more.
+func (o *outputs) pass(s *outputStream) (more bool) {
+	buffer := o.buffer()
+	data, inBuffer := s.tail, len(s.tail) <= cap(buffer)/2
+	if inBuffer {
+		data = append(buffer, s.tail...)
+	} else {
+		data = slices.Grow(data, cap(buffer))
+	}
+	fresh, ended := s.read(data[len(data):cap(data)])
+	if ended {
+		o.end(s)
+		return false
+	}
+	o.count(s, fresh)
+	data = data[:len(data)+fresh]
+	whole := s.linger.sendable(data, fresh, time.Now())
+	if s.tail = data; whole > 0 || inBuffer {
+		s.tail = append([]byte(nil), data[whole:]...)
+	}
+	if delete(o.lingering, s); len(s.tail) > 0 {
+		o.lingering[s] = true
+	}
+	switch data = data[:whole]; {
+	case whole == 0:
+	case s.console != nil:
+		o.emit(s, forUsersTerminal(data), false)
+	case inBuffer && whole < cap(buffer)/smallPiece:
+		o.emit(s, bytes.Clone(data), false)
+	default:
+		o.emit(s, data, inBuffer)
+	}
+	return fresh > 0
+}
+
+// read takes what the stream has. A terminal gives it in small parts.
+func (s *outputStream) read(buffer []byte) (total int, ended bool) {
+	for {
+		count, err := unix.Read(s.descriptor, buffer[total:])
+		if count <= 0 {
+			return total, total == 0 && err != unix.EAGAIN && err != unix.EINTR // a terminal ends with EIO
+		}
+		if total += count; !s.terminal || total == len(buffer) {
+			return total, false
+		}
+	}
+}
+
+// count widens the pipe of a stream that has turned out to be a flood.
+func (o *outputs) count(s *outputStream, fresh int) {
+	before := s.carried
+	if s.carried += fresh; before < floodSize && s.carried >= floodSize && !s.terminal && o.widened < maxWidePipes {
+		o.widened++
+		_, _ = unix.FcntlInt(uintptr(s.descriptor), unix.F_SETPIPE_SZ, widePipe)
+	}
+}
+
+// forUsersTerminal undoes what the user's terminal will do, which is to return the carriage at each
+// line feed. A full-screen program means a bare one as a step down.
+func forUsersTerminal(data []byte) []byte {
+	return []byte(strings.NewReplacer("\r\n", "\n", "\n", "\x1bD").Replace(string(data)))
+}
+
+func (o *outputs) emit(s *outputStream, data []byte, lend bool) {
+	piece := s.piece
+	if piece.Data, piece.Cost = data, o.spend(data, lend); piece.Cost > 0 {
 		o.send(piece)
 	}
+}
+
+// end sends a stream's last piece and closes it, unless that has been done.
+func (o *outputs) end(s *outputStream) {
+	if s.piece.Last {
+		return
+	}
+	if s.piece.Last = true; s.carried > 0 {
+		o.emit(s, s.tail, false)
+	}
+	delete(o.lingering, s)
+	if s.console != nil {
+		s.console()
+	}
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	delete(o.open, s.descriptor)
+	// Closing alone would leave it in the set while a rank that is being forked holds a copy.
+	_ = unix.EpollCtl(o.set, unix.EPOLL_CTL_DEL, s.descriptor, nil)
+	_ = unix.Close(s.descriptor)
 }
 
 // held reports whether some process can still write to one of the streams.
 func (o *outputs) held() bool {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	held := false
-	for file := range o.open {
-		if raw, err := file.SyscallConn(); err == nil {
-			_ = raw.Control(func(descriptor uintptr) {
-				state := []unix.PollFd{{Fd: int32(descriptor)}}
-				_, _ = unix.Poll(state, 0)
-				held = held || state[0].Revents&unix.POLLHUP == 0
-			})
+	for descriptor := range o.open {
+		state := []unix.PollFd{{Fd: int32(descriptor)}}
+		if _, _ = unix.Poll(state, 0); state[0].Revents&unix.POLLHUP == 0 {
+			return true
 		}
 	}
-	return held
+	return false
 }
 
-// drain sends what the streams still hold, without waiting for their writers.
+// drain sends what the streams still hold, without waiting for their writers. No more may be added.
 func (o *outputs) drain() {
-	o.draining.Store(true)
-	o.mu.Lock()
-	for file := range o.open {
-		_ = file.SetReadDeadline(time.Now())
+	if o.poller == nil {
+		return
 	}
-	o.mu.Unlock()
-	o.pumps.Wait()
-	o.discard()
+	o.draining.Store(true)
+	_ = o.poller.SetReadDeadline(time.Now())
+	o.pump.Wait()
+	_ = o.poller.Close()
 }

@@ -13,6 +13,8 @@ import (
 const (
 	holdTime  = 2 * time.Second
 	holdBytes = 1 << 20
+	// holdPieces bounds the memory that very short pieces take beyond their bytes.
+	holdPieces = 32 << 10
 )
 
 // A source is one stream of one rank.
@@ -44,13 +46,19 @@ type sink struct {
 	scratch     []byte
 }
 
+// accept writes a piece, or keeps a copy until its turn.
 func (s *sink) accept(p piece, now time.Time) {
+	if len(s.waiting) == 0 && (s.midLine == nil || s.midLine.id == p.id) {
+		s.emit(p)
+		return
+	}
+	p.data = bytes.Clone(p.data)
 	if s.midLine != nil && s.midLine.id != p.id {
 		if len(s.waiting) == 0 {
 			s.since = now
 		}
 		s.waiting = append(s.waiting, p)
-		for s.waitingSize += len(p.data); s.waitingSize > holdBytes; {
+		for s.waitingSize += len(p.data); s.waitingSize > holdBytes || len(s.waiting) > holdPieces; {
 			s.breakLine(now)
 		}
 		return
@@ -78,7 +86,9 @@ func (s *sink) flow(now time.Time) {
 			p.data, p.last = p.data[:end], false
 			s.moveBack(next)
 		} else {
-			s.waiting = slices.Delete(s.waiting, next, next+1)
+			// Closing the gap from the front costs nothing for the first, which is the usual one.
+			copy(s.waiting[1:], s.waiting[:next])
+			s.waiting[0], s.waiting = piece{}, s.waiting[1:]
 		}
 		s.waitingSize -= len(p.data)
 		s.emit(p)

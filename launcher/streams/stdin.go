@@ -12,7 +12,7 @@ import (
 )
 
 const (
-	inputPiece = 64 << 10
+	inputPiece = 256 << 10
 	// foregroundPoll is how soon a job that is brought to the foreground reads its terminal again.
 	foregroundPoll = 200 * time.Millisecond
 )
@@ -24,24 +24,35 @@ func IsTerminal(stdin *os.File) bool {
 	return isTerminal
 }
 
-// Feed copies stdin to a child until either ends, and then closes to. A read of stdin cannot be
-// interrupted, so run it on a goroutine that nobody waits for.
+// Feed copies a terminal to a child until either ends, and then closes to. See Copy.
 func Feed(to io.WriteCloser, stdin *os.File) {
-	defer func() { _ = to.Close() }()
+	_, _ = Copy(to, stdin) // a terminal has no errors but its end
+	_ = to.Close()
+}
+
+// Copy copies stdin until it ends or to fails, and returns an error only of reading. A read of stdin
+// cannot be interrupted, so run it on a goroutine that nobody waits for.
+func Copy(to io.Writer, stdin *os.File) (copied int, err error) {
 	isTerminal := IsTerminal(stdin)
-	buffer := make([]byte, inputPiece)
+	buffer := make([]byte, peekSize)
 	for {
 		if isTerminal {
 			withDescriptor(stdin, awaitTyping)
 		}
 		count, err := stdin.Read(buffer)
-		if count > 0 {
-			if _, err := to.Write(buffer[:count]); err != nil {
-				return
+		if copied += count; count > 0 {
+			if _, refused := to.Write(buffer[:count]); refused != nil {
+				err = io.EOF
 			}
 		}
-		if err != nil && !awaitedReady(stdin, unix.POLLIN, err) {
-			return
+		switch {
+		case count == len(buffer) && count < inputPiece && err == nil:
+			buffer = make([]byte, inputPiece)
+		case err == nil, awaitedReady(stdin, unix.POLLIN, err):
+		case errors.Is(err, io.EOF), isTerminal, errors.Is(err, syscall.EBADF): // nohup opens stdin for writing
+			return copied, nil
+		default:
+			return copied, err
 		}
 	}
 }
