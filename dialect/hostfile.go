@@ -1,6 +1,7 @@
 package dialect
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net/netip"
@@ -18,14 +19,18 @@ func (p *parser) readHostFile(name string, kind job.HostListKind) (job.HostList,
 	if err != nil {
 		return list, job.Usagef("cannot read the host file %s: %w", name, err)
 	}
-	counted := map[string]bool{}
-	var excluded []string
+	size, err := countEntries(name, text)
+	if err != nil {
+		return list, err
+	}
+	list.Entries = slices.Grow(list.Entries, size)
+	counted, excluded := map[string]bool{}, map[string]bool{}
 	err = eachLine(name, text, func(line string, _ int) error {
 		line, excludes := strings.CutPrefix(line, "^")
 		entries, err := parseHostLine(line)
 		for _, entry := range entries {
 			if excludes {
-				excluded = append(excluded, entry.Name)
+				excluded[entry.Name] = true
 				continue
 			}
 			if entry.Firm && counted[entry.Name] && p.dialect.IsOpenMPI() {
@@ -34,16 +39,29 @@ func (p *parser) readHostFile(name string, kind job.HostListKind) (job.HostList,
 			counted[entry.Name] = counted[entry.Name] || entry.Firm
 			list.Entries = append(list.Entries, entry)
 		}
-		if len(list.Entries) > job.MaxRanks {
-			return fmt.Errorf("the file has more than %d entries", job.MaxRanks)
-		}
 		return err
 	})
-	list.Entries = slices.DeleteFunc(list.Entries, func(entry job.HostEntry) bool { return slices.Contains(excluded, entry.Name) })
+	list.Entries = slices.DeleteFunc(list.Entries, func(entry job.HostEntry) bool { return excluded[entry.Name] })
 	if err == nil && len(list.Entries) == 0 && kind != job.HostsDefault && p.dialect != job.DialectHydra {
 		err = job.Usagef("the host file %s names no host", name)
 	}
 	return list, err
+}
+
+// countEntries refuses a file that is too long before any of its ranges takes memory.
+func countEntries(name, text string) (int, error) {
+	total := 0
+	err := eachLine(name, text, func(line string, _ int) error {
+		count := 1
+		if strings.ContainsAny(line, "[,") {
+			count, _ = job.CountHosts(lineWords(line)[0]) // the reader reports a bad line
+		}
+		if total += count; total > job.MaxRanks {
+			return fmt.Errorf("the file has more than the limit of %d entries", job.MaxRanks)
+		}
+		return nil
+	})
+	return total, err
 }
 
 // eachLine hands over the lines that are not blank, without comments, and places any error.
@@ -70,14 +88,18 @@ func isBlank(char rune) bool {
 // lineWords cuts a line at blanks, but not at those round "=" or ":".
 func lineWords(line string) []string {
 	var words []string
-	for word := range strings.FieldsFuncSeq(line, isBlank) {
-		if last := len(words) - 1; last >= 0 && (strings.ContainsAny(word[:1], "=:,") || strings.ContainsAny(words[last][len(words[last])-1:], "=:,")) {
-			words[last] += word
-		} else {
-			words = append(words, word)
+	for fields := strings.FieldsFunc(line, isBlank); len(fields) > 0; {
+		end := 1
+		for end < len(fields) && joins(fields[end-1], fields[end]) {
+			end++
 		}
+		words, fields = append(words, strings.Join(fields[:end], "")), fields[end:]
 	}
 	return words
+}
+
+func joins(left, right string) bool {
+	return strings.ContainsAny(left[len(left)-1:], "=:,") || strings.ContainsAny(right[:1], "=:,")
 }
 
 func parseHostLine(line string) ([]job.HostEntry, error) {
@@ -89,12 +111,17 @@ func parseHostLine(line string) ([]job.HostEntry, error) {
 	if err != nil {
 		return nil, err
 	}
+	var keys job.HostEntry
+	for _, word := range words[1:] {
+		if err := setHostKey(&keys, word); err != nil {
+			return nil, err
+		}
+	}
 	for i := range entries {
 		entry := &entries[i]
-		for _, word := range words[1:] {
-			if err := setHostKey(entry, word); err != nil {
-				return nil, err
-			}
+		entry.User, entry.MaxSlots, entry.Binding = cmp.Or(keys.User, entry.User), keys.MaxSlots, keys.Binding
+		if keys.Counted {
+			entry.Slots, entry.Counted, entry.Firm = keys.Slots, true, true
 		}
 		switch {
 		case entry.MaxSlots > 0 && !entry.Counted:
@@ -113,7 +140,7 @@ func setHostKey(entry *job.HostEntry, word string) (err error) {
 	}
 	switch strings.ReplaceAll(strings.ToLower(key), "-", "_") {
 	case "slots", "slot", "cpu", "count":
-		entry.Counted, entry.Firm = true, true
+		entry.Counted = true
 		entry.Slots, err = parseSlots(value)
 	case "max_slots", "slots_max", "max_cpu", "cpu_max", "max_count", "count_max":
 		entry.MaxSlots, err = parseCount(value, 0)
@@ -136,7 +163,11 @@ func parseSlots(text string) (int, error) {
 
 // parseHostList reads "a,user@b:4,n[1-3]:2".
 func parseHostList(text string) ([]job.HostEntry, error) {
-	var entries []job.HostEntry
+	count, err := job.CountHosts(text)
+	if err != nil {
+		return nil, err
+	}
+	entries := make([]job.HostEntry, 0, count)
 	for _, item := range job.SplitHostList(text) {
 		entry, err := parseHostItem(item)
 		if err != nil {
@@ -153,9 +184,6 @@ func parseHostList(text string) ([]job.HostEntry, error) {
 				return nil, err
 			}
 			entries = append(entries, entry)
-		}
-		if len(entries) > job.MaxHosts {
-			return nil, fmt.Errorf("the list has more than %d hosts", job.MaxHosts)
 		}
 	}
 	if len(entries) == 0 {
@@ -186,7 +214,7 @@ func checkName(name, kind string) error {
 	odd := func(char rune) bool {
 		return char > unicode.MaxASCII || !unicode.IsLetter(char) && !unicode.IsDigit(char) && !strings.ContainsRune("._-:%+", char)
 	}
-	if name == "" || name[0] == '-' || len(name) > 255 || strings.ContainsFunc(name, odd) {
+	if name == "" || name[0] == '-' || len(name) > job.MaxHostName || strings.ContainsFunc(name, odd) {
 		return fmt.Errorf("%q is not a %s name", brief(name), kind)
 	}
 	return nil

@@ -3,6 +3,7 @@ package dialect
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -14,11 +15,17 @@ type hostOptions struct {
 	file     string
 	fileKind job.HostListKind
 	appFile  bool
+	// listed counts the hosts of all lists, outside host files.
+	listed int
 
 	launcher, exec, execArgs, manager spelling
 }
 
 func (p *parser) addHosts(list *job.HostList, text string) error {
+	count, _ := job.CountHosts(text) // parseHostList reports a bad list
+	if p.hosts.listed += count; p.hosts.listed > job.MaxHosts {
+		return fmt.Errorf("the lists together have more than the limit of %d hosts", job.MaxHosts)
+	}
 	entries, err := parseHostList(text)
 	list.Entries, list.Source = append(list.Entries, entries...), p.option
 	return err

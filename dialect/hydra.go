@@ -66,9 +66,10 @@ func parseCountedLevel(text string) (level job.Level, count int, err error) {
 // parseUserBinding reads "0+2,5,8-11x2": one item for each rank, where "x2" repeats an item.
 func parseUserBinding(list string) ([]job.IntSet, error) {
 	var sets []job.IntSet
+	total := 0
 	for item := range strings.SplitSeq(list, ",") {
 		item, timesText, repeated := strings.Cut(item, "x")
-		cpus, err := parseNumbers(strings.ReplaceAll(item, "+", ","))
+		cpus, err := parseCPUs(strings.ReplaceAll(item, "+", ","))
 		times := 1
 		if err == nil && repeated {
 			times, err = parseCount(timesText, 1)
@@ -76,9 +77,10 @@ func parseUserBinding(list string) ([]job.IntSet, error) {
 		if err != nil {
 			return nil, err
 		}
-		if sets = append(sets, slices.Repeat([]job.IntSet{cpus}, times)...); len(sets) > job.MaxRanks {
-			return nil, errors.New("the list is too long")
+		if total += len(cpus) * times; total > job.MaxCPUs {
+			return nil, fmt.Errorf("the list has more than the limit of %d CPUs", job.MaxCPUs)
 		}
+		sets = append(sets, slices.Repeat([]job.IntSet{cpus}, times)...)
 	}
 	return sets, nil
 }
@@ -98,7 +100,7 @@ func (p *parser) parseMemory(text string) (err error) {
 	default:
 		return errors.New("choose firsttouch, bind:NODES or interleave:NODES")
 	}
-	memory.Nodes, err = job.ParseIntSet(nodes)
+	memory.Nodes, err = job.ParseIntSetUpTo(nodes, job.MaxCPUs)
 	return err
 }
 

@@ -29,7 +29,7 @@ func (p *parser) finishPinning() error {
 		{"I_MPI_PIN_PROCESSOR_LIST", p.parseProcessorList},
 		{"I_MPI_PIN_DOMAIN", p.parsePinDomain},
 		{"I_MPI_PIN_PROCESSOR_EXCLUDE_LIST", func(value string) (err error) {
-			pin.Exclude, err = parseNumbers(value)
+			pin.Exclude, err = parseCPUs(value)
 			return err
 		}},
 		{"I_MPI_PIN_CELL", func(value string) error {
@@ -116,7 +116,7 @@ func (p *parser) parseProcessorList(value string) (err error) {
 	case "allsocks", "allsockets":
 		pin.ListOf, pin.Order = job.LevelPackage, "scatter"
 	default:
-		pin.List, err = parseNumbers(set)
+		pin.List, err = parseCPUs(set)
 	}
 	if order, isOrder := strings.CutPrefix(options, "map="); isOrder {
 		return errors.Join(err, p.parsePinOrder(order))

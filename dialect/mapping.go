@@ -79,12 +79,12 @@ func (p *parser) setCPUsPerRank(values []string) (err error) {
 func (p *parser) setCPUSet(values []string) error {
 	var cores []int
 	for item := range strings.SplitSeq(values[0], ",") {
-		numbers, err := parseNumbers(item)
+		numbers, err := parseCPUs(item)
 		if err != nil {
 			return err
 		}
-		if cores = append(cores, numbers...); len(cores) > job.MaxRanks {
-			return errors.New("the list is too long")
+		if cores = append(cores, numbers...); len(cores) > job.MaxCPUs {
+			return fmt.Errorf("the list has more than the limit of %d CPUs", job.MaxCPUs)
 		}
 	}
 	p.request.Layout.Policy.CPUSet = cores

@@ -154,7 +154,7 @@ func (p *parser) readStandingFiles() {
 	if p.dialect == job.DialectOpenMPI5 {
 		names = append(names, site+"/prte-mca-params.conf", home+"/.prte/mca-params.conf")
 	}
-	for _, name := range names {
+	for _, name := range slices.DeleteFunc(names, isRelative) {
 		text, err := p.sys.ReadText(name)
 		if err != nil {
 			continue
@@ -166,13 +166,17 @@ func (p *parser) readStandingFiles() {
 	}
 }
 
+// isRelative marks the paths that would let the working directory, which may be anyone's, choose our parameters.
+func isRelative(name string) bool { return !path.IsAbs(name) }
+
 // siteFolder finds the etc folder of the loaded Open MPI.
 func (p *parser) siteFolder() string {
 	if folder := p.sys.Env.Get("OPAL_SYSCONFDIR"); folder != "" {
 		return folder
 	}
 	prefix := p.sys.Env.Get("OPAL_PREFIX")
-	if tool, err := p.sys.LookPath("ompi_info"); prefix == "" && err == nil {
+	folders := slices.DeleteFunc(strings.Split(p.sys.Env.Get("PATH"), ":"), isRelative)
+	if tool, err := p.sys.LookIn("ompi_info", folders); prefix == "" && err == nil {
 		prefix = path.Dir(path.Dir(tool))
 	}
 	if prefix == "" || prefix == "/" || prefix == "/usr" {

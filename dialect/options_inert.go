@@ -6,7 +6,7 @@ func ignoredOptions() []option {
 		{vendors: byAll, names: "v verbose"},
 		{vendors: byOpenMPI, names: "allow-run-as-root q quiet d debug-devel debug-daemons debug-daemons-file leave-session-attached " +
 			"novm use-regexp do-not-resolve show-progress report-state-on-timeout report-child-jobs-separately " +
-			"disable-recovery fwd-mpirun-port enable-instant-on-support hetero-nodes noprefix no-app-prefix no-aggregate-help"},
+			"fwd-mpirun-port enable-instant-on-support hetero-nodes noprefix no-app-prefix no-aggregate-help"},
 		{vendors: byOpenMPI, names: "output-proctable", values: "[=FILE]"},
 		{vendors: byO4, names: "display-topo"},
 		{vendors: byO5, names: "display-topo gpu-support forward-signals", values: "VALUE"},
@@ -27,7 +27,6 @@ func refusedOptions() []option {
 		debugger = "start the debugger as the program, or call the vendor's own mpirun"
 		tool     = "start the tool as the program, or call the vendor's own mpirun"
 		server   = "there is no lasting server of daemons; call the vendor's own mpirun"
-		restart  = "failed ranks are not restarted; -disable-auto-cleanup keeps the others running"
 		shared   = "files are not copied to hosts; put them on a shared file system"
 	)
 	return []option{
@@ -37,8 +36,7 @@ func refusedOptions() []option {
 		{vendors: byIntel, names: "aps mps trace t check_mpi check trace-pt2pt trace-collectives trace-imbalance", refusal: tool},
 		{vendors: byIntel, names: "gtool gtoolfile", values: "VALUE", refusal: tool},
 		{vendors: byOpenMPI, names: "dvm hnp ompi-server", values: "URI", refusal: server},
-		{vendors: byOpenMPI, names: "continuous enable-recovery", refusal: restart},
-		{vendors: byOpenMPI, names: "max-restarts with-ft", values: "VALUE", refusal: restart},
+		{vendors: byOpenMPI, names: "with-ft", values: "VALUE", refusal: noRestarts},
 		{vendors: byOpenMPI, names: "preload-binary s", refusal: shared},
 		{vendors: byOpenMPI, names: "preload-files", values: "FILES", refusal: shared},
 		{vendors: byOpenMPI, names: "index-argv-by-rank", refusal: "ranks find their number in MPISHIM_RANK"},

@@ -177,7 +177,7 @@ func (p *parser) setOutputList(values []string) error {
 func (p *parser) setStdin(values []string) (err error) {
 	choice := job.RankChoice{All: strings.EqualFold(values[0], "all")}
 	if !choice.All && !strings.EqualFold(values[0], "none") {
-		if choice.Ranks, err = parseNumbers(values[0]); err != nil {
+		if choice.Ranks, err = parseNumbers(values[0], job.MaxRanks); err != nil {
 			return errors.New("write all, none or ranks such as 1,3-5")
 		}
 	}
@@ -186,6 +186,6 @@ func (p *parser) setStdin(values []string) (err error) {
 }
 
 func (p *parser) setOutputFrom(values []string) (err error) {
-	p.request.Output.Only, err = parseNumbers(values[0])
+	p.request.Output.Only, err = parseNumbers(values[0], job.MaxRanks)
 	return err
 }

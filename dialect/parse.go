@@ -34,6 +34,8 @@ type parser struct {
 	mca     mcaOptions
 	verbose bool
 	pmiPort bool
+	// recovery is nil unless one of Open MPI's flags says whether ranks outlive a failure.
+	recovery *bool
 }
 
 // A scope holds the options of one program, or those of all.
@@ -160,6 +162,9 @@ func (p *parser) takeProgram(args []string) (rest []string, err error) {
 	}
 	if end == 0 || args[0] == "" {
 		return nil, job.Usagef("the program's name is empty")
+	}
+	if len(p.programs) == maxPrograms {
+		return nil, job.Usagef("more than the limit of %d programs", maxPrograms)
 	}
 	p.current.argv = slices.Clone(args[:end])
 	p.programs, p.current = append(p.programs, p.current), scope{}

@@ -53,9 +53,12 @@ func TestOptionsAreHonoured(t *testing.T) {
 	policy := func(r job.Request) any { return r.Layout.Policy }
 	oversubscribe := func(r job.Request) any { return r.Layout.Oversubscribe }
 	runOn := func(r job.Request) any { return r.PlainRanksRunOn }
+	recovers := func(r job.Request) any { return r.AllRanksRunOn }
 	warnings := func(r job.Request) any { return len(r.Warnings) }
 	content := files{
-		"a": "n1", "b": "n2", "ranks": "rank 0=n1 slot=0",
+		"here/.prte/mca-params.conf":       "rmaps_default_mapping_policy = :oversubscribe\n",
+		"here/etc/openmpi-mca-params.conf": "rmaps_base_oversubscribe = true\n",
+		"a":                                "n1", "b": "n2", "ranks": "rank 0=n1 slot=0",
 		"tuned":                             "--mca pml ob1 -x A=1\nbtl = ^openib\n",
 		"conf":                              "# servers\n-n 2 -env A 1 \\\n  app 'two words' a#b # first\n\n-n 3 app c\\d : -n 1 app\n",
 		"/home/.prte/mca-params.conf":       "rmaps_default_mapping_policy = :oversubscribe\n",
@@ -102,6 +105,8 @@ func TestOptionsAreHonoured(t *testing.T) {
 		{o4, "OPAL_PREFIX=/site app", oversubscribe, true},
 		{o4, "OPAL_PREFIX=/site --nooversubscribe app", oversubscribe, false},
 		{o4, "OPAL_PREFIX=/site OMPI_MCA_rmaps_base_oversubscribe=0 app", oversubscribe, false},
+		{o4, "OPAL_PREFIX=here app", oversubscribe, false},
+		{o5, "HOME=here app", oversubscribe, false},
 		{o5, "--map-by node app", oversubscribe, true},
 		{o5, "--mca rmaps_base_oversubscribe 1 app", warnings, 1},
 
@@ -144,6 +149,11 @@ func TestOptionsAreHonoured(t *testing.T) {
 		{hydra, "MPIEXEC_TIMEOUT=5 --timeout 0 app", timeout, time.Duration(0)},
 		{intel, "I_MPI_JOB_TIMEOUT=7 app", timeout, 7 * time.Second},
 		{o5, "--runtime-options timeout=1:30 app", timeout, 90 * time.Second},
+		{o4, "--enable-recovery --max-restarts 0 app", recovers, true},
+		{o5, "--runtime-options recoverable app", recovers, true},
+		{o4, "OMPI_MCA_orte_enable_recovery=1 app", recovers, true},
+		{o4, "OMPI_MCA_orte_enable_recovery=1 --disable-recovery app", recovers, false},
+		{hydra, "-disable-auto-cleanup app", recovers, true},
 		{hydra, "app", runOn, true},
 		{o4, "app", runOn, false},
 		{o4, "--mca orte_abort_on_non_zero_status 0 app", runOn, true},

@@ -42,7 +42,9 @@ func (p *parser) takePolicy() error {
 	}
 	if err := p.parseBindTo(m.bindTo.value); err != nil {
 		binding, hydraErr := parseHydraBinding(m.bindTo.value, "")
-		if hydraErr != nil {
+		if hydraErr != nil && strings.HasPrefix(strings.ToLower(m.bindTo.value), "user:") {
+			return m.bindTo.fault(hydraErr)
+		} else if hydraErr != nil {
 			return m.bindTo.fault(err)
 		}
 		layout.Hydra, layout.Policy.BindTo = binding, job.Unbound

@@ -13,13 +13,16 @@ import (
 	"mpishim/job"
 )
 
-const maxFileDepth = 8
+const (
+	maxFileDepth = 8
+	maxPrograms  = 1 << 18
+)
 
 // parseCount reads a whole number from least to job.MaxRanks.
 func parseCount(text string, least int) (int, error) {
 	number, err := strconv.Atoi(strings.TrimSpace(text))
 	if err != nil || number < least || number > job.MaxRanks {
-		return 0, fmt.Errorf("%q is not a whole number from %d to %d", text, least, job.MaxRanks)
+		return 0, fmt.Errorf("%q is not a whole number from %d to %d", brief(text), least, job.MaxRanks)
 	}
 	return number, nil
 }
@@ -59,14 +62,16 @@ func (p *parser) readConfigFile(values []string) error {
 		return fmt.Errorf("cannot read the file: %w", err)
 	}
 	p.shareCurrent()
-	before, pending := len(p.programs), ""
-	for number, line := range strings.Split(text+"\n", "\n") {
+	before, number := len(p.programs), 0
+	var pending []string
+	for line := range strings.SplitSeq(text+"\n", "\n") {
+		number++
 		if begun, continues := strings.CutSuffix(strings.TrimSpace(line), `\`); continues {
-			pending += begun + " "
+			pending = append(pending, begun)
 			continue
 		}
-		words := splitLine(pending + line)
-		pending = ""
+		words := splitLine(strings.Join(append(pending, line), " "))
+		pending = nil
 		if len(words) > 0 && words[0] == ":" {
 			words = words[1:]
 		}
@@ -74,7 +79,7 @@ func (p *parser) readConfigFile(values []string) error {
 			words = words[:len(words)-1]
 		}
 		if err := p.scan(words); err != nil {
-			return job.Usagef("%s:%d: %w", name, number+1, err)
+			return job.Usagef("%s:%d: %w", name, number, err)
 		}
 	}
 	if len(p.programs) == before {

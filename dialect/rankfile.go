@@ -16,9 +16,9 @@ func (p *parser) readRankFile(name string) ([]job.Seat, error) {
 	if err != nil {
 		return nil, job.Usagef("cannot read the rank file %s: %w", name, err)
 	}
-	byRank := map[int]job.Seat{}
+	byRank, cores := map[int]job.Seat{}, coreReader{known: map[string][]job.CoreRange{}}
 	err = eachLine(name, text, func(line string, number int) error {
-		rank, seat, err := parseSeat(strings.ToLower(line))
+		rank, seat, err := parseSeat(strings.ToLower(line), &cores)
 		if earlier, repeated := byRank[rank]; repeated && err == nil {
 			return fmt.Errorf("rank %d already has a line, at %s", rank, earlier.Where)
 		}
@@ -46,7 +46,7 @@ func (p *parser) readRankFile(name string) ([]job.Seat, error) {
 	return seats, nil
 }
 
-func parseSeat(line string) (rank int, seat job.Seat, err error) {
+func parseSeat(line string, reader *coreReader) (rank int, seat job.Seat, err error) {
 	malformed := errors.New(`write the line like "rank 0=host slot=0-3" or "rank 0=host slot=1:0-3"`)
 	words := lineWords(line)
 	if len(words) < 2 || len(words) > 3 || words[0] != "rank" {
@@ -67,38 +67,53 @@ func parseSeat(line string) (rank int, seat job.Seat, err error) {
 	if key != "slot" && key != "slots" {
 		return 0, seat, malformed
 	}
-	seat.Cores, err = parseCoreRanges(cores)
+	seat.Cores, err = reader.read(cores)
 	return rank, seat, err
 }
 
-// parseCoreRanges reads "0,3", "1:0-1", "1:*" and "0:0-1;1:2", where a number before ":" is a package.
-func parseCoreRanges(text string) ([]job.CoreRange, error) {
+// A coreReader reads each different text of one file once, since its lines mostly repeat a few.
+type coreReader struct {
+	known   map[string][]job.CoreRange
+	numbers int
+}
+
+// read takes "0,3", "1:0-1", "1:*" and "0:0-1;1:2", where a number before ":" is a package.
+func (c *coreReader) read(text string) ([]job.CoreRange, error) {
+	if ranges, seen := c.known[text]; seen {
+		return ranges, nil
+	}
 	var ranges []job.CoreRange
 	for group := range strings.SplitSeq(text, ";") {
 		var packages job.IntSet
 		for item := range strings.SplitSeq(group, ",") {
 			var err error
 			if before, after, found := strings.Cut(item, ":"); found {
-				if packages, err = parseNumbers(strings.TrimPrefix(before, "s")); err != nil {
+				if packages, err = parseCPUs(strings.TrimPrefix(before, "s")); err != nil {
 					return nil, err
 				}
 				item = strings.TrimPrefix(after, "c")
 			}
 			picked := job.CoreRange{Packages: packages}
 			if item != "*" {
-				if picked.Cores, err = parseNumbers(item); err != nil {
+				if picked.Cores, err = parseCPUs(item); err != nil {
 					return nil, err
 				}
+			}
+			if c.numbers += len(packages) + len(picked.Cores); c.numbers > job.MaxRanks {
+				return nil, fmt.Errorf("the file's different slot lists have more than the limit of %d numbers", job.MaxRanks)
 			}
 			ranges = append(ranges, picked)
 		}
 	}
+	c.known[text] = ranges
 	return ranges, nil
 }
 
+func parseCPUs(text string) (job.IntSet, error) { return parseNumbers(text, job.MaxCPUs) }
+
 // parseNumbers reads a list such as "0-3,8" that must not be empty.
-func parseNumbers(text string) (job.IntSet, error) {
-	numbers, err := job.ParseIntSet(text)
+func parseNumbers(text string, most int) (job.IntSet, error) {
+	numbers, err := job.ParseIntSetUpTo(text, most)
 	if err == nil && len(numbers) == 0 {
 		err = errors.New("a number or a range such as 0-3 is missing")
 	}

@@ -40,7 +40,25 @@ func (p *parser) finishRunning() error {
 	p.request.Timeout = max(p.request.Timeout, 0)
 	aborts, err := p.switchParam("orte_abort_on_non_zero_status", "state_base_error_nonzero_exit", !p.request.PlainRanksRunOn)
 	p.request.PlainRanksRunOn = !aborts
+	return cmp.Or(err, p.finishRecovery())
+}
+
+func (p *parser) finishRecovery() (err error) {
+	if p.recovery != nil {
+		p.request.AllRanksRunOn = *p.recovery
+		return nil
+	}
+	p.request.AllRanksRunOn, err = p.switchParam("orte_enable_recovery", "prte_enable_recovery", p.request.AllRanksRunOn)
 	return err
+}
+
+const noRestarts = "failed ranks are not restarted; --enable-recovery keeps the others running"
+
+func (*parser) checkRestarts(values []string) error {
+	if count, err := parseCount(values[0], 0); err != nil || count > 0 {
+		return errors.New(noRestarts)
+	}
+	return nil
 }
 
 // setRuntimeOptions is Open MPI 5's --runtime-options.
@@ -60,6 +78,8 @@ func (p *parser) setRuntimeOptions(values []string) error {
 			return err
 		case key == "error-nonzero-status" || key == "abort-nonzero-status":
 			p.request.PlainRanksRunOn = !on
+		case key == "recoverable" || key == "continuous":
+			p.recovery = &on
 		case key == "get-stack-traces":
 			p.request.StackTraces = on
 		case key == "donotlaunch" && on:

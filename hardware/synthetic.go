@@ -9,8 +9,6 @@ import (
 	"mpishim/job"
 )
 
-const maxSyntheticCPUs = 1 << 16
-
 // A tier is one word of a synthetic description: so many objects of a level in each object above.
 type tier struct {
 	level   job.Level // "" for a level that placement does not use, such as a group
@@ -54,7 +52,7 @@ func parseTiers(text string) ([]tier, error) {
 		name, countText, _ := strings.Cut(word, ":")
 		level, known := syntheticLevel(name)
 		count, err := strconv.Atoi(countText)
-		if !known || err != nil || count < 1 || count > maxSyntheticCPUs {
+		if !known || err != nil || count < 1 || count > job.MaxCPUs {
 			return nil, fmt.Errorf("%q is not a level with a count", word)
 		}
 		_, indexes, _ := strings.Cut(attributes, "indexes=")
@@ -87,8 +85,8 @@ func buildTiers(tiers []tier) ([]job.CPU, error) {
 	total := 1
 	objects := map[job.Level]int{}
 	for _, tier := range tiers {
-		if total *= tier.count; total > maxSyntheticCPUs {
-			return nil, fmt.Errorf("it has more than %d CPUs", maxSyntheticCPUs)
+		if total *= tier.count; total > job.MaxCPUs {
+			return nil, fmt.Errorf("it has more than the limit of %d CPUs", job.MaxCPUs)
 		}
 		objects[tier.level] = total
 	}

@@ -1,6 +1,7 @@
 package job
 
 import (
+	"errors"
 	"fmt"
 	"strconv"
 	"strings"
@@ -9,20 +10,37 @@ import (
 // MaxHosts is the most names that one host list may expand to.
 const MaxHosts = 1 << 20
 
+// MaxHostName is the length of the longest host name, as in DNS.
+const MaxHostName = 255
+
 // ExpandHosts reads a list in Slurm's grammar, such as "n[01-03,7],r[1-2]n[1-2]-ib".
 // Order and repeats are kept.
 func ExpandHosts(list string) ([]string, error) {
-	var hosts []string
+	count, err := CountHosts(list)
+	if err != nil || count == 0 {
+		return nil, err
+	}
+	hosts := make([]string, 0, count)
 	for _, item := range SplitHostList(list) {
-		names, err := expandItem(item)
-		if err != nil {
-			return nil, fmt.Errorf("host list %q: %w", item, err)
-		}
-		if hosts = append(hosts, names...); len(hosts) > MaxHosts {
-			return nil, errTooManyHosts()
-		}
+		pattern, _ := parseHostPattern(item) // counting has checked it
+		hosts = pattern.appendNames(hosts)
 	}
 	return hosts, nil
+}
+
+// CountHosts tells how many names ExpandHosts would give, or its error, without making them.
+func CountHosts(list string) (int, error) {
+	total := 0
+	for _, item := range SplitHostList(list) {
+		pattern, err := parseHostPattern(item)
+		if err != nil {
+			return 0, fmt.Errorf("host list %.80q: %w", item, err)
+		}
+		if total += pattern.count; total > MaxHosts {
+			return 0, errTooManyHosts()
+		}
+	}
+	return total, nil
 }
 
 // SplitHostList cuts a list at the commas and spaces outside brackets, and drops empty items.
@@ -43,45 +61,53 @@ func SplitHostList(list string) []string {
 	return items
 }
 
-func errTooManyHosts() error { return fmt.Errorf("more than %d hosts", MaxHosts) }
+func errTooManyHosts() error { return fmt.Errorf("more than the limit of %d hosts", MaxHosts) }
 
-// expandItem follows Slurm's order: the last bracket varies fastest, then the first, second and so on.
-func expandItem(item string) ([]string, error) {
-	var groups [][]string
-	total := 1
-	for strings.ContainsAny(item, "[]") {
+// A hostPattern is one item of a list: brackets, and the text after the last.
+type hostPattern struct {
+	brackets []bracket
+	suffix   string
+	count    int
+}
+
+// A bracket is "prefix[1-3,07]".
+type bracket struct {
+	prefix        string
+	spans         []numberSpan
+	count, digits int
+}
+
+type numberSpan struct {
+	low, high uint64
+	width     int
+}
+
+func parseHostPattern(item string) (hostPattern, error) {
+	pattern, length := hostPattern{count: 1}, 0
+	for length <= MaxHostName && strings.ContainsAny(item, "[]") {
 		prefix, rest, _ := strings.Cut(item, "[")
 		ranges, rest, closed := strings.Cut(rest, "]")
 		if !closed || strings.Contains(prefix, "]") {
-			return nil, fmt.Errorf("the brackets do not pair up")
+			return pattern, errors.New("the brackets do not pair up")
 		}
-		group, err := expandRanges(prefix, ranges)
+		next, err := parseBracket(prefix, ranges)
 		if err != nil {
-			return nil, err
+			return pattern, err
 		}
-		if total *= len(group); total > MaxHosts {
-			return nil, errTooManyHosts()
+		if pattern.count *= next.count; pattern.count > MaxHosts {
+			return pattern, errTooManyHosts()
 		}
-		groups, item = append(groups, group), rest
+		pattern.brackets, item = append(pattern.brackets, next), rest
+		length += len(prefix) + next.digits
 	}
-	if len(groups) == 0 {
-		return []string{item}, nil
+	if pattern.suffix = item; length+len(item) > MaxHostName {
+		return pattern, fmt.Errorf("a name is longer than the limit of %d characters", MaxHostName)
 	}
-	last := groups[len(groups)-1]
-	names := make([]string, total)
-	for i := range names {
-		rest := i / len(last)
-		for _, group := range groups[:len(groups)-1] {
-			names[i] += group[rest%len(group)]
-			rest /= len(group)
-		}
-		names[i] += last[i%len(last)] + item
-	}
-	return names, nil
+	return pattern, nil
 }
 
-func expandRanges(prefix, ranges string) ([]string, error) {
-	var names []string
+func parseBracket(prefix, ranges string) (bracket, error) {
+	b := bracket{prefix: prefix}
 	for span := range strings.SplitSeq(ranges, ",") {
 		lowText, highText, isRange := strings.Cut(strings.TrimSpace(span), "-")
 		if !isRange {
@@ -90,16 +116,47 @@ func expandRanges(prefix, ranges string) ([]string, error) {
 		low, lowErr := strconv.ParseUint(lowText, 10, 62)
 		high, highErr := strconv.ParseUint(highText, 10, 62)
 		if lowErr != nil || highErr != nil || high < low {
-			return nil, fmt.Errorf("%q is not a number or a rising range such as 1-4", span)
+			return b, fmt.Errorf("%.40q is not a number or a rising range such as 1-4", span)
 		}
-		if uint64(len(names))+high-low >= MaxHosts {
-			return nil, errTooManyHosts()
+		if b.count += int(min(high-low, MaxHosts)) + 1; b.count > MaxHosts {
+			return b, errTooManyHosts()
 		}
-		for number := low; number <= high; number++ {
-			names = append(names, fmt.Sprintf("%s%0*d", prefix, len(lowText), number))
+		b.spans = append(b.spans, numberSpan{low, high, len(lowText)})
+		b.digits = max(b.digits, len(lowText), len(highText))
+	}
+	return b, nil
+}
+
+func (b bracket) names() []string {
+	names := make([]string, 0, b.count)
+	for _, span := range b.spans {
+		for number := span.low; number <= span.high; number++ {
+			names = append(names, fmt.Sprintf("%s%0*d", b.prefix, span.width, number))
 		}
 	}
-	return names, nil
+	return names
+}
+
+// appendNames follows Slurm's order: the last bracket varies fastest, then the first, second and so on.
+func (p hostPattern) appendNames(hosts []string) []string {
+	if len(p.brackets) == 0 {
+		return append(hosts, p.suffix)
+	}
+	var groups [][]string
+	for _, b := range p.brackets {
+		groups = append(groups, b.names())
+	}
+	last := groups[len(groups)-1]
+	for i := range p.count {
+		var name strings.Builder
+		rest := i / len(last)
+		for _, group := range groups[:len(groups)-1] {
+			name.WriteString(group[rest%len(group)])
+			rest /= len(group)
+		}
+		hosts = append(hosts, name.String()+last[i%len(last)]+p.suffix)
+	}
+	return hosts
 }
 
 // FoldHosts writes a set of hosts briefly, as in "n[1-64],login". ExpandHosts reads it back, but

@@ -7,8 +7,8 @@ import (
 	"strings"
 )
 
-// maxSetSize bounds what a few characters such as "0-9999999999" can make us allocate.
-const maxSetSize = 1 << 24
+// MaxCPUs is the most CPUs that a list or a topology may hold. Linux supports an eighth as many.
+const MaxCPUs = 1 << 16
 
 // An IntSet is a sorted list of distinct numbers: CPUs, NUMA nodes or ranks.
 type IntSet []int
@@ -19,7 +19,10 @@ func NewIntSet(numbers ...int) IntSet {
 }
 
 // ParseIntSet reads the kernel's list form, such as "0-3,8". Empty text is the empty set.
-func ParseIntSet(text string) (IntSet, error) {
+func ParseIntSet(text string) (IntSet, error) { return ParseIntSetUpTo(text, MaxRanks) }
+
+// ParseIntSetUpTo is ParseIntSet for a list of at most so many numbers, repeats included.
+func ParseIntSetUpTo(text string, most int) (IntSet, error) {
 	if text = strings.TrimSpace(text); text == "" {
 		return nil, nil
 	}
@@ -32,16 +35,17 @@ func ParseIntSet(text string) (IntSet, error) {
 		low, lowErr := strconv.ParseUint(lowText, 10, 31)
 		high, highErr := strconv.ParseUint(highText, 10, 31)
 		if lowErr != nil || highErr != nil || high < low {
-			return nil, fmt.Errorf("%q is not a number or a rising range such as 0-3", item)
+			return nil, fmt.Errorf("%.40q is not a number or a rising range such as 0-3", item)
 		}
-		if len(numbers)+int(high-low) >= maxSetSize {
-			return nil, fmt.Errorf("%q lists more than %d numbers", text, maxSetSize)
+		if len(numbers)+int(high-low) >= most {
+			return nil, fmt.Errorf("%.40q lists more than the limit of %d numbers", text, most)
 		}
 		for number := int(low); number <= int(high); number++ {
 			numbers = append(numbers, number)
 		}
 	}
-	return NewIntSet(numbers...), nil
+	slices.Sort(numbers)
+	return slices.Compact(numbers), nil
 }
 
 // Has reports whether number is in the set.

@@ -1,20 +1,11 @@
 package job
 
 import (
-	"errors"
-	"fmt"
-	"io"
 	"io/fs"
 	"path"
 	"strings"
 	"time"
-
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 )
-
-// MaxTextFile is the size of the largest host, rank, rule or settings file that we read.
-const MaxTextFile = 256 << 20
 
 // System is all that a stage may know of the machine that it runs on.
 type System struct {
@@ -61,35 +52,6 @@ func (s System) FSName(name string) string {
 
 // Stat describes the file at an absolute or relative path.
 func (s System) Stat(name string) (fs.FileInfo, error) { return fs.Stat(s.FS, s.FSName(name)) }
-
-// ReadText reads a file as people save it: UTF-8 or, after a byte order mark, UTF-16, with any kind
-// of line end. Lines of the result end in "\n". The error is the bare cause, without the file's name.
-func (s System) ReadText(name string) (string, error) {
-	file, err := s.FS.Open(s.FSName(name))
-	if err != nil {
-		return "", bareCause(err)
-	}
-	defer func() { _ = file.Close() }()
-	data, err := io.ReadAll(io.LimitReader(file, MaxTextFile+1))
-	if err != nil {
-		return "", bareCause(err)
-	}
-	if len(data) > MaxTextFile {
-		return "", fmt.Errorf("larger than the limit of %d MiB", MaxTextFile>>20)
-	}
-	data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data)
-	if err != nil {
-		return "", err
-	}
-	return strings.ReplaceAll(strings.ReplaceAll(string(data), "\r\n", "\n"), "\r", "\n"), nil
-}
-
-func bareCause(err error) error {
-	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-		return pathErr.Err
-	}
-	return err
-}
 
 // LookPath finds a program as a shell would, by the PATH in Env, and returns its absolute path.
 // The error is fs.ErrNotExist, or fs.ErrPermission when only a file that cannot be run was found.
