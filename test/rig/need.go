@@ -16,6 +16,7 @@ import (
 //	cluster[:N]          hosts n1 to n4, or nN, and login, with sshd and Slurm; to be left as found
 //	scratch-cluster[:N]  new hosts with only sshd, which the test may alter or break
 //	scratch-slurm[:N]    the same with Slurm
+//	scratch-system[:N]   the same, and packages that the test installs there vanish with the hosts
 //	memory-cgroup        a cgroup for the program with-memory
 //	mpi:NAME             one of the libraries of test/tools/mpis
 //	exec:NAME            a program of the system
@@ -48,6 +49,10 @@ func (s *Sandbox) Need(parts ...string) {
 			s.use(c, cluster.down)
 		case "memory-cgroup":
 			s.makeMemoryCgroup()
+		case "scratch-system":
+			c, err := s.rig.startCluster(s.hostCount(count), "CLUSTER_OVERLAY=1")
+			check(s.t, err)
+			s.use(c, cluster.down)
 		case "scratch-slurm":
 			c, err := s.rig.startCluster(s.hostCount(count))
 			check(s.t, err)
@@ -85,7 +90,7 @@ func (s *Sandbox) skip(reason string) {
 // lacks says why a part is not to be had, or returns "".
 func (r *Rig) lacks(part string) (string, error) {
 	switch kind, name, _ := strings.Cut(part, ":"); kind {
-	case "cluster", "scratch-cluster", "scratch-slurm":
+	case "cluster", "scratch-cluster", "scratch-slurm", "scratch-system":
 		return r.lacksCluster(), nil
 	case "memory-cgroup":
 		return r.lacksMemoryCgroup(), nil
