@@ -1,0 +1,36 @@
+package commands
+
+import (
+	"strings"
+	"testing"
+	"testing/fstest"
+
+	"mpishim/job"
+)
+
+// FuzzSettings shows that any file, variable and flag give a refusal that says where, or usable
+// settings in which the flag wins.
+func FuzzSettings(f *testing.F) {
+	f.Add("version = 1\ngrace = \"2m\"\nFanout = 4\nrules = [\"a.toml\"]\nflavor = 'intel@2019.7'\n[[rule]]\n", "SILENCE=1.5", "grace", "500 ms")
+	f.Add("job_log = \"syslog\"\nsite-config = \"site\"\nhook = \"./h\"\n", "GRAC=1", "mode", "Native")
+	f.Fuzz(func(t *testing.T, file, variable, flag, value string) {
+		sys := job.System{
+			Dir: "/work", Env: job.Env{"HOME=/home", "MPISHIM_" + variable},
+			FS: fstest.MapFS{"home/.config/mpishim/config.toml": {Data: []byte(file)}},
+		}
+		s, err := loadSettings(sys, map[string]string{flag: value})
+		if err != nil {
+			named := func(place string) bool { return strings.Contains(err.Error(), place) }
+			if job.StatusOf(err) != job.StatusUsage || !named("config.toml") && !named("MPISHIM_") && !named("--shim-") && !named("settings file") {
+				t.Errorf("%q, of status %d, names no place", err, job.StatusOf(err))
+			}
+			return
+		}
+		if given := s.given[settingName(flag)]; given.value != value || given.origin != "--shim-"+flag {
+			t.Errorf("the flag lost to %+v", given)
+		}
+		if s.fanout < 1 || s.gpusPerRank < 0 || s.timing.Grace < 0 || s.timing.Connect <= 0 || s.timing.Silence <= 0 || s.hangNotice <= 0 {
+			t.Errorf("%+v cannot be used", s)
+		}
+	})
+}
