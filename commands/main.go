@@ -38,6 +38,9 @@ func Main(args []string) int {
 	if len(args) > 1 && args[1] == rankEntry {
 		return runRank(args[2:])
 	}
+	if len(args) > 1 && args[1] == process.SweepFlag {
+		return runSweep()
+	}
 	a := &app{name: ownName, began: time.Now(), processes: process.NewTable(), stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr}
 	defer a.processes.Close()
 	if len(args) > 0 {

@@ -159,6 +159,9 @@ func (s *settings) timingUnder(scheduler job.Scheduler) link.Timing {
 	if timing.TermGrace = timing.Grace; scheduler != job.SchedulerNone && s.given["grace"].origin == "" {
 		timing.TermGrace = schedulerGrace
 	}
+	if scheduler != job.SchedulerNone {
+		timing.Echo = link.SchedulerEcho
+	}
 	return timing
 }
 
