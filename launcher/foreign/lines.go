@@ -7,13 +7,20 @@ import (
 	"time"
 )
 
-// lineLinger is how long the start of a line waits for its end.
-const lineLinger = 500 * time.Millisecond
+// The start of a line waits lineLinger for its end. A progress bar waits promptLinger, and so does a
+// prompt, which is a write shorter than any block of stdio.
+const (
+	lineLinger   = 500 * time.Millisecond
+	promptLinger = 10 * time.Millisecond
+	maxPrompt    = 1000
+)
 
 // A lineWriter writes a line in one piece where it can, since the other launcher mixes the pieces
 // of different ranks as they come.
 type lineWriter struct {
 	to io.Writer
+	// tagged lines must be whole even at a prompt's cost, since their rest would have no tag.
+	tagged bool
 
 	mu    sync.Mutex
 	held  []byte
@@ -31,7 +38,11 @@ func (w *lineWriter) write(text []byte) error {
 		w.send(len(w.held))
 	}
 	if len(w.held) > 0 && w.timer == nil {
-		w.timer = time.AfterFunc(lineLinger, func() { _ = w.flush() }) // the next call returns its error
+		linger := lineLinger
+		if len(text) < maxPrompt && (!w.tagged || bytes.IndexByte(w.held, '\r') >= 0) {
+			linger = promptLinger
+		}
+		w.timer = time.AfterFunc(linger, func() { _ = w.flush() }) // the next call returns its error
 	}
 	return w.err
 }

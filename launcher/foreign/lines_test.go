@@ -2,6 +2,7 @@ package foreign
 
 import (
 	"slices"
+	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -17,7 +18,7 @@ func (w *writes) Write(data []byte) (int, error) {
 func TestALineIsWrittenInOnePieceUnlessItsEndIsLate(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var got writes
-		lines := &lineWriter{to: &got}
+		lines := &lineWriter{to: &got, tagged: true}
 		for _, text := range []string{"[0] er", "r", "\n[0] name? "} {
 			if err := lines.write([]byte(text)); err != nil {
 				t.Fatal(err)
@@ -29,4 +30,30 @@ func TestALineIsWrittenInOnePieceUnlessItsEndIsLate(t *testing.T) {
 			t.Errorf("wrote %q, want %q", got, want)
 		}
 	})
+}
+
+func TestPromptsAndProgressBarsDoNotWait(t *testing.T) {
+	for _, c := range []struct {
+		text          string
+		tagged, shown bool
+	}{
+		{"name? ", false, true},
+		{"[0] \r 10%", true, true},
+		{"[0] name? ", true, false},
+		{strings.Repeat("x", 4096), false, false},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			var got writes
+			lines := &lineWriter{to: &got, tagged: c.tagged}
+			if err := lines.write([]byte(c.text)); err != nil {
+				t.Fatal(err)
+			}
+			time.Sleep(promptLinger)
+			synctest.Wait()
+			if shown := len(got) > 0; shown != c.shown {
+				t.Errorf("%.20q shown: %v", c.text, shown)
+			}
+			_ = lines.flush()
+		})
+	}
 }

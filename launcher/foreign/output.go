@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -13,6 +14,7 @@ import (
 
 	"mpishim/job"
 	"mpishim/launcher/process"
+	"mpishim/launcher/streams"
 )
 
 // leastSleep gathers pauses that are too short to sleep for.
@@ -21,6 +23,28 @@ const leastSleep = 2 * time.Millisecond
 // ShapesOutput reports whether the options ask for more than passing the streams on.
 func ShapesOutput(options job.Output) bool {
 	return options.Prefix != "" || options.Files != [2]job.Pattern{} || options.MergeStderr || len(options.Only) > 0
+}
+
+// ownStreams are the names by which a pattern asks for the keeper's own streams.
+var ownStreams = []job.Pattern{job.Stdout: "/dev/stdout", job.Stderr: "/dev/stderr"}
+
+// OutputForKeepers adds to the options what only the launcher's host can tell: whether a terminal
+// shows the output, and whether a file is really one of our own streams, such as the job's log.
+func OutputForKeepers(options job.Output) job.Output {
+	for stream, pattern := range options.Files {
+		if own, found := streams.Named(string(pattern), job.Stream(stream), os.Stdout, os.Stderr); found {
+			options.Files[stream] = ownStreams[own]
+		}
+	}
+	options.Terminal = streams.IsTerminal(os.Stdout) && options.Shows(job.Stdout)
+	return options
+}
+
+// emptyFiles lets keepers append, since several ranks may share a file.
+func emptyFiles(options job.Output, world *job.World) error {
+	writer := streams.NewWriter(streams.Config{Options: job.Output{Files: options.Files}, Stdout: os.Stdout, Stderr: os.Stderr})
+	defer func() { <-writer.Close() }()
+	return writer.AddWorld(world)
 }
 
 // rankOutput applies the output options to one rank. Without any, and unpaced, the rank gets the keeper's streams.
@@ -36,19 +60,23 @@ type rankOutput struct {
 
 func (k *Keeper) openOutput() (*rankOutput, error) {
 	out := &rankOutput{options: k.Brief.Output, replace: k.Brief.Alone, linePause: k.Brief.LinePause}
-	if !ShapesOutput(out.options) && out.linePause == 0 {
+	// The launcher that needs pacing gives its ranks a terminal too, on which they flush each line.
+	shaped, terminal := ShapesOutput(out.options), out.options.Terminal || out.linePause != 0
+	if !shaped && !terminal {
 		return out, nil
 	}
 	out.origin = job.Origin{World: k.world(), Rank: k.rank, Start: time.Now()}
-	switch {
-	case out.options.MergeStderr:
-		return out, out.open(1)
-	case ShapesOutput(out.options):
-		return out, out.open(2)
+	open := process.PipeFromChild
+	if terminal {
+		open = process.TerminalFromChild
 	}
-	// As from the launcher that needs pacing, the rank gets a terminal, and so flushes each line.
-	terminal, err := process.TerminalFromChild()
-	out.pipes = []process.Pipe{terminal}
+	stdout, err := open()
+	if err != nil {
+		return nil, err
+	}
+	if out.pipes = []process.Pipe{stdout}; shaped && !out.options.MergeStderr {
+		err = out.open(1)
+	}
 	return out, err
 }
 
@@ -94,7 +122,7 @@ func (o *rankOutput) pass(from *os.File, origin job.Origin) error {
 	if err != nil {
 		return err
 	}
-	lines := &lineWriter{to: to}
+	lines := &lineWriter{to: to, tagged: o.options.Prefix != ""}
 	buffer, midLine, owed := make([]byte, outputPiece), false, time.Duration(0)
 	for {
 		count, readErr := o.read(from, buffer)
@@ -122,7 +150,7 @@ func (o *rankOutput) pass(from *os.File, origin job.Origin) error {
 
 // pause returns the time that the launcher needs for some text that it was sent.
 func (o *rankOutput) pause(stream job.Stream, text []byte) time.Duration {
-	if o.options.Files[stream] != "" && !o.options.CopyToTerminal {
+	if !o.options.Shows(stream) && !slices.Contains(ownStreams, o.options.Files[stream]) {
 		return 0
 	}
 	return o.linePause * time.Duration(bytes.Count(text, []byte{'\n'}))
@@ -133,8 +161,11 @@ func (o *rankOutput) destination(origin job.Origin) (io.Writer, error) {
 	if len(o.options.Only) > 0 && !o.options.Only.Has(origin.Rank) {
 		return io.Discard, nil
 	}
-	terminal := [...]io.Writer{os.Stdout, os.Stderr}[origin.Stream]
-	pattern := o.options.Files[origin.Stream]
+	ours := [...]io.Writer{os.Stdout, os.Stderr}
+	terminal, pattern := ours[origin.Stream], o.options.Files[origin.Stream]
+	if own := slices.Index(ownStreams, pattern); own >= 0 {
+		return ours[own], nil
+	}
 	if pattern == "" {
 		return terminal, nil
 	}

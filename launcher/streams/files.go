@@ -23,7 +23,7 @@ const (
 // files are the ranks' output files. Only some are open at a time, since a large job has more of
 // them than we may have descriptors.
 type files struct {
-	ours    [2]os.FileInfo
+	ours    [2]io.Writer
 	inUse   map[string]*outputFile
 	open    map[*outputFile]*os.File
 	maxOpen uint64
@@ -47,7 +47,7 @@ func (f *files) create(patterns [2]job.Pattern, origin job.Origin) error {
 		}
 		for rank := range origin.World.Ranks {
 			origin.Rank, origin.Stream = rank, job.Stream(stream)
-			if _, err := f.createOnce(pattern.Expand(origin)); err != nil {
+			if _, err := f.createOnce(pattern.Expand(origin), origin.Stream); err != nil {
 				return err
 			}
 		}
@@ -57,7 +57,7 @@ func (f *files) create(patterns [2]job.Pattern, origin job.Origin) error {
 
 // createOnce empties a file, unless it is one of our own streams under a name, such as /dev/stdout.
 // That may be the job's log, and the stream is returned for use in its place.
-func (f *files) createOnce(path string) (job.Stream, error) {
+func (f *files) createOnce(path string, from job.Stream) (job.Stream, error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if stream, known := f.created[path]; known {
@@ -67,13 +67,9 @@ func (f *files) createOnce(path string) (job.Stream, error) {
 		f.created = map[string]job.Stream{}
 	}
 	f.created[path] = noStream
-	if info, err := os.Stat(path); err == nil {
-		for stream, ours := range f.ours {
-			if os.SameFile(info, ours) {
-				f.created[path] = job.Stream(stream)
-				return job.Stream(stream), nil
-			}
-		}
+	if stream, found := Named(path, from, f.ours[job.Stdout], f.ours[job.Stderr]); found {
+		f.created[path] = stream
+		return stream, nil
 	}
 	err := os.MkdirAll(filepath.Dir(path), 0o777) //nolint:gosec // the user's umask decides
 	if err == nil {
@@ -83,6 +79,20 @@ func (f *files) createOnce(path string) (job.Stream, error) {
 		return noStream, cannotWrite(err)
 	}
 	return noStream, nil
+}
+
+// Named tells which of our own streams a path names, if any. Where it names both, that is either.
+func Named(path string, either job.Stream, stdout, stderr io.Writer) (stream job.Stream, found bool) {
+	info, err := os.Stat(path)
+	if err != nil {
+		return noStream, false
+	}
+	for _, stream := range []job.Stream{either, job.Stdout, job.Stderr} {
+		if os.SameFile(info, infoOf([...]io.Writer{stdout, stderr}[stream])) {
+			return stream, true
+		}
+	}
+	return noStream, false
 }
 
 // join returns the file, which stays in use until each source has left.

@@ -2,14 +2,11 @@
 package streams
 
 import (
-	"errors"
-	"fmt"
+	"cmp"
 	"io"
 	"os"
 	"sync/atomic"
 	"time"
-
-	"golang.org/x/sys/unix"
 
 	"mpishim/job"
 	"mpishim/launcher/link"
@@ -44,6 +41,7 @@ type Writer struct {
 	holding map[*sink]bool
 	sample  Sample
 	broken  map[io.Writer]bool
+	written int
 	// unfinished says of our streams whether they stand in mid-line.
 	unfinished  [2]bool
 	statusShown bool
@@ -68,8 +66,8 @@ func NewWriter(config Config) *Writer {
 		holding: map[*sink]bool{}, broken: map[io.Writer]bool{},
 	}
 	w.terminal = [2]*sink{{write: w.write}, {write: w.write}}
-	w.files.ours = [2]os.FileInfo{infoOf(config.Stdout), infoOf(config.Stderr)}
-	if os.SameFile(w.files.ours[job.Stdout], w.files.ours[job.Stderr]) {
+	w.files.ours = [2]io.Writer{config.Stdout, config.Stderr}
+	if os.SameFile(infoOf(config.Stdout), infoOf(config.Stderr)) {
 		w.terminal[job.Stderr] = w.terminal[job.Stdout]
 	}
 	go w.loop()
@@ -179,7 +177,7 @@ func (w *Writer) finish() {
 		}
 	}
 	w.xmlTag("</")
-	if err := w.files.closeAll(); err != nil {
+	if err := cmp.Or(w.files.closeAll(), settle(w.Stdout), settle(w.Stderr)); err != nil {
 		w.Failed(cannotWrite(err))
 	}
 }
@@ -215,7 +213,7 @@ func (w *Writer) show(output link.Output) {
 func (w *Writer) showInFile(pattern job.Pattern, origin job.Origin, p piece) {
 	origin.Now = w.start
 	path := pattern.Expand(origin)
-	stream, err := w.files.createOnce(path)
+	stream, err := w.files.createOnce(path, origin.Stream)
 	if err != nil {
 		w.Failed(err)
 		return
@@ -245,33 +243,4 @@ func (w *Writer) xmlTag(opening string) {
 	if w.Options.XMLRoot != "" && len(w.worlds) > 0 {
 		w.write(w.Stdout, []byte(opening+w.Options.XMLRoot+">\n"))
 	}
-}
-
-func (w *Writer) write(to io.Writer, data []byte) {
-	w.makeRoom(to, data)
-	w.writeAll(to, data)
-}
-
-func (w *Writer) writeAll(to io.Writer, data []byte) {
-	if w.broken[to] {
-		return
-	}
-	w.busySince.Store(time.Now().UnixNano())
-	count, err := to.Write(data)
-	for file, isFile := to.(*os.File); isFile && awaitedReady(file, unix.POLLOUT, err); {
-		data = data[count:]
-		count, err = file.Write(data)
-	}
-	w.busySince.Store(0)
-	if err != nil {
-		w.broken[to] = true
-		w.Failed(cannotWrite(err))
-	}
-}
-
-func cannotWrite(err error) error {
-	if pathErr, ok := errors.AsType[*os.PathError](err); ok {
-		return fmt.Errorf("cannot write the ranks' output to %s: %w", pathErr.Path, pathErr.Err)
-	}
-	return fmt.Errorf("cannot write the ranks' output: %w", err)
 }
