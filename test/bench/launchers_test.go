@@ -1,0 +1,194 @@
+package bench
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"mpishim/job"
+	"mpishim/test/bench/race"
+	"mpishim/test/rig"
+)
+
+// A library is an MPI of test/tools/mpis, with its own launcher.
+type library struct{ name, title, launcher string }
+
+var (
+	mpich4  = library{"mpich4", "MPICH 4.0", "Hydra 4"}
+	mpich5  = library{"mpich5", "MPICH 5.0", "Hydra 5"}
+	mvapich = library{"mvapich", "MVAPICH 4.1", "MVAPICH's Hydra"}
+	impi    = library{"impi", "Intel MPI", "Intel's Hydra"}
+	ompi4   = library{"ompi4", "Open MPI 4.1", "Open MPI 4.1"}
+	ompi5   = library{"ompi5", "Open MPI 5.0", "Open MPI 5.0"}
+
+	libraries = []library{mpich4, mpich5, mvapich, impi, ompi4, ompi5}
+	// hydras are the launchers that serve PMI-1.
+	hydras = libraries[:4]
+)
+
+func (l library) isOpenMPI() bool { return strings.HasPrefix(l.name, "ompi") }
+
+// A work is a job that several launchers run.
+type work struct {
+	ranks   int
+	program string
+	// hosts is the number of the cluster's hosts to name, or 0.
+	hosts int
+}
+
+func hostNames(count int) []string {
+	var names []string
+	for i := range count {
+		names = append(names, fmt.Sprint("n", i+1))
+	}
+	return names
+}
+
+// arguments spells a job in the library's dialect.
+func (l library) arguments(w work) []string {
+	options := ""
+	switch {
+	case l.isOpenMPI() && w.hosts > 0:
+		slots := fmt.Sprint(":", w.ranks/w.hosts)
+		options = "-host " + strings.Join(hostNames(w.hosts), slots+",") + slots
+	case w.hosts > 0:
+		options = fmt.Sprintf("-hosts %s -ppn %d", strings.Join(hostNames(w.hosts), ","), w.ranks/w.hosts)
+	}
+	if l.isOpenMPI() {
+		options += " --allow-run-as-root"
+		if w.ranks > 2 {
+			options += " --oversubscribe --map-by node" // else version 5 fills the first host
+		}
+	}
+	return strings.Fields(fmt.Sprintf("%s -n %d %s", options, w.ranks, w.program))
+}
+
+// A bench is the place where one row is measured.
+type bench struct {
+	*rig.Sandbox
+	t *testing.T
+}
+
+// An entrant is a named command.
+type entrant struct {
+	name string
+	race.Runner
+}
+
+func (b *bench) entrant(name string, env job.Env, argv ...string) entrant {
+	path, err := job.System{Env: env, Dir: b.Dir, FS: job.RootFS("")}.LookPath(argv[0])
+	check(b.t, err)
+	return entrant{name, race.Runner{Path: path, Argv: argv, Env: env.With("PWD=" + b.Dir)}}
+}
+
+// loaded returns the environment after `module load`, with our mpirun first on PATH.
+func (b *bench) loaded(l library) job.Env {
+	defer func(bare job.Env) { b.Env = bare }(b.Env)
+	b.Load(l.name)
+	return b.Env
+}
+
+func (b *bench) ours(l library, w work) entrant {
+	return b.entrant("mpishim", b.loaded(l), append([]string{"mpirun"}, l.arguments(w)...)...)
+}
+
+// vendor calls the library's mpirun by its bare name, since Open MPI takes a full path for --prefix.
+func (b *bench) vendor(l library, w work) entrant {
+	env := b.loaded(l)
+	env = env.With("PATH=" + strings.TrimPrefix(env.Get("PATH"), env.Get("BIN")+":"))
+	return b.entrant(l.launcher, env, append([]string{"mpirun"}, l.arguments(w)...)...)
+}
+
+// output runs an entrant once, with more options, and returns what it prints.
+func (b *bench) output(e entrant, options ...string) string {
+	defer func(bare job.Env) { b.Env = bare }(b.Env)
+	b.Env = e.Env
+	return b.Output(slices.Concat(e.Argv[:1], options, e.Argv[1:])...)
+}
+
+// A contest is a race, and how to judge it.
+type contest struct {
+	// host is where the launchers start.
+	host   string
+	rounds int
+	limit  time.Duration
+	// sound checks the output of a run; nil accepts none but an empty one.
+	sound func(race.Run) bool
+}
+
+// hold returns each entrant's runs, and none for one that failed or hung. The first, ours, must not.
+func (b *bench) hold(c contest, entrants ...entrant) [][]race.Run {
+	r := race.Race{Rounds: c.rounds * *repeat, Limit: c.limit}
+	for _, e := range entrants {
+		r.Runners = append(r.Runners, e.Runner)
+	}
+	text, err := json.Marshal(r)
+	check(b.t, err)
+	b.WriteFile("race.json", string(text))
+	// Not Output, whose time limit is for one launch. The race limits each of its own.
+	text, err = b.Command("on", c.host, b.GoBuild("./test/bench/stopwatch"), "race.json").Output()
+	check(b.t, err)
+	var results []race.Result
+	check(b.t, json.Unmarshal(text, &results))
+	runs := make([][]race.Run, len(results))
+	for i, result := range results {
+		switch fault := c.fault(result); {
+		case fault == "":
+			runs[i] = result.Runs
+		case i == 0:
+			b.t.Fatalf("%q: %s", entrants[i].Argv, fault)
+		default:
+			b.t.Logf("%s: %s", entrants[i].name, fault)
+		}
+	}
+	return runs
+}
+
+func (c contest) fault(result race.Result) string {
+	for _, run := range result.Runs {
+		if c.sound == nil && run.Bytes > 0 || c.sound != nil && !c.sound(run) {
+			return fmt.Sprintf("wrong output of %d bytes: %.500s", run.Bytes, run.Output)
+		}
+	}
+	return result.Failure
+}
+
+func milliseconds(name string, runs []race.Run) sample {
+	s := sample{name: name}
+	for _, run := range runs {
+		s.values = append(s.values, run.Time.Seconds()*1000)
+	}
+	return s
+}
+
+// fastest races us against the peers' launchers. The floors do the work with no launcher, and are only noted.
+func (b *bench) fastest(title string, target float64, c contest, w work, peers []library, floors ...entrant) []figure {
+	entrants := []entrant{b.ours(mpich4, w)}
+	for _, l := range peers {
+		peer := b.vendor(l, w)
+		peer.MayLeave = true
+		entrants = append(entrants, peer)
+	}
+	entrants = append(entrants, floors...)
+	var samples []sample
+	var notes []string
+	for i, runs := range b.hold(c, entrants...) {
+		switch s := milliseconds(entrants[i].name, runs); {
+		case runs == nil:
+			notes = append(notes, s.name+" failed or hung")
+		case i > len(peers):
+			notes = append(notes, s.name+": "+amount(s.median(), "ms"))
+		default:
+			samples = append(samples, s)
+		}
+	}
+	if len(samples) < 2 {
+		b.t.Fatal("every peer failed")
+	}
+	f := compare(samples[0], samples[1:]...)
+	f.section, f.work, f.unit, f.target, f.notes = launches, title, "ms", target, notes
+	return []figure{f}
+}

@@ -1,0 +1,66 @@
+package bench
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"mpishim/test/bench/race"
+)
+
+const (
+	manyHosts = 16
+	manyRanks = 256
+)
+
+func trueOnOneRank(b *bench) []figure {
+	return b.fastest("`-n 1 true`", 0.85, contest{host: "here", rounds: 301, limit: 3 * time.Second}, work{1, "true", 0}, libraries)
+}
+
+func trueOnManyRanks(b *bench) []figure {
+	c := contest{host: "here", rounds: 21, limit: 4 * time.Second}
+	return b.fastest("`-n 256 true`", 0.9, c, work{manyRanks, "true", 0}, libraries)
+}
+
+func pmiOnOneHost(b *bench) []figure { return b.pmi("256 PMI-1 clients on one host", "here", 0) }
+
+func pmiOnManyHosts(b *bench) []figure {
+	b.Need(fmt.Sprint("scratch-cluster:", manyHosts))
+	return b.pmi("256 PMI-1 clients on 16 hosts", "n1", manyHosts)
+}
+
+// pmi relies on the clients to check what they get.
+func (b *bench) pmi(title, from string, hosts int) []figure {
+	b.BuildWith("", "pmi1_exchange", "-O2")
+	c := contest{host: from, rounds: 5, limit: 20 * time.Second, sound: func(run race.Run) bool { return run.Output == "exchange ok: size 256\n" }}
+	return b.fastest(title, 0.75, c, work{manyRanks, "./pmi1_exchange", hosts}, hydras)
+}
+
+func trueOverSSH(b *bench) []figure {
+	b.Need(fmt.Sprint("scratch-cluster:", manyHosts))
+	bare := b.entrant("15 bare `ssh` at once", b.Env, "sh", "-c",
+		"for host in "+strings.Join(hostNames(manyHosts)[1:], " ")+"; do ssh -x $host true & done; wait")
+	c := contest{host: "n1", rounds: 11, limit: 5 * time.Second}
+	return b.fastest("`true` on 16 hosts over ssh", 1, c, work{manyHosts, "true", manyHosts}, libraries, bare)
+}
+
+func trueInSlurm(b *bench) []figure {
+	b.Need(fmt.Sprint("scratch-slurm:", manyHosts))
+	b.Allocate(fmt.Sprint("--nodes=", manyHosts), "--ntasks-per-node=1")
+	c := contest{host: "n1", rounds: 11, limit: 5 * time.Second}
+	return b.fastest("`true` on 16 hosts in a Slurm job", 0.9, c, work{manyHosts, "true", 0}, libraries,
+		b.entrant("bare `srun`", b.Env, "srun", "true"))
+}
+
+func outputIntoPipe(b *bench) []figure {
+	const ranks, lines = 4, 1_000_000
+	line := strings.Repeat("0123456789", 10)[:99]
+	b.WriteFile("lines", strings.Repeat(line+"\n", lines))
+	b.Output("sync", "lines") // else the kernel writes it out during the race
+	if whole := b.Output("sh", "-c", "mpirun -n 4 cat lines | grep -cFx "+line); whole != fmt.Sprintln(ranks*lines) {
+		b.t.Fatalf("%s lines came whole", whole)
+	}
+	c := contest{host: "here", rounds: 11, limit: 5 * time.Second, sound: func(run race.Run) bool { return run.Bytes == ranks*lines*100 }}
+	return b.fastest("400 MB of lines from 4 ranks into a pipe", 1, c, work{ranks, "cat lines", 0}, libraries,
+		b.entrant("`cat`", b.Env, "cat", "lines", "lines", "lines", "lines"))
+}
