@@ -33,6 +33,7 @@ type Link struct {
 	Rank *Rank
 	// Claim sets Rank to the one with the given PMI_ID, and reports whether there is one.
 	Claim func(id int) bool
+	// Write may keep the slice.
 	Write func([]byte)
 }
 

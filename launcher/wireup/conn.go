@@ -2,9 +2,8 @@ package wireup
 
 import (
 	"errors"
-	"io"
-	"os"
-	"syscall"
+	"fmt"
+	"slices"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -17,7 +16,7 @@ import (
 
 const (
 	readSize = 64 << 10
-	// maxDrain bounds the reads of one turn, so that a client that never stops holds up nobody.
+	// maxDrain bounds the reads for a rank that has exited, whose children may never stop writing.
 	maxDrain = 64
 	// maxBacklog bounds the replies that a client has not read.
 	maxBacklog = 256 << 20
@@ -25,100 +24,53 @@ const (
 	lingerTime = 2 * time.Second
 )
 
-// A socket is a stream that the runtime polls.
-type socket interface {
-	syscall.Conn
-	io.WriteCloser
-}
-
 // A conn is one client's connection. The Server's lock guards it.
 type conn struct {
 	server *Server
-	socket socket
-	raw    syscall.RawConn
+	socket int
 	link   pmi.Link
 	pmix   *pmix.Session // set once the client has shown that it speaks PMIx
 	// stopTimer is set once the client has spoken.
 	stopTimer func()
-	// partial is the start of a request, and backlog the replies that the socket would not take.
-	partial, backlog []byte
-	flushing, ended  bool
+	// partial is the start of a request.
+	partial []byte
+	// backlog holds the replies that the socket would not take, and unread their size.
+	backlog         [][]byte
+	unread          int
+	enrolled, ended bool
 }
 
-func socketPair() (ours, theirs *os.File, err error) {
-	fds, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
-	if err != nil {
-		return nil, nil, err
+// read serves what has arrived, without waiting, and reports whether there may be more.
+func (c *conn) read() bool {
+	if c.ended {
+		return false
 	}
-	err = unix.SetNonblock(fds[0], true)
-	ours, theirs = os.NewFile(uintptr(fds[0]), "pmi"), os.NewFile(uintptr(fds[1]), "pmi")
-	if err != nil {
-		return nil, nil, errors.Join(err, ours.Close(), theirs.Close())
-	}
-	return ours, theirs, nil
-}
-
-// serve takes over a socket. The rank is nil when the client has yet to say who it is.
-func (s *Server) serve(socket socket, rank *pmi.Rank) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	raw, err := socket.SyscallConn()
-	if err != nil || s.closed {
-		_ = socket.Close() // nothing was written
-		return
-	}
-	c := &conn{server: s, socket: socket, raw: raw}
-	c.link = pmi.Link{Rank: rank, Claim: c.claim, Write: c.Write}
-	s.conns[c] = true
-	s.running.Go(c.run)
-}
-
-func (c *conn) run() {
-	// The function is called again, whenever there is more to read, until it returns true.
-	_ = c.raw.Read(func(uintptr) bool {
-		for {
-			c.server.mu.Lock()
-			more := c.drain()
-			ended := c.ended
-			c.server.mu.Unlock()
-			if !more {
-				return ended
-			}
-		}
-	})
-	_ = c.socket.Close() // the client is gone, or was told to go
-}
-
-// drain serves what has arrived, without waiting, and reports whether there may be more.
-func (c *conn) drain() bool {
 	if c.server.buffer == nil {
 		c.server.buffer = make([]byte, readSize)
 	}
-	for range maxDrain {
-		if c.ended {
-			return false
-		}
-		length, err := c.call(func(fd int) (int, error) { return unix.Read(fd, c.server.buffer) })
-		switch {
-		case errors.Is(err, unix.EAGAIN):
-			return false
-		case length > 0:
-			c.receive(c.server.buffer[:length])
-		default:
-			c.hangUp()
-		}
+	length, err := transfer(unix.SYS_RECVFROM, c.socket, c.server.buffer)
+	switch {
+	case length > 0:
+		c.receive(c.server.buffer[:length])
+	case !errors.Is(err, unix.EAGAIN):
+		c.hangUp()
 	}
-	return true
+	return length > 0
 }
 
-// call makes a system call on the socket, again if a signal interrupts it.
-func (c *conn) call(do func(fd int) (int, error)) (length int, err error) {
-	closed := c.raw.Control(func(fd uintptr) {
-		for length, err = do(int(fd)); errors.Is(err, unix.EINTR); {
-			length, err = do(int(fd))
-		}
-	})
-	return max(length, 0), errors.Join(closed, err)
+// finish serves what a rank sent before it exited, and ends the connection.
+func (c *conn) finish() {
+	for reads := 0; reads < maxDrain && c.read(); {
+		reads++
+	}
+	c.hangUp()
+}
+
+// enrol lists the connection under its rank, as soon as that is known.
+func (c *conn) enrol() {
+	if rank := c.rank(); rank != nil && !c.enrolled && !c.ended {
+		c.enrolled, c.server.connsOf[rank] = true, append(c.server.connsOf[rank], c)
+	}
 }
 
 func (c *conn) receive(data []byte) {
@@ -129,7 +81,7 @@ func (c *conn) receive(data []byte) {
 	}
 	for len(data) > 0 && !c.ended {
 		length, err := c.serveOne(data)
-		if err != nil {
+		if c.enrol(); err != nil {
 			c.reject(err)
 			return
 		}
@@ -138,7 +90,7 @@ func (c *conn) receive(data []byte) {
 		}
 		data, continued = data[length:], false
 	}
-	if !continued {
+	if !continued && !c.ended {
 		c.partial = append([]byte(nil), data...)
 	}
 }
@@ -195,55 +147,71 @@ func (c *conn) claim(id int) bool {
 
 // Acknowledge implements pmix.Wire. If it fails, the client only waits a little.
 func (c *conn) Acknowledge() {
-	_, _ = c.call(func(fd int) (int, error) { return 0, unix.SetsockoptInt(fd, unix.IPPROTO_TCP, unix.TCP_QUICKACK, 1) })
+	if !c.ended {
+		_ = unix.SetsockoptInt(c.socket, unix.IPPROTO_TCP, unix.TCP_QUICKACK, 1)
+	}
 }
 
-// Write sends a reply, or queues what the socket will not take.
+// Write sends a reply, or keeps what the socket will not take.
 func (c *conn) Write(reply []byte) {
 	if c.ended {
 		return
 	}
-	if !c.flushing {
-		sent, err := c.call(func(fd int) (int, error) { return unix.SendmsgN(fd, reply, nil, nil, unix.MSG_NOSIGNAL) })
-		// When the client has gone, the requests that it left behind are still to be read.
-		if reply = reply[sent:]; len(reply) == 0 || err != nil && !errors.Is(err, unix.EAGAIN) {
+	if len(c.backlog) == 0 {
+		if reply = c.send(reply); len(reply) == 0 {
 			return
 		}
-		c.flushing = true
-		c.server.running.Go(c.flush)
+		c.await(unix.EPOLLIN | unix.EPOLLOUT)
 	}
-	if c.backlog = append(c.backlog, reply...); len(c.backlog) > maxBacklog {
-		c.reject(errors.New("it does not read its replies"))
+	if c.backlog, c.unread = append(c.backlog, reply), c.unread+len(reply); c.unread > maxBacklog {
+		c.reject(fmt.Errorf("it has left more than the limit of %d MiB of replies unread", maxBacklog>>20))
 	}
 }
 
-// flush writes the backlog at the client's pace.
+// send returns what must be sent later.
+func (c *conn) send(reply []byte) []byte {
+	sent, err := transfer(unix.SYS_SENDTO, c.socket, reply)
+	if err != nil && !errors.Is(err, unix.EAGAIN) {
+		return nil // the client has gone, but the requests that it left behind are still to be read
+	}
+	return reply[sent:]
+}
+
+// flush writes as much of the backlog as the socket takes.
 func (c *conn) flush() {
-	for {
-		c.server.mu.Lock()
-		backlog := c.backlog
-		c.backlog, c.flushing = nil, len(backlog) > 0
-		c.server.mu.Unlock()
-		if len(backlog) == 0 {
+	for len(c.backlog) > 0 {
+		rest := c.send(c.backlog[0])
+		c.unread -= len(c.backlog[0]) - len(rest)
+		if c.backlog[0] = rest; len(rest) > 0 {
 			return
 		}
-		_, _ = c.socket.Write(backlog) // the reader sees the end of the connection
+		if c.backlog = c.backlog[1:]; len(c.backlog) == 0 {
+			c.backlog = nil
+			c.await(unix.EPOLLIN)
+		}
 	}
 }
 
-// hangUp ends the connection. It only shuts the socket down, which wakes run to close it: closing
-// here would wait for run, which may be waiting for the lock.
+func (c *conn) await(events uint32) {
+	_ = c.server.poller.control(unix.EPOLL_CTL_MOD, c.socket, events) // it fails only for a socket that is not in the set
+}
+
 func (c *conn) hangUp() {
 	if c.ended {
 		return
 	}
 	c.ended, c.partial, c.backlog = true, nil, nil
-	delete(c.server.conns, c)
+	delete(c.server.conns, c.socket)
+	if rank := c.rank(); c.enrolled {
+		c.server.connsOf[rank] = slices.DeleteFunc(slices.Clone(c.server.connsOf[rank]), func(other *conn) bool { return other == c })
+	}
 	if c.stopTimer != nil {
 		c.stopTimer()
 	}
 	if c.pmix != nil {
 		c.pmix.Close()
 	}
-	_, _ = c.call(func(fd int) (int, error) { return 0, unix.Shutdown(fd, unix.SHUT_RDWR) })
+	// A child between its fork and its exec holds a copy, which would keep the socket in the set.
+	_ = c.server.poller.control(unix.EPOLL_CTL_DEL, c.socket, 0)
+	_ = unix.Close(c.socket)
 }

@@ -42,7 +42,9 @@ type Server struct {
 	pmix     *pmix.Server
 	offers   map[int]*offer
 	listener *net.TCPListener
-	conns    map[*conn]bool
+	poller   *poller
+	conns    map[int]*conn // by socket
+	connsOf  map[*pmi.Rank][]*conn
 	litter   litter
 	buffer   []byte // for every connection's reads
 	closed   bool
@@ -52,7 +54,7 @@ type Server struct {
 
 // New returns a Server that knows no world yet.
 func New(config Config) *Server {
-	s := &Server{config: config, offers: map[int]*offer{}, conns: map[*conn]bool{}}
+	s := &Server{config: config, offers: map[int]*offer{}, conns: map[int]*conn{}, connsOf: map[*pmi.Rank][]*conn{}}
 	s.litter = litter{log: config.Log, parents: []string{config.Env.Get("TMPDIR"), "/tmp", sharedMemory}}
 	s.host = pmi.NewHost(config.Host, pmi.HostOutput{
 		Send: config.Send, Abort: config.Abort, Print: config.Print, Warn: config.Warn, Waiting: config.Waiting,
@@ -99,11 +101,10 @@ func (s *Server) Attach(id job.RankID, env job.Env) (job.Env, *os.File, error) {
 	if !offer.hasSocket(rank) {
 		return env, nil, nil
 	}
-	ours, theirs, err := socketPair()
+	theirs, err := s.pair(rank)
 	if err != nil {
 		return nil, nil, fmt.Errorf("cannot make a PMI socket: %w", err)
 	}
-	s.serve(ours, rank)
 	return env, theirs, nil
 }
 
@@ -122,12 +123,10 @@ func (s *Server) Exited(id job.RankID) job.Stage {
 	if rank == nil {
 		return job.StageStarted
 	}
-	for c := range s.conns {
-		if c.rank() == rank {
-			c.drain()
-			c.hangUp()
-		}
+	for _, c := range s.connsOf[rank] {
+		c.finish()
 	}
+	delete(s.connsOf, rank)
 	rank.Exit()
 	s.litter.removeFilesOf(id)
 	return rank.Progress().Stage
@@ -164,14 +163,21 @@ func (s *Server) Close() {
 	if s.listener != nil {
 		_ = s.listener.Close() // it holds no data
 	}
-	for c := range s.conns {
+	for _, c := range s.conns {
 		c.hangUp()
+	}
+	if s.poller != nil {
+		s.poller.wake()
 	}
 	s.mu.Unlock()
 	s.running.Wait()
 
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if s.poller != nil {
+		s.poller.close()
+		s.poller = nil
+	}
 	for _, rank := range s.host.Ranks() {
 		if stage := rank.Progress().Stage; stage == job.StageInit || stage == job.StageWired {
 			s.litter.files = append(s.litter.files, namedSegments(rank)...)

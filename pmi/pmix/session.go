@@ -16,6 +16,8 @@ const (
 	maxMessage   = 64 << 20
 	// maxOpen bounds the requests of one connection that wait for their replies.
 	maxOpen = 1 << 16
+	// maxCopied is the longest body that is joined to its header. All clients share a large job's data.
+	maxCopied = 64 << 10
 	// eventTag marks a message that answers no request.
 	eventTag = 0
 )
@@ -51,6 +53,7 @@ func Begins(first byte) bool { return first == 0xff }
 
 // A Wire is the way back to a client.
 type Wire interface {
+	// Write may keep the slice, which nobody changes afterwards.
 	Write(data []byte)
 	// Acknowledge has TCP confirm what has arrived. Clients leave Nagle's algorithm on, so after a request
 	// with no reply their next would wait 40 ms for a delayed ACK.
@@ -156,6 +159,11 @@ func (s *Session) refuse(code status, reason error) error {
 }
 
 func (s *Session) send(tag uint32, body message) {
-	header := make(message, 0, headerSize+len(body)).uint32(0).uint32(tag).uint32(uint32(len(body))).uint32(0)
-	s.wire.Write(append(header, body...))
+	header := make(message, 0, headerSize+min(len(body), maxCopied)).uint32(0).uint32(tag).uint32(uint32(len(body))).uint32(0)
+	if len(body) <= maxCopied {
+		s.wire.Write(append(header, body...))
+		return
+	}
+	s.wire.Write(header)
+	s.wire.Write(body)
 }
