@@ -33,6 +33,9 @@ func Serve(link *pmi.Link, data []byte) (int, error) {
 	if len(bytes.TrimSpace(line)) == 0 {
 		return len(line) + 1, nil
 	}
+	if serveGet(link, line) {
+		return len(line) + 1, nil
+	}
 	fields := parseLine(string(line))
 	if fields["cmd"] == "" || bytes.IndexByte(line, 0) >= 0 {
 		return 0, fmt.Errorf("%.40q is no PMI command", line)
