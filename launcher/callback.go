@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 
 	"mpishim/job"
@@ -22,6 +23,7 @@ func (j *Job) startByCommands(bootstrap job.Bootstrap, targets []link.Target) er
 		return err
 	}
 	j.cleanUps = append(j.cleanUps, listener.Close)
+	j.reach.listeners = append(j.reach.listeners, listener)
 	go listener.Serve(j.node.NewSwitchboard(targets).Accept)
 
 	invocation := agent.Invocation{Call: listener.Addresses, Listen: len(targets) > j.Setup.Fanout, Interface: reach.Interface, Ports: reach.Ports}
@@ -38,13 +40,13 @@ func (j *Job) startByCommands(bootstrap job.Bootstrap, targets []link.Target) er
 	for i, target := range targets {
 		byName[target.Name], names[i] = target, target.Name
 	}
-	argv := j.agentCommand(agent.Invocation{})
+	program := j.agentProgram()
 	commands, err := bootstrap.Commands(names, func(host string) []string {
 		own := invocation
 		if own.Host = host; host == "" {
 			own.HostVariable = bootstrap.HostVariable
 		}
-		return append(argv[:len(argv)-1:len(argv)-1], own.Args()...)
+		return slices.Concat(program, own.Args())
 	})
 	if err != nil {
 		return err
@@ -85,14 +87,21 @@ func (j *Job) runCommand(bootstrap job.Bootstrap, command job.Command, targets [
 // others their link tells whether they live.
 func (j *Job) commandReturned(bootstrap job.Bootstrap, targets []link.Target, status int, text string) {
 	// pbsdsh returns 0, and only prints its task's status.
-	noSecret := status == agent.StatusNoSecret || strings.Contains(text, fmt.Sprint("exit status ", agent.StatusNoSecret))
+	endedWith := func(wanted int) bool {
+		return status == wanted || strings.Contains(text+"\n", fmt.Sprintf("exit status %d\n", wanted))
+	}
+	advice := adviceFor(text, j.Self)
+	// Under PBS the status is all that we hear, and release 0.1.0 takes our command line for bad usage.
+	if advice == "" && bootstrap.SecretFolder != "" && (endedWith(agent.StatusOtherBuild) || endedWith(job.StatusUsage)) {
+		advice = otherVersion(j.Self)
+	}
 	for _, target := range targets {
 		switch {
 		case !j.hosts[target.Host].asked:
-		case noSecret && bootstrap.Fallback != nil:
+		case endedWith(agent.StatusNoSecret) && bootstrap.Fallback != nil:
 			j.fallBack(bootstrap, []link.Target{target})
 		default:
-			j.failReach(target.Host, strings.TrimSpace(text+"\n"+cmp.Or(adviceFor(text, j.Self), bootstrap.Advice)))
+			j.failReach(target.Host, strings.TrimSpace(text+"\n"+cmp.Or(advice, bootstrap.Advice)))
 		}
 	}
 }
@@ -117,6 +126,14 @@ func (j *Job) writeSecret(folder string, secret link.Secret) (string, error) {
 		return "", fmt.Errorf("cannot pass the job's secret through %s: %w", folder, err)
 	}
 	return file.Name(), nil
+}
+
+// stopListening closes the ports once no call is awaited.
+func (j *Job) stopListening() {
+	for _, listener := range j.reach.listeners {
+		listener.Close()
+	}
+	j.reach.listeners = nil
 }
 
 // removeSecrets runs as soon as no agent needs them, so that a killed launcher leaves none.

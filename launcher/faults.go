@@ -66,6 +66,10 @@ func (f Faults) Err() error {
 func adviceFor(said, self string) string {
 	said = strings.ToLower(said)
 	switch {
+	case strings.Contains(said, "not defined: -build"), strings.Contains(said, "another version of mpishim"):
+		return otherVersion(self)
+	case strings.Contains(said, "too many open files"):
+		return "raise the hard limit, ulimit -Hn, or narrow the tree with --shim-fanout"
 	case !strings.Contains(said, strings.ToLower(self)):
 		return ""
 	case strings.Contains(said, "format"), strings.Contains(said, "cannot execute binary"):
@@ -74,4 +78,8 @@ func adviceFor(said, self string) string {
 		return "install mpishim as " + self + " on every host, or in a folder that they share"
 	}
 	return ""
+}
+
+func otherVersion(self string) string {
+	return self + " is another version there; install the same mpishim on every host"
 }

@@ -37,6 +37,8 @@ type Options struct {
 	// Self is the path of this binary, which must be the same on every host.
 	Self                  string
 	Stdin, Stdout, Stderr *os.File
+	// MustBeInstalled forbids sending a copy of Self, as another launcher will run it by its path.
+	MustBeInstalled bool
 	// HangNotice is how long ranks may wait at start-up before the missing ones are named.
 	HangNotice time.Duration
 	Voice      Voice

@@ -3,7 +3,6 @@ package launcher
 import (
 	"cmp"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 	"time"
@@ -11,11 +10,17 @@ import (
 	"mpishim/job"
 	"mpishim/launcher/agent"
 	"mpishim/launcher/link"
+	"mpishim/launcher/process"
 	"mpishim/launcher/tree"
 )
 
-// gatherTime is how long other hosts get to fail too, so that one message can name them all.
-const gatherTime = 300 * time.Millisecond
+const (
+	// gatherTime is how long other hosts get to fail too, so that one message can name them all.
+	gatherTime = 300 * time.Millisecond
+	// filesPerLogin counts our ends of an ssh's streams.
+	filesPerLogin = 3
+	spareFiles    = 24
+)
 
 // reachState is the progress of reaching some hosts.
 type reachState struct {
@@ -32,6 +37,10 @@ type reachState struct {
 	// complaints gives what the scheduler's command for a host has said so far.
 	complaints map[int]func() string
 	fellBack   []string
+	// prelude is the sh that runs before each agent. It is nil until the first is started.
+	prelude *string
+	// listeners take the calls of the awaited agents.
+	listeners []*link.Listener
 }
 
 func (r *reachState) settled() bool { return r.awaited == 0 || r.givenUp }
@@ -85,6 +94,9 @@ func (j *Job) startAgents(hosts []int) {
 }
 
 func (j *Job) startRemote(bootstrap job.Bootstrap, targets []link.Target) {
+	if j.reach.prelude == nil {
+		j.reach.prelude = new(j.passOpenFileLimit())
+	}
 	start := j.startByShell
 	if bootstrap.Commands != nil {
 		start = j.startByCommands
@@ -96,11 +108,21 @@ func (j *Job) startRemote(bootstrap job.Bootstrap, targets []link.Target) {
 }
 
 func (j *Job) startByShell(bootstrap job.Bootstrap, targets []link.Target) error {
-	line, err := tree.ShellLine(slices.Concat(bootstrap.Wrap, j.agentCommand(agent.Invocation{})))
-	if err == nil {
-		j.branch(link.Branch{Shell: bootstrap.Shell, Line: line, Targets: targets})
+	if err := process.ReserveFiles(min(len(targets), j.Setup.Fanout)*filesPerLogin + spareFiles); err != nil {
+		return fmt.Errorf("to reach %d hosts, %w", len(targets), err)
 	}
-	return err
+	branch := link.Branch{Shell: bootstrap.Shell, Targets: targets, Self: j.Self}
+	var err error
+	if branch.Line, err = tree.ShellLine(slices.Concat(bootstrap.Wrap, j.agentProgram(), agent.Invocation{}.Args())); err != nil {
+		return err
+	}
+	if !j.MustBeInstalled {
+		if branch.CopyLine, err = tree.ShellLine(slices.Concat(bootstrap.Wrap, j.copyCommand())); err != nil {
+			return err
+		}
+	}
+	j.branch(branch)
+	return nil
 }
 
 func (j *Job) branch(branch link.Branch) {
@@ -114,19 +136,6 @@ func (j *Job) branch(branch link.Branch) {
 	for _, host := range j.node.Branch(branch, width) {
 		j.reach.direct[host] = true
 	}
-}
-
-// agentCommand starts this binary as an agent. Where it has siblings for other architectures, such as
-// mpishim.aarch64, a fixed line of sh picks the one for the host.
-func (j *Job) agentCommand(invocation agent.Invocation) []string {
-	const pick = `a="$0.$(uname -m)"; [ -x "$a" ] || a="$0"; exec "$a" "$@"`
-	argv := append([]string{j.Self}, invocation.Args()...)
-	for _, machine := range []string{"x86_64", "aarch64", "ppc64le", "riscv64", "s390x"} {
-		if _, err := os.Stat(j.Self + "." + machine); err == nil {
-			return append([]string{"/bin/sh", "-c", pick}, argv...)
-		}
-	}
-	return argv
 }
 
 func (j *Job) greeted(host int, greeting link.Greeting) {
@@ -150,13 +159,20 @@ func (j *Job) heardOf(host int) {
 		j.reach.awaited--
 		j.reach.lastHeard = time.Now()
 	}
+	if j.reach.awaited == 0 {
+		j.stopListening()
+	}
 }
 
 func (j *Job) unreached(host int, failure link.Unreached) {
 	if !j.reach.direct[host] {
-		j.reach.flat = true
+		j.reach.flat = j.reach.flat || !failure.Foreign
 		j.reach.lastHeard = time.Now()
 		j.branch(failure.Branch)
+		return
+	}
+	if failure.Foreign {
+		j.failReach(host, failure.Text)
 		return
 	}
 	login := strings.TrimPrefix(j.Hosts[host].User+"@"+j.Hosts[host].Name, "@")

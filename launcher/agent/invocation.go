@@ -4,7 +4,6 @@ import (
 	"flag"
 	"fmt"
 	"io"
-	"os"
 	"strings"
 	"time"
 
@@ -19,12 +18,14 @@ const (
 	SecretVariable = "MPISHIM_AGENT_SECRET" //nolint:gosec // a variable's name
 	// StatusNoSecret is an agent's exit status when its host does not share the secret's folder.
 	StatusNoSecret = 97
+	// StatusOtherBuild is an agent's exit status when the launcher is another version.
+	StatusOtherBuild = 96
+	// buildOption comes first, in this and every later version. Release 0.1.0 refuses it as unknown.
+	buildOption = "-build="
 
 	// setupWait is how long an agent waits for its parent's first word.
 	setupWait = 2 * time.Minute
 	dialWait  = 20 * time.Second
-	// secretWait covers a network file system that is slow to show a new file.
-	secretWait = 3 * time.Second
 )
 
 // An Invocation is an agent's command line. The zero value is for ssh, whose streams are the link.
@@ -38,14 +39,16 @@ type Invocation struct {
 	Listen    bool
 	Interface string
 	Ports     job.IntSet
+	// CopyOf is the launcher's binary, when the agent runs from a copy that was sent to its host.
+	CopyOf string
 }
 
 // Args spells the invocation, Flag first.
 func (i Invocation) Args() []string {
-	args := []string{Flag}
+	args := []string{Flag, buildOption + string(link.ThisBuild())}
 	for _, option := range [][2]string{
 		{"call", strings.Join(i.Call, ",")}, {"host", i.Host}, {"host-variable", i.HostVariable},
-		{"secret-file", i.SecretFile}, {"interface", i.Interface}, {"ports", i.Ports.String()},
+		{"secret-file", i.SecretFile}, {"interface", i.Interface}, {"ports", i.Ports.String()}, {"copy-of", i.CopyOf},
 	} {
 		if option[1] != "" {
 			args = append(args, "-"+option[0]+"="+option[1])
@@ -59,6 +62,10 @@ func (i Invocation) Args() []string {
 
 func parseInvocation(args []string) (Invocation, error) {
 	var i Invocation
+	if own := link.ThisBuild(); len(args) < 2 || !own.Fits(link.Build(strings.TrimPrefix(args[1], buildOption))) {
+		return i, job.Faultf(StatusOtherBuild, "this agent is another version of mpishim than its launcher (its own build is %s); "+
+			"install the same mpishim on every host", own)
+	}
 	options := flag.NewFlagSet(Flag, flag.ContinueOnError)
 	options.SetOutput(io.Discard)
 	options.Func("call", "", func(list string) error { i.Call = strings.Split(list, ","); return nil })
@@ -68,28 +75,11 @@ func parseInvocation(args []string) (Invocation, error) {
 	options.StringVar(&i.Interface, "interface", "", "")
 	options.Func("ports", "", func(list string) (err error) { i.Ports, err = job.ParseIntSet(list); return err })
 	options.BoolVar(&i.Listen, "listen", false, "")
-	if err := options.Parse(args[1:]); err != nil {
+	options.StringVar(&i.CopyOf, "copy-of", "", "")
+	if err := options.Parse(args[2:]); err != nil {
 		return i, job.Usagef("%s is for the launcher's own use: %w", Flag, err)
 	}
 	return i, nil
-}
-
-// takeSecret also removes the secret from the environment that ranks and helpers draw on.
-func (i Invocation) takeSecret(sys *job.System) (link.Secret, error) {
-	secret := sys.Env.Get(SecretVariable)
-	sys.Env = sys.Env.Without(job.Names{SecretVariable})
-	if i.SecretFile == "" {
-		return link.Secret(secret), nil
-	}
-	for start := time.Now(); ; time.Sleep(100 * time.Millisecond) {
-		text, err := os.ReadFile(i.SecretFile)
-		if err == nil {
-			return link.Secret(text), nil
-		}
-		if time.Since(start) > secretWait {
-			return "", job.Faultf(StatusNoSecret, "cannot read the job's secret: %w", err)
-		}
-	}
 }
 
 // connect returns the link to the agent's parent, and the parent's first message.

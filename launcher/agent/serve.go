@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path"
+	"syscall"
 	"time"
 
 	"mpishim/launcher/link"
@@ -17,6 +19,10 @@ func Serve(tools Tools, args []string, newLog func(level string) *trace.Log) err
 	invocation, err := parseInvocation(args)
 	if err != nil {
 		return err
+	}
+	if invocation.CopyOf != "" {
+		_ = syscall.Close(tree.CopyDescriptor)
+		_ = os.WriteFile("/proc/self/comm", []byte(path.Base(invocation.CopyOf)), 0) // or ps would show the descriptor's number
 	}
 	received := signals.Watch(false)
 	secret, err := invocation.takeSecret(&tools.System)
@@ -41,7 +47,9 @@ func Serve(tools Tools, args []string, newLog func(level string) *trace.Log) err
 	}
 	setup.Limits.Apply()
 	parent.Watch(setup.Timing.Silence)
-	tools.Log = newLog(setup.LogLevel)
+	tools.Log = newLog(setup.LogLevel).Through(func(line []byte) {
+		parent.Send(link.Message{Host: first.Host, Body: link.Logged{Line: line}})
+	})
 
 	node := tree.New(tree.Config{Setup: setup, Up: parent.Send, Processes: tools.Processes, Env: tools.System.Env, Log: tools.Log})
 	if listener != nil {

@@ -17,6 +17,8 @@ import (
 
 const (
 	bufferSize = 64 << 10
+	// maxMessage bounds what one message may take on the wire.
+	maxMessage = 1 << 30
 	// pingsPerSilence pings must go missing before a link counts as cut. Counting ticks, and not the
 	// clock, keeps a job alive that a scheduler suspends as a whole.
 	pingsPerSilence = 4
@@ -28,6 +30,7 @@ var ErrClosed = errors.New("the connection closed")
 // A Link is one end of an edge. Send never waits; one goroutine calls Receive.
 type Link struct {
 	conn          io.ReadWriteCloser
+	intake        intake
 	decoder       *gob.Decoder
 	control, bulk *mailbox.Box[Message]
 
@@ -54,7 +57,8 @@ func New(conn io.ReadWriteCloser) *Link {
 		sentFacts: map[[32]byte]bool{},
 		seenFacts: map[[32]byte]Greeting{},
 	}
-	l.decoder = gob.NewDecoder(bufio.NewReaderSize(hearing{l}, bufferSize))
+	l.intake = intake{Reader: bufio.NewReaderSize(hearing{l}, bufferSize), limit: maxMessage}
+	l.decoder = gob.NewDecoder(&l.intake)
 	go l.write()
 	return l
 }
@@ -65,6 +69,22 @@ type hearing struct{ *Link }
 func (h hearing) Read(buffer []byte) (int, error) {
 	defer h.heard.Store(true)
 	return h.conn.Read(buffer)
+}
+
+// intake holds each message to the limit. gob grows its buffer only as bytes arrive, and since this is an
+// io.ByteReader, reads no further than the message.
+type intake struct {
+	*bufio.Reader
+	limit, taken int
+}
+
+func (i *intake) Read(buffer []byte) (int, error) {
+	if i.taken += len(buffer); i.taken > i.limit {
+		return 0, fmt.Errorf("a message is larger than the limit of %d MiB", i.limit>>20)
+	}
+	count, err := i.Reader.Read(buffer)
+	i.taken -= len(buffer) - count
+	return count, err
 }
 
 // Send queues a message.
@@ -140,6 +160,7 @@ func (l *Link) withoutKnownFacts(m Message) Message {
 func (l *Link) Receive() (Message, error) {
 	for {
 		var m Message
+		l.intake.taken = 0
 		if err := l.decoder.Decode(&m); err != nil {
 			if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
 				err = ErrClosed

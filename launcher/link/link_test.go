@@ -2,7 +2,7 @@ package link
 
 import (
 	"bytes"
-	"io"
+	"encoding/gob"
 	"net"
 	"reflect"
 	"strings"
@@ -111,36 +111,16 @@ func TestOnlyASilentLinkIsCut(t *testing.T) {
 	}
 }
 
-func TestOnlyTheJobsSecretGetsThrough(t *testing.T) {
-	secret := NewSecret()
-	listener, err := Listen(secret, "", "127.0.0.1", nil)
-	if err != nil {
-		t.Fatal(err)
+func TestAMessageOverTheLimitEndsTheLink(t *testing.T) {
+	near, far := pair(t)
+	far.intake.limit = 1 << 20
+	for range 3 {
+		near.Send(Message{Body: Input{Data: make([]byte, 1<<20-1000)}})
+		receive(t, far)
 	}
-	defer listener.Close()
-	go listener.Serve(func(l *Link, first Message) {
-		l.Send(first)
-		_, _ = l.Receive()
-	})
-	if _, err := Dial(NewSecret(), listener.Addresses, time.Minute); err == nil || !strings.Contains(err.Error(), "does not belong") {
-		t.Errorf("another job's secret: %v", err)
-	}
-
-	stranger, err := Listen(NewSecret(), "", "127.0.0.1", nil)
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer stranger.Close()
-	go stranger.Serve(func(*Link, Message) { t.Error("a stranger took the call") })
-	l, err := Dial(secret, append(stranger.Addresses, listener.Addresses...), time.Minute)
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer l.Close()
-	long := Call{Name: strings.Repeat("n", 3*maxFrame)}
-	l.Send(Message{Body: long})
-	if echo := receive(t, l); !reflect.DeepEqual(echo.Body, long) {
-		t.Error("a message of several frames changed on the way")
+	near.Send(Message{Body: Input{Data: make([]byte, 1<<20)}})
+	if _, err := far.Receive(); err == nil || !strings.Contains(err.Error(), "limit of 1 MiB") {
+		t.Errorf("got %v", err)
 	}
 }
 
@@ -148,37 +128,58 @@ type wire struct{ bytes.Buffer }
 
 func (*wire) Close() error { return nil }
 
-func sealedText(t testing.TB, key []byte, text string) []byte {
-	var w wire
-	s, err := newSealed(&w, key, key)
-	if err != nil {
-		t.Fatal(err)
-	}
-	_, _ = s.Write([]byte(text))
-	return w.Bytes()
-}
-
-// Whatever arrives, nothing but the sealed text is ever read, and that at most once.
-func FuzzSealed(f *testing.F) {
-	const text = "TOKEN=private"
-	key := make([]byte, 32)
-	frame := sealedText(f, key, text)
-	if bytes.Contains(frame, []byte("private")) {
-		f.Fatal("the text crosses in the clear")
-	}
-	f.Add(frame)
-	f.Add(bytes.Repeat(frame, 2))
-	f.Add([]byte{0xff, 0xff, 0xff, 0xff})
-	f.Fuzz(func(t *testing.T, data []byte) {
+// Whatever arrives, Receive ends, and yields nothing but messages.
+func FuzzReceive(f *testing.F) {
+	New(&wire{}).Close() // registers the bodies
+	for _, body := range append(bodies(), Output{Data: []byte("text")}, Greeting{Facts: &job.Facts{Arch: "x86_64"}}) {
 		var w wire
-		w.Write(data)
-		s, _ := newSealed(&w, key, key)
-		want := ""
-		if bytes.HasPrefix(data, frame) {
-			want = text
+		if err := gob.NewEncoder(&w).Encode(Message{Host: 1, Body: body}); err != nil {
+			f.Fatal(err)
 		}
-		if got, _ := io.ReadAll(s); string(got) != want {
-			t.Errorf("read %q, want %q", got, want)
+		f.Add(w.Bytes())
+	}
+	f.Add([]byte{0xfb, 0x01, 0xff, 0xff, 0xff, 0xff}) // announces 8 GB
+	f.Fuzz(func(t *testing.T, data []byte) {
+		l := New(&wire{*bytes.NewBuffer(data)})
+		for count := 0; ; count++ {
+			if _, err := l.Receive(); err != nil {
+				return
+			}
+			if count > len(data) {
+				t.Fatal("messages come from nowhere")
+			}
 		}
 	})
+}
+
+func TestBuildsAreToldApart(t *testing.T) {
+	types := func(value any) string { return digestOfTypes([]any{value}) }
+	digests := map[string]bool{}
+	{
+		type inner struct{ A int }
+		digests[types(map[string][]*inner{})] = true
+	}
+	{
+		type inner struct{ B int }
+		digests[types(map[string][]*inner{})] = true
+	}
+	{
+		type inner struct{ A string }
+		digests[types(map[string][]*inner{})] = true
+	}
+	{
+		type inner struct {
+			A    int
+			Next *inner
+		}
+		digests[types(map[string][]*inner{})] = true
+	}
+	if len(digests) != 4 {
+		t.Errorf("four types have %d digests", len(digests))
+	}
+	for other, want := range map[Build]bool{"aa-1": true, "aa": true, "aa-2": false, "bb-1": false, "bb": false, "": false} {
+		if got := Build("aa-1").Fits(other); got != want {
+			t.Errorf("aa-1 fits %q: %v", other, got)
+		}
+	}
 }

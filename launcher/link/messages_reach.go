@@ -31,6 +31,8 @@ type Branch struct {
 	Shell   []string
 	Line    string
 	Targets []Target
+	// CopyLine, unless empty, is for a host where Line fails: it runs a copy of the binary Self that we send.
+	CopyLine, Self string
 }
 
 // Greeting reports a host's survey.
@@ -53,6 +55,8 @@ type Problem struct {
 type Unreached struct {
 	Branch Branch
 	Text   string
+	// Foreign says that the host is of an architecture for which the sender has no binary.
+	Foreign bool
 }
 
 type ping bool

@@ -9,8 +9,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Mark opens a link, and names the protocol's version. On ssh's streams it ends whatever banners
-// and start-up files have printed.
+// Mark opens a link on ssh's streams, where it ends whatever banners and start-up files have printed.
 const Mark = "\x00mpishim link 1\n"
 
 const (
@@ -30,20 +29,30 @@ func (s streams) Close() error                    { return errors.Join(s.out.Clo
 // OverChild links to an agent through the streams of the ssh that started it. On failure it
 // returns the end of what was printed in place of the Mark.
 func OverChild(stdout, stdin *os.File) (*Link, string, error) {
+	chatter, err := SkipTo(stdout, Mark)
+	if err != nil {
+		return nil, chatter, err
+	}
+	return New(streams{stdout, stdin}), "", nil
+}
+
+// SkipTo reads up to a mark, after which the other end must wait to be spoken to. It returns the end
+// of what came before the mark, or before the error.
+func SkipTo(from io.Reader, mark string) (string, error) {
 	var chatter []byte
 	buffer := make([]byte, 4<<10)
 	for total := 0; total < maxChatter; {
-		count, err := stdout.Read(buffer)
+		count, err := from.Read(buffer)
 		total += count
-		// The agent says nothing after the Mark until it is spoken to.
-		if chatter = append(chatter, buffer[:count]...); bytes.Contains(chatter, []byte(Mark)) {
-			return New(streams{stdout, stdin}), "", nil
+		before, _, found := bytes.Cut(append(chatter, buffer[:count]...), []byte(mark))
+		if chatter = before[max(0, len(before)-keptChatter):]; found {
+			return string(bytes.TrimSpace(chatter)), nil
 		}
-		if chatter = chatter[max(0, len(chatter)-keptChatter):]; err != nil {
-			return nil, string(bytes.TrimSpace(chatter)), err
+		if err != nil {
+			return string(bytes.TrimSpace(chatter)), err
 		}
 	}
-	return nil, "", errors.New("the login shell does not stop printing")
+	return "", errors.New("the login shell does not stop printing")
 }
 
 // OverStdio is the agent's end of OverChild. The streams belong to us alone here, so they may be

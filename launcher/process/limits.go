@@ -2,19 +2,24 @@ package process
 
 import (
 	"fmt"
+	"maps"
+	"strconv"
+	"strings"
 	"syscall"
 
 	"golang.org/x/sys/unix"
+
+	"mpishim/job"
 )
 
-// Limits are the settings of a job script's shell that its ranks should have on every host. The
-// limit on open files is not among them: Go changes its own at start and hides the old value.
+// Limits are the settings of a job script's shell that its ranks should have on every host.
 type Limits struct {
 	Umask int
 	Soft  map[int]uint64
 }
 
-// CurrentLimits reads ours. It must not run beside code that creates files.
+// CurrentLimits reads ours, but for that on open files: see OpenFileLimit. It must not run beside code
+// that creates files.
 func CurrentLimits() Limits {
 	limits := Limits{Umask: syscall.Umask(0o077), Soft: map[int]uint64{}}
 	syscall.Umask(limits.Umask)
@@ -25,6 +30,28 @@ func CurrentLimits() Limits {
 		}
 	}
 	return limits
+}
+
+// OpenFileLimit returns the soft limit on open files that we were started with, or 0 if it cannot be
+// told. Go raises its own to one below the hard limit, and shows the old value only to children.
+func (t *Table) OpenFileLimit() uint64 {
+	var limit unix.Rlimit
+	if unix.Getrlimit(unix.RLIMIT_NOFILE, &limit) != nil || limit.Cur != limit.Max-1 {
+		return limit.Cur
+	}
+	said, _ := t.Run(job.Command{Argv: []string{"/bin/sh", "-c", "ulimit -Sn"}})
+	soft, _ := strconv.ParseUint(strings.TrimSpace(string(said)), 10, 64)
+	return soft
+}
+
+// WithOpenFiles adds a limit on open files, unless it is 0. Whoever applies it is bound by it too.
+func (l Limits) WithOpenFiles(soft uint64) Limits {
+	if soft > 0 {
+		all := map[int]uint64{unix.RLIMIT_NOFILE: soft}
+		maps.Copy(all, l.Soft)
+		l.Soft = all
+	}
+	return l
 }
 
 // Apply makes them ours, as far as this host's hard limits allow.

@@ -30,7 +30,7 @@ func (n *Node) RunCommand(command job.Command, returned func(*process.Helper), s
 		if stranded() {
 			helper.Finish(strandedWait)
 		} else {
-			helper.Finish(n.Setup.Timing.Grace + exitWait)
+			helper.Finish(exitWait)
 		}
 	})
 	return helper, nil

@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
 
 	"mpishim/job"
@@ -35,13 +37,13 @@ func (n *Node) runShell(branch link.Branch) {
 	target := branch.Targets[0]
 	ssh, l, err := n.dial(branch)
 	if err != nil {
-		n.Up(link.Message{Host: target.Host, Body: link.Unreached{Branch: branch, Text: err.Error()}})
+		n.Up(link.Message{Host: target.Host, Body: link.Unreached{Branch: branch, Text: err.Error(), Foreign: errors.Is(err, errForeign)}})
 		return
 	}
 	branch.Targets = branch.Targets[1:]
 	lost := n.serve(target.Host, l, branch)
 	if lost == nil {
-		ssh.Finish(n.Setup.Timing.Grace + exitWait)
+		ssh.Finish(exitWait)
 		return
 	}
 	if ssh.Wait(200*time.Millisecond) && ssh.Status().Shell() != 0 {
@@ -51,7 +53,7 @@ func (n *Node) runShell(branch link.Branch) {
 	ssh.Finish(0)
 }
 
-// dial starts ssh for the branch's first target, and waits for the agent's mark.
+// dial starts the agent of the branch's first target: the one installed there, or else a copy of ours.
 func (n *Node) dial(branch link.Branch) (*process.Helper, *link.Link, error) {
 	select {
 	case n.dialing <- struct{}{}:
@@ -59,37 +61,48 @@ func (n *Node) dial(branch link.Branch) (*process.Helper, *link.Link, error) {
 	case <-n.closing:
 		return nil, nil, link.ErrClosed
 	}
+	ssh, l, err := n.logIn(branch, branch.Line, func(ssh *process.Helper) (*link.Link, string, error) {
+		return link.OverChild(ssh.Stdout, ssh.Stdin)
+	})
+	if ended, ok := errors.AsType[*endedEarly](err); ok && branch.CopyLine != "" && ended.mayLack(branch.Self) {
+		return n.dialWithCopy(branch, err)
+	}
+	return ssh, l, err
+}
+
+// endedEarly is the error of an ssh that ended before there was a link.
+type endedEarly struct {
+	status process.Status
+	text   string
+}
+
+func (e *endedEarly) Error() string { return e.text }
+
+// mayLack reports whether the login worked, and so the fault may be the binary's. Shells differ in
+// status and words, rsh passes on no status, and pbs_attach shares ssh's own.
+func (e *endedEarly) mayLack(self string) bool {
+	const statusOfSSH = 255
+	return e.status.Signal == 0 && (e.status.Code != statusOfSSH || strings.Contains(e.text, self))
+}
+
+// logIn runs a line on the branch's first target. open makes the link, or returns what was printed instead.
+func (n *Node) logIn(branch link.Branch, line string, open func(*process.Helper) (*link.Link, string, error)) (*process.Helper, *link.Link, error) {
 	target, argv := branch.Targets[0], slices.Clone(branch.Shell)
+	if strings.HasPrefix(target.Name, "-") {
+		return nil, nil, fmt.Errorf("%s would take the name %q for an option", argv[0], target.Name)
+	}
 	if target.User != "" {
 		argv = append(argv, "-l", target.User)
 	}
-	argv = append(argv, target.Name, branch.Line)
+	argv = append(argv, target.Name, line)
 	n.Log.Note("starting an agent", "command", argv)
 	ssh, err := n.Processes.StartHelper(job.Command{Argv: argv, Env: n.Env})
 	if err != nil {
 		return nil, nil, err
 	}
-
-	marked := make(chan struct{})
-	interrupter := make(chan bool)
-	go func() {
-		timer := time.NewTimer(n.Setup.Timing.Connect)
-		defer timer.Stop()
-		select {
-		case <-marked:
-			interrupter <- false
-			return
-		case <-n.closing:
-		case <-timer.C:
-		case <-ssh.Done():
-			time.Sleep(100 * time.Millisecond) // for its last words; a grandchild may keep the pipe open
-		}
-		_ = ssh.Stdout.SetReadDeadline(time.Now())
-		interrupter <- true
-	}()
-	l, chatter, err := link.OverChild(ssh.Stdout, ssh.Stdin)
-	close(marked)
-	if interrupted := <-interrupter; err == nil && !interrupted {
+	stopWatching := n.watchLogin(ssh)
+	l, chatter, err := open(ssh)
+	if interrupted := stopWatching(); err == nil && !interrupted {
 		return ssh, l, nil
 	}
 	if l != nil {
@@ -99,12 +112,50 @@ func (n *Node) dial(branch link.Branch) (*process.Helper, *link.Link, error) {
 	switch {
 	case n.isClosing():
 		return nil, nil, link.ErrClosed
-	case ssh.Wait(200 * time.Millisecond):
-		return nil, nil, errors.New(Describe(argv[0], ssh, chatter))
+	case errors.Is(err, errForeign):
+		return nil, nil, err
+	case ssh.Wait(patienceAfter(err)):
+		return nil, nil, &endedEarly{ssh.Status(), Describe(argv[0], ssh, chatter)}
 	case err == nil || errors.Is(err, os.ErrDeadlineExceeded):
 		err = fmt.Errorf("%s got no answer within %s", argv[0], n.Setup.Timing.Connect)
 	}
 	return nil, nil, errors.New(WithQuote(err.Error(), cmp.Or(ssh.Complaint(), chatter)))
+}
+
+// patienceAfter is how long to wait for ssh's status. One that has closed its streams is about to give it.
+func patienceAfter(err error) time.Duration {
+	if errors.Is(err, io.EOF) || errors.Is(err, syscall.EPIPE) {
+		return exitWait
+	}
+	return 200 * time.Millisecond
+}
+
+// watchLogin interrupts the use of ssh's streams when it has ended, or takes too long, or the node closes.
+func (n *Node) watchLogin(ssh *process.Helper) (stop func() (interrupted bool)) {
+	stopped, result := make(chan struct{}), make(chan bool)
+	go func() {
+		timer := time.NewTimer(n.Setup.Timing.Connect)
+		defer timer.Stop()
+		select {
+		case <-stopped:
+			result <- false
+			return
+		case <-n.closing:
+		case <-timer.C:
+		case <-ssh.Done():
+			select {
+			case <-stopped:
+			case <-time.After(100 * time.Millisecond): // for its last words; a grandchild may keep the pipe open
+			}
+		}
+		_ = ssh.Stdout.SetDeadline(time.Now())
+		_ = ssh.Stdin.SetDeadline(time.Now())
+		result <- true
+	}()
+	return func() bool {
+		close(stopped)
+		return <-result
+	}
 }
 
 // Describe says how a helper ended, with its complaint, or else with what it printed.
