@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"path"
 	"slices"
 	"strings"
 
@@ -65,7 +66,7 @@ func (s *settings) parameterFiles(siteFile string) []string {
 	if named := slices.Concat(split("mca_base_param_files"), split("mca_param_files")); len(named) > 0 {
 		return append(files, named...)
 	}
-	if home := s.env.Get("HOME"); home != "" {
+	if home := s.env.Get("HOME"); path.IsAbs(home) {
 		files = append(files, home+"/.openmpi/mca-params.conf")
 	}
 	if s.configDir != "" {

@@ -41,37 +41,71 @@ func Serve(tools Tools, args []string, newLog func(level string) *trace.Log) err
 		return err
 	}
 	defer parent.Close()
-	setup, ok := first.Body.(link.Setup)
-	if !ok {
-		return errors.New("the launcher speaks another version; install the same mpishim on every host")
+	setup, err := setupIn(first)
+	if err != nil {
+		return err
 	}
 	setup.Limits.Apply()
-	parent.Watch(setup.Timing.Silence)
 	tools.Log = newLog(setup.LogLevel).Through(func(line []byte) {
 		parent.Send(link.Message{Host: first.Host, Body: link.Logged{Line: line}})
 	})
-
-	node := tree.New(tree.Config{Setup: setup, Up: parent.Send, Processes: tools.Processes, Env: tools.System.Env, Log: tools.Log})
-	if listener != nil {
-		go listener.Serve(func(child *link.Link, call link.Message) { node.Adopt(call.Host, child) })
-	}
-	local := Start(tools, first.Host, setup, nil, parent.Send)
+	local, below := join(tools, parent, first.Host, setup, nil)
 	go local.watchSignals(received)
-
-	for {
-		m, err := parent.Receive()
-		if err != nil {
-			break
-		}
-		if _, started := m.Body.(link.Start); started && listener != nil {
-			listener.Close()
-		}
-		route(m, local, node)
+	started := func() {}
+	if listener != nil {
+		go listener.Serve(func(child *link.Link, call link.Message) { below.Adopt(call.Host, child) })
+		started = listener.Close
 	}
-	node.Close()
-	local.Abandon()
-	local.AwaitCleanUp()
-	node.Wait()
+	return local.obey(parent, below, started)
+}
+
+// Attend is Serve for one of many agents in a process, as in a simulation. It leaves the process's
+// signals and limits alone, and reaches its children by dial.
+func Attend(tools Tools, parent *link.Link, dial func(link.Target) *link.Link) error {
+	defer parent.Close()
+	first, err := parent.Receive()
+	if err != nil {
+		return err
+	}
+	setup, err := setupIn(first)
+	if err != nil {
+		return err
+	}
+	local, below := join(tools, parent, first.Host, setup, dial)
+	return local.obey(parent, below, func() {})
+}
+
+func setupIn(first link.Message) (link.Setup, error) {
+	setup, ok := first.Body.(link.Setup)
+	if !ok {
+		return setup, fmt.Errorf("the launcher began with %T in place of a setup", first.Body)
+	}
+	return setup, nil
+}
+
+// join takes a host's place in the tree.
+func join(tools Tools, parent *link.Link, host int, setup link.Setup, dial func(link.Target) *link.Link) (*Agent, *tree.Node) {
+	parent.Watch(setup.Timing.Silence)
+	below := tree.New(tree.Config{Setup: setup, Up: parent.Send, Processes: tools.Processes, Env: tools.System.Env, Log: tools.Log, Dial: dial})
+	return Start(tools, host, setup, nil, parent.Send), below
+}
+
+// obey passes on the parent's messages until the link ends, and then cleans up.
+func (a *Agent) obey(parent *link.Link, below *tree.Node, started func()) error {
+	m, err := parent.Receive()
+	for ; err == nil; m, err = parent.Receive() {
+		if _, isStart := m.Body.(link.Start); isStart {
+			started()
+		}
+		route(m, a, below)
+	}
+	below.Close()
+	a.Abandon()
+	a.AwaitCleanUp()
+	below.Wait()
+	if errors.Is(err, link.ErrTooLarge) {
+		return err // the parent cannot know, and quotes what we print
+	}
 	return nil
 }
 

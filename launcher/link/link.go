@@ -18,7 +18,7 @@ import (
 const (
 	bufferSize = 64 << 10
 	// maxMessage bounds what one message may take on the wire.
-	maxMessage = 1 << 30
+	maxMessage = 2<<30 - 1
 	// pingsPerSilence pings must go missing before a link counts as cut. Counting ticks, and not the
 	// clock, keeps a job alive that a scheduler suspends as a whole.
 	pingsPerSilence = 4
@@ -26,6 +26,9 @@ const (
 
 // ErrClosed says that the other end closed the link.
 var ErrClosed = errors.New("the connection closed")
+
+// ErrTooLarge says that the other end sent too much in one message.
+var ErrTooLarge = errors.New("a message is larger than the limit")
 
 // A Link is one end of an edge. Send never waits; one goroutine calls Receive.
 type Link struct {
@@ -80,7 +83,7 @@ type intake struct {
 
 func (i *intake) Read(buffer []byte) (int, error) {
 	if i.taken += len(buffer); i.taken > i.limit {
-		return 0, fmt.Errorf("a message is larger than the limit of %d MiB", i.limit>>20)
+		return 0, fmt.Errorf("%w of %d MiB", ErrTooLarge, (i.limit+1)>>20)
 	}
 	count, err := i.Reader.Read(buffer)
 	i.taken -= len(buffer) - count

@@ -34,14 +34,18 @@ func (n *Node) Branch(branch link.Branch, width int) (children []int) {
 }
 
 func (n *Node) runShell(branch link.Branch) {
-	target := branch.Targets[0]
+	target, below := branch.Targets[0], branch
+	below.Targets = branch.Targets[1:]
+	if n.Dial != nil {
+		n.adopt(target.Host, n.Dial(target), below)
+		return
+	}
 	ssh, l, err := n.dial(branch)
 	if err != nil {
 		n.Up(link.Message{Host: target.Host, Body: link.Unreached{Branch: branch, Text: err.Error(), Foreign: errors.Is(err, errForeign)}})
 		return
 	}
-	branch.Targets = branch.Targets[1:]
-	lost := n.serve(target.Host, l, branch)
+	lost := n.serve(target.Host, l, below)
 	if lost == nil {
 		ssh.Finish(exitWait)
 		return

@@ -24,6 +24,8 @@ type Config struct {
 	// Env is the environment of ssh.
 	Env job.Env
 	Log *trace.Log
+	// Dial, unless nil, links to a host in place of ssh, as a simulation does.
+	Dial func(link.Target) *link.Link
 }
 
 // A Node routes messages between its owner and the hosts below it.
@@ -102,8 +104,10 @@ func (n *Node) Send(m link.Message) {
 }
 
 // Adopt makes the agent at the other end of l a child, and serves it until the link ends.
-func (n *Node) Adopt(host int, l *link.Link) {
-	if lost := n.serve(host, l, link.Branch{}); lost != nil {
+func (n *Node) Adopt(host int, l *link.Link) { n.adopt(host, l, link.Branch{}) }
+
+func (n *Node) adopt(host int, l *link.Link, below link.Branch) {
+	if lost := n.serve(host, l, below); lost != nil {
 		n.Up(link.Message{Host: host, Body: *lost})
 	}
 }

@@ -70,7 +70,7 @@ func (s *Server) admits(client *net.TCPConn) bool {
 	if !fromOK || !toOK {
 		return false
 	}
-	owner, err := ownerOf(from, to)
+	owner, err := ownerOf(from, to, func() bool { return isEstablished(client) })
 	if err != nil || owner != uint32(os.Geteuid()) {
 		s.config.Log.Note("refused a PMIx connection", "uid", owner, "error", err)
 		return false

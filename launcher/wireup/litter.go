@@ -141,6 +141,18 @@ func removeOwn(path string) error {
 	return os.Remove(path)
 }
 
+// scratchParents lists the places for a scratch folder, the best first.
+func scratchParents(env job.Env) []string { return []string{env.Get("TMPDIR"), "/tmp", sharedMemory} }
+
+// Sweep removes the scratch folders and shared-memory files of this user's killed agents on this host.
+func Sweep(env job.Env) {
+	for _, parent := range scratchParents(env) {
+		if filepath.IsAbs(parent) {
+			sweep(parent)
+		}
+	}
+}
+
 // sweep removes what this user's killed agents left in a folder. What it cannot, it leaves for the next.
 func sweep(parent string) {
 	entries, _ := os.ReadDir(parent)

@@ -19,13 +19,24 @@ const tcpEstablished = 1
 var errNoOwner = errors.New("the kernel lists no such connection")
 
 // ownerOf returns the user whose socket made a loopback connection from one address to another.
-func ownerOf(from, to *net.TCPAddr) (uint32, error) {
+func ownerOf(from, to *net.TCPAddr, stillOpen func() bool) (uint32, error) {
 	owner, err := ownerByNetlink(from, to)
-	if err != nil {
-		// The kernel may lack the tcp_diag module, or a container may forbid netlink.
+	// The kernel may lack the tcp_diag module, or a container may forbid netlink. But callers that
+	// hang up at once must not keep us searching while ranks wait.
+	if err != nil && stillOpen() {
 		return ownerByTable(from, to)
 	}
-	return owner, nil
+	return owner, err
+}
+
+func isEstablished(conn *net.TCPConn) (established bool) {
+	if raw, err := conn.SyscallConn(); err == nil {
+		_ = raw.Control(func(fd uintptr) {
+			info, err := unix.GetsockoptTCPInfo(int(fd), unix.IPPROTO_TCP, unix.TCP_INFO)
+			established = err == nil && info.State == tcpEstablished
+		})
+	}
+	return established
 }
 
 // ownerByNetlink asks for one socket with sock_diag(7).

@@ -153,7 +153,8 @@ func TestOnlyAnOpenConnectionHasAnOwner(t *testing.T) {
 	must(t, err)
 	defer func() { _ = listener.Close() }()
 	to := listener.Addr().(*net.TCPAddr)
-	for name, find := range map[string]func(from, to *net.TCPAddr) (uint32, error){"first choice": ownerOf, "table": ownerByTable} {
+	firstChoice := func(from, to *net.TCPAddr) (uint32, error) { return ownerOf(from, to, func() bool { return true }) }
+	for name, find := range map[string]func(from, to *net.TCPAddr) (uint32, error){"first choice": firstChoice, "table": ownerByTable} {
 		conn, err := net.DialTCP("tcp4", nil, to)
 		must(t, err)
 		from := conn.LocalAddr().(*net.TCPAddr)
