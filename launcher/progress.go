@@ -90,12 +90,17 @@ func (j *Job) pollProgress() {
 		j.send(link.AllHosts, link.Poll(true))
 	}
 	j.after(progressPause, func() {
-		if progress, launching := j.currentProgress(); launching {
+		progress, launching := j.currentProgress()
+		// Behind a script, ranks may yet turn out to be MPI's.
+		unsure := launching && progress.Ranks > 0 && progress.Started == progress.Ranks && !progress.MPI
+		if launching && !unsure {
 			j.progress.shown = true
 			j.writer.Status(j.Progress(progress))
-			j.pollProgress()
 		} else {
 			j.writer.Status("")
+		}
+		if launching {
+			j.pollProgress()
 		}
 	})
 }
@@ -119,9 +124,10 @@ func (j *Job) currentProgress() (p Progress, launching bool) {
 	all, oneHost := j.tally()
 	p.Ranks, p.Started, p.Wired = len(j.worlds[0].Ranks), all.Started, all.Wired
 	// A program that links an MPI may never call it.
-	p.MPI = all.Connected > 0 || j.worlds[0].Flavor.Linked && p.Waited < j.HangNotice
+	early := p.Waited < j.HangNotice
+	p.MPI = all.Connected > 0 || j.worlds[0].Flavor.Linked && early
 	through := p.Wired == p.Ranks || oneHost && all.Connected == p.Ranks
-	return p, p.Started < p.Ranks || p.MPI && !through
+	return p, p.Started < p.Ranks || (p.MPI || early) && !through
 }
 
 // EraseProgress clears the terminal's line for the caller's own words.
