@@ -25,7 +25,7 @@ func slowLaunchShowsEachStage(term *terminal) {
 	term.box.WriteFile("reach", "")
 	term.expect(`2/2 hosts reached, 4/4 ranks started, 0 through MPI_Init`)
 	term.box.WriteFile("init", "")
-	term.expect(erased + `(Hello from rank \d of 4 on n\d\s+){4}\[0\]`)
+	term.expect(erased + `(Hello from rank \d of 4 on .*\n){4}\[0\]`)
 }
 
 func interruptErasesTheLine(term *terminal) {
