@@ -169,7 +169,8 @@ func (l *launch) closeJob(running *launcher.Job) {
 func (l *launch) newJob() *launcher.Job {
 	return launcher.New(launcher.Options{
 		Tools: l.tools(l.log), Local: l.local, Request: l.request, Hosts: l.hosts, Bootstrap: l.bootstrap, Self: l.self,
-		Stdin: l.stdin, Stdout: l.stdout, Stderr: l.stderr,
+		MustBeInstalled: l.mode != job.ModeNative,
+		Stdin:           l.stdin, Stdout: l.stdout, Stderr: l.stderr,
 		HangNotice: l.settings.hangNotice, Voice: voice{l.app}, Began: l.began, Progress: l.progressLine(),
 		Setup: link.Setup{
 			Env: l.inherited, HostVariables: schedulers.HostVariables(l.allocation), Limits: process.CurrentLimits(),
