@@ -69,7 +69,7 @@ func (s *script) finish(ts *testscript.TestScript, args []string) {
 	_, outErr := ts.Stdout().Write([]byte(ts.ReadFile(filepath.Join(cmd.Dir, args[0]+".out"))))
 	_, errErr := ts.Stderr().Write([]byte(ts.ReadFile(filepath.Join(cmd.Dir, args[0]+".err"))))
 	ts.Check(errors.Join(outErr, errErr))
-	expectStatus(ts, statusOf(cmd.ProcessState), args[1])
+	expectStatus(ts, StatusOf(cmd.ProcessState), args[1])
 }
 
 func (s *script) nothingLeft(ts *testscript.TestScript, args []string) {

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
+	"strings"
 )
 
 const defaultHosts = 4
@@ -36,6 +37,14 @@ func (c cluster) drain() bool {
 		`until [ "$(sinfo -h -t idle -o %%D)" = %d ] && [ -z "$(squeue -h)" ]; do scancel -p main; sleep 0.05; done`,
 		c.hosts))
 	return err == nil
+}
+
+// HostPath spells a path of one of the cluster's hosts so that the test can reach it.
+func (s *Sandbox) HostPath(host, path string) string {
+	s.t.Helper()
+	pid, err := os.ReadFile(filepath.Join(s.Env.Get("CLUSTER_DIR"), host+".pid"))
+	check(s.t, err)
+	return filepath.Join("/proc", strings.TrimSpace(string(pid)), "root", path)
 }
 
 func (r *Rig) startCluster(hosts int, env ...string) (cluster, error) {

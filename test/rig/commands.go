@@ -67,7 +67,7 @@ func (s *script) commands() map[string]scriptCommand {
 func execute(ts *testscript.TestScript, program string, args []string) int {
 	err := ts.Exec(program, args...)
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
-		return statusOf(exit.ProcessState)
+		return StatusOf(exit.ProcessState)
 	}
 	ts.Check(err)
 	return 0

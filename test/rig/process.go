@@ -54,10 +54,11 @@ func (s *Sandbox) Wait(cmd *exec.Cmd) int {
 	watchdog := time.AfterFunc(timeLimit, s.expire)
 	defer watchdog.Stop()
 	_ = cmd.Wait() // the status tells all
-	return statusOf(cmd.ProcessState)
+	return StatusOf(cmd.ProcessState)
 }
 
-func statusOf(state *os.ProcessState) int {
+// StatusOf gives an exit status as a shell does.
+func StatusOf(state *os.ProcessState) int {
 	if status, ok := state.Sys().(syscall.WaitStatus); ok && status.Signaled() {
 		return job.StatusSignal + int(status.Signal())
 	}
@@ -104,6 +105,12 @@ func (s *Sandbox) Processes() map[int]string {
 	return found
 }
 
+func (s *Sandbox) processesBut(pids []int) map[int]string {
+	found := s.Processes()
+	maps.DeleteFunc(found, func(pid int, _ string) bool { return slices.Contains(pids, pid) })
+	return found
+}
+
 // NothingLeft returns an error unless all the test's processes, but for those listed, end soon.
 func (s *Sandbox) NothingLeft(except ...int) error { return s.NothingLeftAfter(settleLimit, except...) }
 
@@ -112,8 +119,7 @@ func (s *Sandbox) NothingLeftAfter(limit time.Duration, except ...int) error {
 	var left map[int]string
 	except = slices.Concat(except, s.standing)
 	if within(limit, func() bool {
-		left = s.Processes()
-		maps.DeleteFunc(left, func(pid int, _ string) bool { return slices.Contains(except, pid) })
+		left = s.processesBut(except)
 		return len(left) == 0
 	}) {
 		return nil
@@ -121,9 +127,22 @@ func (s *Sandbox) NothingLeftAfter(limit time.Duration, except ...int) error {
 	return fmt.Errorf("processes are left:\n%s", describe(left))
 }
 
-func (s *Sandbox) killAll() {
+// ParentOf returns the id of a process's parent, or 0 once it has gone.
+func ParentOf(pid int) (parent int) {
+	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
+	_, rest, _ := strings.Cut(string(status), "\nPPid:")
+	_, _ = fmt.Sscan(rest, &parent)
+	return parent
+}
+
+// EndJobs kills the test's processes, but keeps its allocation.
+func (s *Sandbox) EndJobs() { s.killAllBut(s.standing) }
+
+func (s *Sandbox) killAll() { s.killAllBut(nil) }
+
+func (s *Sandbox) killAllBut(spared []int) {
 	within(settleLimit, func() bool {
-		left := s.Processes()
+		left := s.processesBut(spared)
 		for pid := range left {
 			_ = syscall.Kill(pid, syscall.SIGKILL) // it may have just ended
 		}

@@ -1,0 +1,162 @@
+package soak
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"syscall"
+	"time"
+
+	"mpishim/test/rig"
+)
+
+const poll = 2 * time.Millisecond
+
+// A launch is a trial under way.
+type launch struct {
+	trial
+	site *site
+	cmd  *exec.Cmd
+	// ready is closed once every rank has said so, ended when the launcher has, and drained when its output has.
+	ready, ended, drained chan struct{}
+
+	output    *os.File
+	read      func() // starts reading the output, once
+	lines     int
+	errorFile *os.File
+}
+
+func (s *site) start(t trial) (*launch, error) {
+	l := &launch{trial: t, site: s, ready: make(chan struct{}), ended: make(chan struct{}), drained: make(chan struct{})}
+	l.cmd = s.box.Command(slices.Concat([]string{"on", s.from, s.mpirun}, t.arguments())...)
+	l.cmd.Env = s.envs[t.library].With("PWD=" + s.box.Dir)
+	var err error
+	if l.errorFile, err = os.Create(filepath.Join(s.box.Dir, "stderr")); err != nil {
+		return nil, err
+	}
+	if l.output, l.cmd.Stdout, err = os.Pipe(); err != nil {
+		return nil, err
+	}
+	l.cmd.Stderr, l.cmd.SysProcAttr = l.errorFile, &syscall.SysProcAttr{Setpgid: true}
+	if err := errors.Join(l.cmd.Start(), l.cmd.Stdout.(*os.File).Close(), l.errorFile.Close()); err != nil {
+		return nil, err
+	}
+	l.read = sync.OnceFunc(func() { go l.countLines() })
+	go func() {
+		_ = l.cmd.Wait() // the status tells all
+		close(l.ended)
+	}()
+	return l, nil
+}
+
+func (l *launch) countLines() {
+	defer close(l.drained)
+	ready := 0
+	for lines := bufio.NewScanner(l.output); lines.Scan(); {
+		switch lines.Text() {
+		case "line":
+			l.lines++
+		case "ready":
+			if ready++; ready == ranks {
+				close(l.ready)
+			}
+		}
+	}
+}
+
+func happened(event chan struct{}) bool {
+	select {
+	case <-event:
+		return true
+	default:
+		return false
+	}
+}
+
+// until polls, and gives up when the launcher ends or hangs.
+func (l *launch) until(condition func() bool) bool {
+	for start := time.Now(); !condition(); time.Sleep(poll) {
+		if happened(l.ended) || time.Since(start) > l.site.hangLimit {
+			return false
+		}
+	}
+	return true
+}
+
+// awaitMoment counts the delay from when the scripts that enter the host have become the launcher.
+func (l *launch) awaitMoment() {
+	l.until(func() bool {
+		program, _ := os.Readlink(fmt.Sprintf("/proc/%d/exe", l.cmd.Process.Pid))
+		return filepath.Base(program) == "mpishim"
+	})
+	select {
+	case <-time.After(l.delay):
+	case <-l.ready:
+	case <-l.ended:
+	}
+}
+
+func (l *launch) send(signal syscall.Signal) { _ = l.cmd.Process.Signal(signal) } // it may have ended
+
+func sending(signal syscall.Signal) func(*launch) {
+	return func(l *launch) {
+		l.read()
+		l.awaitMoment()
+		l.send(signal)
+	}
+}
+
+func (l *launch) suspend() {
+	sending(syscall.SIGTSTP)(l)
+	time.Sleep(time.Duration(50+3*l.code) * time.Millisecond)
+	l.send(syscall.SIGCONT)
+}
+
+func (l *launch) readLate() { l.awaitMoment() }
+
+func (l *launch) closeReader() {
+	l.read()
+	l.awaitMoment()
+	_ = l.output.Close()
+}
+
+func (l *launch) stallReader() {
+	l.awaitMoment()
+	l.send(syscall.SIGTERM)
+	l.until(func() bool { return happened(l.ended) })
+}
+
+func isAgent(argv []string) bool { return len(argv) > 1 && argv[1] == "--shim-agent" }
+
+func isCarrier(argv []string) bool {
+	return len(argv) > 0 && slices.Contains([]string{"ssh", "srun"}, filepath.Base(argv[0]))
+}
+
+func killing(matches func(argv []string) bool) func(*launch) {
+	return func(l *launch) {
+		l.read()
+		l.awaitMoment()
+		early := !happened(l.ready)
+		l.until(func() bool { return l.killOne(matches) })
+		// A launcher may well reach a host a second time, as long as no rank has started.
+		if early && l.until(func() bool { return happened(l.ready) }) {
+			l.killOne(matches)
+		}
+	}
+}
+
+// killOne passes over the copies that a process forks of itself, as srun does.
+func (l *launch) killOne(matches func(argv []string) bool) bool {
+	processes := l.site.box.Processes()
+	targets := slices.DeleteFunc(slices.Sorted(maps.Keys(processes)), func(pid int) bool {
+		return !matches(strings.Fields(processes[pid])) || processes[rig.ParentOf(pid)] == processes[pid]
+	})
+	return len(targets) > 0 && syscall.Kill(targets[l.victim%len(targets)], syscall.SIGKILL) == nil
+}

@@ -1,0 +1,84 @@
+// Package soak launches jobs with seeded random faults, and looks for a hang, an orphan, a leftover
+// file, lost output or a wrong exit status.
+package soak
+
+import (
+	"flag"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"mpishim/test/rig"
+)
+
+var (
+	launches  = flag.Uint64("launches", 40, "how many jobs to launch")
+	firstSeed = flag.Uint64("seed", 1, "the first launch's seed, from which the others count up; 0 takes the time")
+)
+
+func TestSoak(t *testing.T) {
+	// Under nohup or "&" our children would inherit these as ignored, unless we catch them.
+	for _, ignored := range []os.Signal{syscall.SIGINT, syscall.SIGHUP} {
+		if signal.Ignored(ignored) {
+			signal.Notify(make(chan os.Signal, 1), ignored)
+		}
+	}
+	first := *firstSeed
+	if first == 0 {
+		first = uint64(time.Now().Unix()) //nolint:gosec // it is past 1970
+	}
+	t.Logf("seeds %d to %d", first, first+*launches-1)
+	trials := map[string][]trial{}
+	for i := range *launches {
+		trial := draw(first + i)
+		trials[trial.way] = append(trials[trial.way], trial)
+	}
+	r := rig.New(t)
+	for way, trials := range trials {
+		t.Run(way, func(t *testing.T) {
+			t.Parallel()
+			s := clusterSite(t, r, way, trials)
+			for _, trial := range trials {
+				if findings := s.run(trial); len(findings) > 0 {
+					t.Errorf("%v\n%s\nmpirun %s\n%.2000s\nreplay it with: make soak SEED=%d LAUNCHES=1",
+						trial, strings.Join(findings, "\n"), strings.Join(trial.arguments(), " "), s.stderr(), trial.seed)
+				}
+			}
+			t.Logf("%d launches", len(trials))
+		})
+	}
+}
+
+// TestEachCheckCanFail puts a launcher with one flaw in mpirun's place.
+func TestEachCheckCanFail(t *testing.T) {
+	const healthy = "yes line | head -n 400\n"
+	r := rig.New(t)
+	for want, script := range map[string]string{
+		"":               healthy,
+		"hang":           "sleep 1000",
+		"orphan":         healthy + "setsid -f sleep 1000",
+		"leftover files": healthy + "mkdir $TMPDIR/session",
+		"wrong status":   healthy + "exit 1",
+		"lost output":    "yes line | head -n 399",
+	} {
+		t.Run(want, func(t *testing.T) {
+			t.Parallel()
+			s := newSite(r.Sandbox(t))
+			s.box.WriteFile("flawed", "#!/bin/sh\n"+script)
+			s.mpirun, s.settleLimit = "./flawed", 0
+			if want == "hang" {
+				s.hangLimit = 0
+			}
+			findings := s.run(trial{fault: faults()[0]})
+			if got, _, _ := strings.Cut(strings.Join(findings, ""), ":"); got != want || len(findings) > 1 {
+				t.Errorf("found %q", findings)
+			}
+			if err := s.box.NothingLeft(); err != nil {
+				t.Error(err)
+			}
+		})
+	}
+}
