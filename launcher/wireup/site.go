@@ -58,7 +58,7 @@ func (s site) After(delay time.Duration, expire func()) func() {
 // hostName returns the name that Open MPI gives as MPI_Get_processor_name. As under its own launcher,
 // that is never "localhost".
 func (s *Server) hostName(world *pmi.World) string {
-	host := world.Hosts[s.config.Host]
+	host := world.Seating.Host(s.config.Host)
 	if host.Local {
 		if name, err := os.Hostname(); err == nil && name != "" {
 			return name
@@ -74,7 +74,7 @@ func (s *Server) oversubscribed() bool {
 		if rank.Exited() {
 			continue
 		}
-		cpus := rank.World.Ranks[rank.ID.Rank].CPUs
+		cpus := rank.CPUs()
 		ranks, unbound = ranks+1, unbound || len(cpus) == 0
 		for _, cpu := range cpus {
 			bound[cpu] = true
