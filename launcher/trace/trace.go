@@ -21,28 +21,26 @@ type Log struct {
 
 // New returns a log whose lines begin with the program's name, the time and the host.
 func New(to io.Writer, program, host string) *Log {
-	return newLog(to, host, zapcore.NewConsoleEncoder(zapcore.EncoderConfig{
+	return newLog(to, program+": ", host, zapcore.NewConsoleEncoder(zapcore.EncoderConfig{
 		TimeKey: "time", NameKey: "host", MessageKey: "message", ConsoleSeparator: " ",
-		EncodeTime: func(at time.Time, line zapcore.PrimitiveArrayEncoder) {
-			line.AppendString(program + at.Format(": 15:04:05.000000"))
-		},
+		EncodeTime: zapcore.TimeEncoderOfLayout("15:04:05.000000"),
 	}))
 }
 
 // NewJSON returns a log whose lines are JSON objects.
 func NewJSON(to io.Writer, host string) *Log {
-	return newLog(to, host, zapcore.NewJSONEncoder(zapcore.EncoderConfig{
+	return newLog(to, "", host, zapcore.NewJSONEncoder(zapcore.EncoderConfig{
 		LevelKey: "level", TimeKey: "time", NameKey: "host", MessageKey: "message",
 		EncodeLevel: zapcore.LowercaseLevelEncoder, EncodeTime: zapcore.RFC3339NanoTimeEncoder,
 	}))
 }
 
-func newLog(to io.Writer, host string, encoder zapcore.Encoder) *Log {
+func newLog(to io.Writer, prefix, host string, encoder zapcore.Encoder) *Log {
 	locked := zapcore.Lock(zapcore.AddSync(to))
-	return &Log{encoder: encoder, host: host, out: func(line []byte) { _, _ = locked.Write(line) }}
+	return &Log{encoder: encoder, host: host, out: func(line []byte) { _, _ = locked.Write(append([]byte(prefix), line...)) }}
 }
 
-// Through returns a log like l that hands its lines to send, which may keep them.
+// Through returns a log like l that hands its lines, without the program's name, to send, which may keep them.
 func (l *Log) Through(send func(line []byte)) *Log {
 	if l == nil {
 		return nil
