@@ -6,22 +6,55 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"mpishim/dialect"
-	"mpishim/job"
 )
 
-// manPage is mpishim(1), made of the same tables as --help.
-func manPage(app *cli.App) string {
-	// A line that began with a dot or quote would be a request.
-	plain := func(text string) string {
-		return `\&` + strings.NewReplacer(`\`, `\e`, "-", `\-`, "\n", "\n"+`\&`).Replace(strings.TrimSpace(text)) + "\n"
-	}
-	var page strings.Builder
-	page.WriteString(".TH " + app.Name + " 1\n.SH NAME\n" + plain(app.Name+" - "+app.Usage))
-	page.WriteString(".SH DESCRIPTION\n" + plain(app.Description) + ".SH COMMANDS\n")
+// manCommand prints mpishim(1), made of the same tables as --help.
+func (a *app) manCommand(c *cli.Context) error {
+	return a.printTemplate("mpishim.1", "@VERSION@", version(),
+		"@COMMANDS@\n", manCommands(c.App), "@OPTIONS@\n", manOptions(), "@SETTINGS@\n", manSettings())
+}
+
+func manCommands(app *cli.App) string {
+	var text strings.Builder
 	for _, command := range app.VisibleCommands() {
-		page.WriteString(".TP\n.B " + plain(command.Name+" "+command.ArgsUsage) + plain(command.Usage))
+		text.WriteString(manItem([]string{command.Name}, command.ArgsUsage, command.Usage))
+		for _, flag := range command.Flags {
+			if described, ok := flag.(cli.DocGenerationFlag); ok && flag != cli.HelpFlag {
+				usage := strings.ReplaceAll(described.GetUsage(), "`", "")
+				text.WriteString(".RS\n" + manItem([]string{"--" + flag.Names()[0]}, "", usage) + ".RE\n")
+			}
+		}
 	}
-	page.WriteString(".SH MPIRUN\n.nf\n" + plain(dialect.Help(job.DialectHydra, "mpirun")) + ".fi\n")
-	page.WriteString(".SH SETTINGS\n.nf\n" + plain(settingsHelp()) + ".fi\n")
-	return page.String()
+	return text.String()
+}
+
+func manOptions() string {
+	var text strings.Builder
+	topic := ""
+	for _, entry := range dialect.Catalog() {
+		if entry.Topic != topic {
+			topic = entry.Topic
+			text.WriteString(".SS " + topic + "\n")
+		}
+		text.WriteString(manItem(entry.Flags, entry.Values, entry.Help+" ["+entry.Vendors+"]"))
+	}
+	return text.String()
+}
+
+func manSettings() string {
+	var text strings.Builder
+	for _, row := range new(settings).table() {
+		text.WriteString(manItem([]string{"--shim-" + row.name}, row.value, withReason(row.help, row.fallback)))
+	}
+	return text.String()
+}
+
+func manItem(names []string, values, meaning string) string {
+	escape := strings.NewReplacer(`\`, `\e`, "-", `\-`).Replace
+	head := `\fB` + escape(strings.Join(names, ", ")) + `\fR`
+	if values = strings.TrimSpace(values); values != "" {
+		head += strings.Replace(` \fI`+escape(values)+`\fR`, ` \fI[=`, `\fI[=`, 1)
+	}
+	// A line that began with a dot or quote would be a request.
+	return ".TP\n" + head + "\n" + `\&` + escape(strings.TrimSpace(meaning)) + "\n"
 }

@@ -3,7 +3,6 @@ package commands
 import (
 	"cmp"
 	"fmt"
-	"runtime/debug"
 	"strings"
 	"text/tabwriter"
 
@@ -11,21 +10,6 @@ import (
 
 	"mpishim/job"
 )
-
-const release = "0.1.0"
-
-func version() string {
-	if build, ok := debug.ReadBuildInfo(); ok {
-		for _, setting := range build.Settings {
-			if setting.Key == "vcs.revision" {
-				return fmt.Sprintf("%s (%.12s)", release, setting.Value)
-			}
-		}
-	}
-	return release
-}
-
-func versionLine() string { return ownName + " " + version() + "\n" }
 
 // subcommands is the command line of the binary under its own name.
 func (a *app) subcommands() *cli.App {
@@ -54,11 +38,17 @@ func (a *app) subcommands() *cli.App {
 			command("rules", " ", "list the rules and failure signatures, and where each came from",
 				func(c *cli.Context) error { return a.rulesCommand(c.Bool("json")) },
 				&cli.BoolFlag{Name: "json", Usage: "print JSON"}),
-			command("settings", " ", "list the settings, and where each was set",
-				func(*cli.Context) error { return a.settingsCommand() }),
+			command("config", " ", "show each setting's value and where it came from, and the files that were read", a.configCommand,
+				&cli.BoolFlag{Name: "json", Usage: "print JSON"},
+				&cli.BoolFlag{Name: "sample", Usage: "print a commented settings file for a site"}),
+			command("settings", " ", "show the table of config alone", a.settingsCommand),
+			command("module", " ", "print a modulefile for this installation", a.moduleCommand,
+				&cli.BoolFlag{Name: "tcl", Usage: "in Tcl, for Environment Modules or Lmod"},
+				&cli.BoolFlag{Name: "lua", Usage: "in Lua, for Lmod"},
+				&cli.StringFlag{Name: "prefix", Usage: "for an installation that will be in this `FOLDER`"}),
 			command("hello", " ", "be one rank of a small PMI program", func(*cli.Context) error { return a.hello(false) }),
-			command("completion", "bash|fish", "print a completion script", a.completion),
-			command("man", " ", "print the manual page", func(c *cli.Context) error { return a.print(manPage(c.App)) }),
+			command("completion", "bash|zsh|fish", "print a completion script", a.completionCommand),
+			command("man", " ", "print the manual page", a.manCommand),
 		},
 	}
 }
@@ -78,22 +68,6 @@ func (a *app) noSubcommand(c *cli.Context) error {
 	return job.Usagef("unknown command %q; did you mean \"%s %s\"?", c.Args().First(), a.name, cmp.Or(nearest, "run "+c.Args().First()))
 }
 
-func (a *app) completion(c *cli.Context) error {
-	switch c.Args().First() {
-	case "bash":
-		return a.print(`_mpishim() {
-  ((COMP_CWORD == 1)) || return
-  mapfile -t COMPREPLY < <(compgen -W "$("$1" --generate-bash-completion)" -- "$2")
-}
-complete -o default -F _mpishim mpishim
-`)
-	case "fish":
-		script, err := c.App.ToFishCompletion()
-		return cmp.Or(err, a.print(script))
-	}
-	return job.Usagef("completion needs the name of a shell: bash or fish")
-}
-
 func (a *app) rulesCommand(asJSON bool) error {
 	s, err := loadSettings(a.sys, nil)
 	if err != nil {
@@ -104,22 +78,6 @@ func (a *app) rulesCommand(asJSON bool) error {
 		return err
 	}
 	return listRules(a.stdout, set, asJSON)
-}
-
-func (a *app) settingsCommand() error {
-	s, err := loadSettings(a.sys, nil)
-	if err != nil {
-		return err
-	}
-	for _, warning := range s.warnings {
-		a.say("warning: " + warning)
-	}
-	rows := [][]string{{"SETTING", "VALUE", "FROM"}}
-	for _, row := range s.table() {
-		given := s.given[row.name]
-		rows = append(rows, []string{row.name, cmp.Or(given.value, row.fallback, "-"), cmp.Or(given.origin, "default")})
-	}
-	return a.print(columns(rows))
 }
 
 func settingsHelp() string {

@@ -1,0 +1,55 @@
+package dialect
+
+import (
+	"slices"
+	"strings"
+)
+
+// An Entry describes one row of the option table, for the manual page and for completion.
+type Entry struct {
+	// Flags holds its spellings, with the dashes that their vendor writes.
+	Flags []string
+	// Values names its values, one word each. "[=X]" is a value that only "=" can attach.
+	Values string
+	// Choices holds the usual first values, where they are few.
+	Choices []string
+	// Vendors says whose launchers have it, in the letters of the reference page.
+	Vendors string
+	Topic   string
+	// Help is its meaning, or the remedy if it is refused. It is empty if the option is ignored.
+	Help    string
+	Refused bool
+}
+
+// Catalog lists the options of all dialects, by topic.
+func Catalog() []Entry {
+	var entries []Entry
+	for _, row := range options() {
+		names, bare := strings.Fields(row.names), option{vendors: row.vendors}
+		entries = append(entries, Entry{
+			Flags: strings.Split(bare.usage(names, ""), ", "), Values: row.values, Choices: usualValues(names[0]),
+			Vendors: row.vendors.String(), Topic: row.topic, Help: row.help + row.refusal, Refused: row.refusal != "",
+		})
+	}
+	return entries
+}
+
+func usualValues(name string) []string {
+	objects := strings.Split(objectNames, ", ")
+	switch name {
+	case "map-by":
+		return slices.Concat([]string{"slot", "node"}, objects)
+	case "bind-to":
+		return append(objects, "none")
+	case "rank-by":
+		return []string{"slot", "node", "fill", "span"}
+	case "launcher":
+		return []string{"ssh", "rsh", "fork", "slurm", "pbs"}
+	}
+	return nil
+}
+
+// StandsAlone reports whether the flag of a setting needs no value.
+func StandsAlone(setting string) bool {
+	return slices.ContainsFunc(bareSettings, func(bare bareSetting) bool { return bare.name == setting })
+}
