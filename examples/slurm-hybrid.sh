@@ -1,0 +1,13 @@
+#!/bin/bash
+# One rank on each node, with two threads. Submit with: sbatch slurm-hybrid.sh ./app [arguments]
+#SBATCH --job-name=mpishim-hybrid
+#SBATCH --nodes=2
+#SBATCH --ntasks-per-node=1
+#SBATCH --cpus-per-task=2
+#SBATCH --time=10
+
+export OMP_NUM_THREADS=$SLURM_CPUS_PER_TASK
+
+# The plan goes to the job's log: hosts, cores, and each variable with its reason.
+mpirun --dry-run "$@"
+mpirun "$@"
