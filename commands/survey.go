@@ -42,7 +42,7 @@ func survey(sys job.System, probe job.Probe) (job.Facts, error) {
 		raiseLockedMemory()
 	}
 	if slices.ContainsFunc(facts.Programs, func(l job.Linkage) bool { return l.Flavor.Name != job.FlavorUnknown }) {
-		facts.Bridges, facts.Limits = hardware.Bridges(root), surveyLimits(sys, root, probe)
+		facts.Bridges, facts.Modules, facts.Limits = hardware.Bridges(root), hardware.Modules(root), surveyLimits(sys, root, probe)
 	}
 	return facts, nil
 }

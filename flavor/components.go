@@ -31,6 +31,9 @@ var builtInProviders = []struct{ provider, library, mark string }{
 	{"tcp", "", "tcpx_"},
 }
 
+// namedFilesMark is in a libfabric that takes "+FILE" in FI_PROVIDER_PATH, as it does from 1.21.
+const namedFilesMark = "preferred provider"
+
 func (in *inspection) findComponents(id identity) {
 	switch id.name {
 	case job.FlavorOpenMPI:
@@ -54,8 +57,22 @@ func (in *inspection) findComponents(id identity) {
 	}
 	in.findLibfabric(id)
 	in.findUCX(id)
+	in.OwnHwloc = slices.ContainsFunc(in.objects, in.usesHwlocItself)
 	slices.Sort(in.Components)
 	in.Components = slices.Compact(in.Components)
+}
+
+// usesHwlocItself reports whether a file needs hwloc, and is neither the MPI library nor loaded for it.
+func (in *inspection) usesHwlocItself(o *object) bool {
+	if !o.needs("libhwloc") {
+		return false
+	}
+	for ; o != nil && o != in.root; o = o.parent {
+		if o == in.mpi || isMPIName(path.Base(o.path)) {
+			return false
+		}
+	}
+	return true
 }
 
 func (in *inspection) add(component string) { in.Components = append(in.Components, component) }
@@ -120,14 +137,14 @@ func (in *inspection) findLibfabric(id identity) {
 	if libfabric == nil {
 		// Intel's plug-ins still lead to UCX. Without tcp, which it always ships, they are not the whole set.
 		if id.name == job.FlavorIntel {
-			if providers := in.providerPlugIns(in.mpi, id); slices.Contains(providers, "provider/tcp") {
+			if providers, _ := in.providerPlugIns(in.mpi, id); slices.Contains(providers, "provider/tcp") {
 				in.Components = append(in.Components, providers...)
 			}
 		}
 		return
 	}
 	in.Libfabric = job.Library{Path: tidy(in.sys, libfabric.path), Version: libfabric.release()}
-	var marks []string
+	marks := []string{namedFilesMark}
 	for _, p := range builtInProviders {
 		marks = append(marks, p.mark)
 	}
@@ -137,28 +154,51 @@ func (in *inspection) findLibfabric(id identity) {
 			in.add("provider/" + p.provider)
 		}
 	}
-	in.Components = append(in.Components, in.providerPlugIns(libfabric, id)...)
+	providers, files := in.providerPlugIns(libfabric, id)
+	in.Components = append(in.Components, providers...)
+	if _, takesFiles := places[namedFilesMark]; takesFiles && !strings.ContainsAny(in.sys.Env.Get("FI_PROVIDER_PATH"), "@+") {
+		in.PlainProviders = plainProviders(in.sys, libfabric, files)
+	}
+}
+
+// plainProviders picks from the providers' files, if all of them were installed with libfabric.
+func plainProviders(sys job.System, libfabric *object, files []string) []string {
+	var plain []string
+	for _, file := range files {
+		file = tidy(sys, sys.Abs(file))
+		if !strings.HasPrefix(file, tidy(sys, libfabric.origin)+"/") {
+			return nil
+		}
+		if hasAnyPrefix(path.Base(file), "libtcp-", "librxm-", "libshm-", "libsockets-") && !slices.Contains(plain, file) {
+			plain = append(plain, file)
+		}
+	}
+	return plain
 }
 
 // providerPlugIns lists the providers that are files of their own, and that can be loaded.
-func (l *loader) providerPlugIns(from *object, id identity) []string {
-	folders := splitAt(strings.TrimLeft(l.sys.Env.Get("FI_PROVIDER_PATH"), "@+"), ":")
+func (l *loader) providerPlugIns(from *object, id identity) (providers, files []string) {
+	folders := splitAt(strings.TrimLeft(l.sys.Env.Get("FI_PROVIDER_PATH"), "@"), ":")
 	if len(folders) == 0 {
 		folders = []string{from.origin + "/libfabric"}
 		if id.name == job.FlavorIntel {
 			folders = append(folders, from.origin)
 		}
 	}
-	var providers []string
 	for _, folder := range folders {
-		for _, file := range filesIn(l.sys, folder) {
+		inside := filesIn(l.sys, folder)
+		if file, named := strings.CutPrefix(folder, "+/"); named {
+			folder, inside = path.Dir("/"+file), []string{path.Base(file)}
+		}
+		for _, file := range inside {
 			if name, ok := strings.CutSuffix(file, "-fi.so"); ok && l.plugIn(folder+"/"+file, from) != nil {
 				name, _, _ = strings.Cut(strings.TrimPrefix(name, "lib"), "-") // libverbs-1.12-fi.so
 				providers = append(providers, "provider/"+strings.Replace(name, "psmx2", "psm2", 1))
+				files = append(files, folder+"/"+file)
 			}
 		}
 	}
-	return providers
+	return providers, files
 }
 
 func (in *inspection) findUCX(id identity) {

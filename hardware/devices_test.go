@@ -51,6 +51,19 @@ func TestFabricPorts(t *testing.T) {
 	}
 }
 
+func TestModulesShowInSysfsOrInDevOrInProc(t *testing.T) {
+	for want, tree := range map[string]fstest.MapFS{
+		"[]":            deviceTree("sys/module/ext4/refcnt=1", "sys/module/xpmem_like/refcnt=1", "dev/null="),
+		"[knem nvidia]": deviceTree("sys/module/knem/refcnt=0", "dev/nvidiactl="),
+		"[xpmem]":       deviceTree("proc/modules=not_knem 1 0 - Live\nxpmem 45056 0 - Live"),
+		"[ib_uverbs]":   deviceTree("dev/infiniband/uverbs0="),
+	} {
+		if got := fmt.Sprint(Modules(tree)); got != want {
+			t.Errorf("got %s, want %s", got, want)
+		}
+	}
+}
+
 func TestGPUsAreThoseThatTheJobWasGiven(t *testing.T) {
 	card := func(address, vendor, class, near string) []string {
 		folder := pciDevices + address

@@ -25,10 +25,12 @@ type Facts struct {
 	GPUs     []GPU
 	// Fabrics lists the RDMA and other fast network ports, up or down.
 	Fabrics []Port
-	// Limits and Bridges are surveyed only for programs that may use MPI.
+	// Limits, Bridges and Modules are surveyed only for programs that may use MPI.
 	Limits Limits
 	// Bridges lists the network interfaces that reach only the host's own containers and guests.
 	Bridges []string
+	// Modules lists the kernel modules that an MPI library could move data through, such as xpmem.
+	Modules []string
 	// Programs tells, for each program of the request, what it will load on this host.
 	Programs []Linkage
 }
@@ -106,6 +108,11 @@ type Linkage struct {
 	UCX, Libfabric Library
 	// MissingSymbols lists what its MPI needs of UCX and that UCX lacks.
 	MissingSymbols []string
+	// PlainProviders lists the files of libfabric's providers that need no special hardware. It is
+	// empty unless FI_PROVIDER_PATH can name files, and leads to none but libfabric's own.
+	PlainProviders []string
+	// OwnHwloc says that the program uses hwloc itself, apart from its MPI.
+	OwnHwloc bool
 }
 
 // A Library is a shared library that a program will load. The zero value is none.

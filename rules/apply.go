@@ -30,6 +30,7 @@ func (s *Set) Mode(situation Situation) (mode job.Mode, reason string) {
 // Apply returns the job's environment and warnings. A refusal is the error.
 func (s *Set) Apply(situation Situation) (Verdict, error) {
 	d := decision{scene: newScene(situation), claimed: map[string]bool{}}
+	d.decided = &d.Verdict
 	var refusals []error
 	// The strongest rule goes first, and claims its variables.
 	for _, rule := range slices.Backward(s.inForce(kindRule, topicsFor(d.Flavor.Name))) {
@@ -93,7 +94,7 @@ func (d *decision) set(rule entry, m *match) bool {
 	for _, a := range wanted {
 		have, set := d.settings.lookup(a.Name)
 		switch {
-		case !set:
+		case !set, d.narrowsDefault(a):
 			unset = append(unset, a)
 		case satisfies(have.value, a.Value):
 		case strings.HasPrefix(have.value, "^") && parseSelection(have.value).allows(a.Value):
@@ -107,6 +108,12 @@ func (d *decision) set(rule entry, m *match) bool {
 		d.Env = append(d.Env, unset...)
 	}
 	return !leftOpen
+}
+
+// narrowsDefault reports whether an assignment only picks among the providers that libfabric came with.
+// Intel's set-up script always points to them, so that is nobody's choice.
+func (d *decision) narrowsDefault(a job.Assignment) bool {
+	return a.Name == "FI_PROVIDER_PATH" && a.Value != "" && a.Value == d.plainProviders()
 }
 
 // satisfies reports whether the user's value is the wanted one, or a list that includes it.

@@ -32,6 +32,10 @@ func TestListsAreMergedAndChoicesKept(t *testing.T) {
 		{plain, site, "btl = ^uct", "OMPI_MCA_btl", "OMPI_MCA_btl=^uct,ofi ["},
 		{plain, user, "btl = ^uct", "OMPI_MCA_btl", ""},
 		{"openmpi@4.1.4 ib ucx=1.13.1", site, "pml = ^ucx", "OMPI_MCA_pml", "keeping OMPI_MCA_pml=^ucx (from /" + site},
+		{"mpich@5.0 ucx=1.22.0", "etc/ucx/ucx.conf", "[AMD]\r\nUCX_MEM_MMAP_HOOK_MODE = reloc\r\n", "UCX_MEM_MMAP_HOOK_MODE", ""},
+		{"mpich@5.0 ucx=1.22.0", "home/ucx.conf", "#UCX_MODULES=all", "UCX_MODULES", "UCX_MODULES=^ib,rdmacm ["},
+		{"mpich@5.0 ucx=1.22.0 UCX_CONFIG_DIR=/c", "c/ucx.conf", "UCX_TLS=all", "UCX_MODULES", ""},
+		{"intel@2021.17 ofi=2.2.0", "opt/ofi/etc/libfabric.conf", "FI_PROVIDER=psm3", "FI_PROVIDER", ""},
 		{"openmpi@4.1.4 efa OMPI_MCA_pml=ob1", site, "", "OMPI_MCA_mtl", ""},
 		{"intel@2021.5 ib ucx=1.9.0 FI_PROVIDER=tcp", site, "", "FI_PROVIDER", "keeping FI_PROVIDER=tcp, though it would be better to set it to mlx"},
 		{"intel@2021.5 ib ucx=1.9.0 I_MPI_OFI_PROVIDER=tcp", site, "", "FI_PROVIDER", "keeping I_MPI_OFI_PROVIDER=tcp"},
@@ -39,6 +43,19 @@ func TestListsAreMergedAndChoicesKept(t *testing.T) {
 		got := linesAbout(c.name, report(load(t), describe(t, c.words, fstest.MapFS{c.file: {Data: []byte(c.text)}})))
 		if !strings.HasPrefix(got, c.want) || c.want == "" && got != "" || strings.Contains(got, "\n") {
 			t.Errorf("%s with %q in %s: got %q, want %q", c.words, c.text, c.file, got, c.want)
+		}
+	}
+}
+
+func TestProvidersAreNarrowedOnlyWhereTCPIsChosenInTheEnd(t *testing.T) {
+	const words = "intel@2021.17 plain=/i/libtcp-fi.so FI_PROVIDER_PATH=/i"
+	for _, site := range []string{
+		"id = 'site'\nreason = 'r'\nset.FI_PROVIDER = 'psm3'",
+		"id = 'intel-tcp'\ndisabled = true",
+		"id = 'site'\nreason = 'r'\nset.FI_PROVIDER_PATH = '/other'\noptional = true",
+	} {
+		if got := linesAbout("FI_PROVIDER_PATH", report(load(t, "version = 1\n[[rule]]\n"+site), describe(t, words, nil))); got != "" {
+			t.Errorf("with the site's %q: got %q", site, got)
 		}
 	}
 }

@@ -32,6 +32,8 @@ var conditions = []condition{
 	{key: "bound", check: isBool, ofJob: func(m *match, want *node) bool { return m.Bound == want.isTrue() }},
 	{key: "multi_host", check: isBool, ofJob: func(m *match, want *node) bool { return len(m.Hosts) > 1 == want.isTrue() }},
 	{key: "env", check: isPatternsByVariable, ofJob: (*match).envMatches},
+	{key: "gets", check: isPatternsByVariable, ofJob: (*match).gets},
+	{key: "plain_providers", check: isBool, ofJob: func(m *match, want *node) bool { return m.plainProviders() != "" == want.isTrue() }},
 	{key: "allows", check: isTextsByVariable, ofJob: (*match).allows},
 	{key: "misspelt", check: isPatternsByVariable, ofJob: (*match).misspelt},
 	{key: "differs", check: isTrait, ofJob: (*match).differs},
@@ -57,6 +59,8 @@ var conditions = []condition{
 	{key: "gpu", check: isGPU, ofPlace: func(_ *match, p place, want *node) bool {
 		return slices.ContainsFunc(p.GPUs, func(gpu job.GPU) bool { return want.has(gpu.Vendor) })
 	}},
+	{key: "kernel_module", check: isBool, ofPlace: func(_ *match, p place, want *node) bool { return len(p.Modules) > 0 == want.isTrue() }},
+	{key: "own_hwloc", check: isBool, ofPlace: func(_ *match, p place, want *node) bool { return p.OwnHwloc == want.isTrue() }},
 	{key: "bridge", check: isBool, ofPlace: func(_ *match, p place, want *node) bool { return len(p.Bridges) > 0 == want.isTrue() }},
 	{key: "locked_mib_below", check: isCount, ofPlace: func(_ *match, p place, want *node) bool {
 		mebibytes, _ := strconv.ParseUint(want.text, 10, 31)

@@ -4,6 +4,8 @@ import (
 	"path"
 	"regexp"
 	"slices"
+
+	"mpishim/job"
 )
 
 // A match is one table of conditions being tried.
@@ -72,6 +74,19 @@ func (m *match) note(name, value string) {
 func (m *match) envMatches(want *node) bool {
 	return !slices.ContainsFunc(want.items, func(variable *node) bool {
 		have, set := m.settings.lookup(variable.key)
+		return !set || !matchesPattern(have.value, variable)
+	})
+}
+
+// gets is envMatches for what the ranks will get, which stronger rules may have set.
+func (m *match) gets(want *node) bool {
+	return !slices.ContainsFunc(want.items, func(variable *node) bool {
+		have, set := m.settings.lookup(variable.key)
+		if m.decided != nil {
+			if i := slices.IndexFunc(m.decided.Env, func(a job.Assignment) bool { return a.Name == variable.key }); i >= 0 {
+				have.value, set = m.decided.Env[i].Value, true
+			}
+		}
 		return !set || !matchesPattern(have.value, variable)
 	})
 }

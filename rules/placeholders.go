@@ -15,7 +15,7 @@ const maxListed = 8
 
 var placeholders = []string{
 	"hosts", "mpi", "library", "fabric", "ports", "ucx", "ucx_path", "missing_libraries", "missing_symbols",
-	"locked_memory", "bridges", "uuid", "differences", "typed", "meant",
+	"locked_memory", "bridges", "uuid", "differences", "typed", "meant", "plain_providers",
 }
 
 // fill replaces each {name} that value knows. Other braces, such as those of ${HOME}, stay.
@@ -52,6 +52,8 @@ func (m *match) placeholder(name string) (string, bool) {
 		return m.Flavor.String(), true
 	case "fabric":
 		return m.fabric, true
+	case "plain_providers":
+		return m.plainProviders(), true
 	case "uuid":
 		var id [16]byte
 		_, _ = rand.Read(id[:]) // It never fails.

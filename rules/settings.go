@@ -27,12 +27,15 @@ func (s setting) origin() string {
 	return " (from " + s.file + ")"
 }
 
-// settings finds what a library would take a variable to be: Open MPI also reads files.
+// settings finds what a library would take a variable to be: Open MPI, UCX and libfabric also read files.
 type settings struct {
 	sys       job.System
 	env       job.Env
 	configDir string
 	files     map[string]job.MCAFile
+	// ucx and libfabric are the paths of those libraries, and texts holds their files.
+	ucx, libfabric string
+	texts          map[string]string
 }
 
 func (s *settings) lookup(name string) (setting, bool) {
@@ -43,8 +46,11 @@ func (s *settings) lookup(name string) (setting, bool) {
 			return found, true
 		}
 	}
-	if value, ok := s.env.Lookup(name); ok || !isMCA {
-		return setting{value: value}, ok
+	if value, ok := s.env.Lookup(name); ok {
+		return setting{value: value}, true
+	}
+	if !isMCA {
+		return s.inLibraryFiles(name)
 	}
 	siteFile := s.configDir + "/openmpi-mca-params.conf"
 	for _, file := range s.parameterFiles(siteFile) {

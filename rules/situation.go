@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -39,6 +40,8 @@ type scene struct {
 	places   []place
 	settings *settings
 	fabric   string
+	// decided holds what stronger rules have set.
+	decided *Verdict
 	// outcome is nil before the run.
 	outcome *job.Outcome
 }
@@ -57,8 +60,9 @@ func newScene(situation Situation) *scene {
 		s.fabric = string(job.FabricUnknown)
 	}
 	s.settings = &settings{sys: s.Sys, env: s.Env}
-	if i := slices.IndexFunc(s.places, func(p place) bool { return p.ConfigDir != "" }); i >= 0 {
-		s.settings.configDir = s.places[i].ConfigDir
+	for _, p := range s.places {
+		s.settings.configDir = cmp.Or(s.settings.configDir, p.ConfigDir)
+		s.settings.ucx, s.settings.libfabric = cmp.Or(s.settings.ucx, p.UCX.Path), cmp.Or(s.settings.libfabric, p.Libfabric.Path)
 	}
 	return s
 }
@@ -146,6 +150,15 @@ func jobFabric(places []place) string {
 
 func (p place) isUp(fabric job.Fabric) bool {
 	return slices.ContainsFunc(p.Fabrics, func(port job.Port) bool { return port.Fabric == fabric && port.Active })
+}
+
+// plainProviders is the FI_PROVIDER_PATH that leads every host to its plain providers alone, or "".
+func (s *scene) plainProviders() string {
+	if len(s.places) == 0 || len(s.places[0].PlainProviders) == 0 ||
+		slices.ContainsFunc(s.places, func(p place) bool { return !slices.Equal(p.PlainProviders, s.places[0].PlainProviders) }) {
+		return ""
+	}
+	return "+" + strings.Join(s.places[0].PlainProviders, ":+")
 }
 
 // deadPorts lists a host's ports of each fabric that it cannot use and that the job would: one
