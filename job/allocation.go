@@ -79,6 +79,8 @@ type Bootstrap struct {
 	IncludesLocal bool
 	// SignalsRanks says that when the scheduler signals an agent, it signals the agent's ranks too.
 	SignalsRanks bool
+	// EndedOn, unless nil, finds in what a running command has said the hosts whose agent has ended.
+	EndedOn func(said string) []string
 	// Advice is added to the error when agents do not start.
 	Advice string
 	// SecretFolder, when set, is a shared folder through which the job's secret travels in a file.

@@ -6,6 +6,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"time"
 
 	"mpishim/job"
 	"mpishim/launcher/agent"
@@ -13,6 +14,9 @@ import (
 	"mpishim/launcher/process"
 	"mpishim/launcher/tree"
 )
+
+// complaintPoll is how often we read what a command has said while its agents are awaited.
+const complaintPoll = 100 * time.Millisecond
 
 // startByCommands has the scheduler start agents that call back.
 func (j *Job) startByCommands(bootstrap job.Bootstrap, targets []link.Target) error {
@@ -80,7 +84,26 @@ func (j *Job) runCommand(bootstrap job.Bootstrap, command job.Command, targets [
 	for _, target := range targets {
 		j.reach.complaints[target.Host] = helper.Complaint
 	}
+	if bootstrap.EndedOn != nil {
+		j.after(complaintPoll, func() { j.watchCommand(bootstrap, helper, targets) })
+	}
 	return nil
+}
+
+// watchCommand fails the awaited hosts whose agent has ended, though their command runs on.
+func (j *Job) watchCommand(bootstrap job.Bootstrap, helper *process.Helper, targets []link.Target) {
+	if j.reach.settled() {
+		return
+	}
+	said := helper.Complaint()
+	ended := bootstrap.EndedOn(said)
+	for _, target := range targets {
+		if j.hosts[target.Host].asked && slices.Contains(ended, target.Name) {
+			text := tree.WithQuote("it ended at once; "+bootstrap.Name+" still runs", said)
+			j.failReach(target.Host, strings.TrimSpace(text+"\n"+adviceFor(said, j.Self)))
+		}
+	}
+	j.after(complaintPoll, func() { j.watchCommand(bootstrap, helper, targets) })
 }
 
 // commandReturned fails the hosts that have not greeted, whatever the command's status. For the

@@ -29,6 +29,9 @@ func Serve(tools Tools, args []string, newLog func(level string) *trace.Log) err
 	if err != nil {
 		return err
 	}
+	if invocation.SecretFile != "" {
+		defer func() { _ = os.Remove(invocation.SecretFile) }() // a killed launcher could not
+	}
 	var listener *link.Listener
 	if invocation.Listen {
 		// An agent that cannot listen just gets no children.

@@ -6,6 +6,9 @@ import (
 	"io/fs"
 	"slices"
 	"strings"
+	"syscall"
+
+	"golang.org/x/sys/unix"
 
 	"mpishim/job"
 	"mpishim/launcher/link"
@@ -50,7 +53,11 @@ func resolve(sys job.System, program job.Program, inherited job.Env) (job.ProbeP
 	env := inherited.Without(program.Unset).With(slices.Concat(job.Env{"PWD=" + program.Dir}, program.Env)...)
 	found := job.ProbeProgram{Argv: program.Argv, Dir: program.Dir, Env: env}
 	sys.Env, sys.Dir = env, program.Dir
-	if info, err := sys.Stat(program.Dir); err != nil || !info.IsDir() {
+	switch info, err := sys.Stat(program.Dir); {
+	case errors.Is(err, fs.ErrPermission) || err == nil && info.IsDir() && denied(sys.Abs(program.Dir)):
+		return found, link.Problem{Status: job.StatusLaunch, Text: fmt.Sprintf(
+			"the working directory %s cannot be entered: permission denied; name another with -wdir", program.Dir)}
+	case err != nil || !info.IsDir():
 		return found, link.Problem{Status: job.StatusLaunch, Text: fmt.Sprintf(
 			"the working directory %s is missing; create it there, or name a shared one with -wdir", program.Dir)}
 	}
@@ -62,6 +69,9 @@ func resolve(sys job.System, program job.Program, inherited job.Env) (job.ProbeP
 		func() (string, error) { return sys.LookIn(name, []string{""}) },
 	} {
 		path, err := look()
+		if err == nil && denied(path) {
+			err = syscall.EACCES
+		}
 		if err == nil {
 			found.Path = path
 			return found, link.Problem{}
@@ -73,8 +83,14 @@ func resolve(sys job.System, program job.Program, inherited job.Env) (job.ProbeP
 	return found, notRunnable(sys, name, failure)
 }
 
+// denied reports whether the kernel will not let us run a file or enter a folder, whatever its mode says.
+func denied(path string) bool { return errors.Is(syscall.Access(path, unix.X_OK), syscall.EACCES) }
+
 func notRunnable(sys job.System, name string, cause error) link.Problem {
+	_, unseen := sys.Stat(name)
 	switch {
+	case errors.Is(cause, syscall.EACCES), errors.Is(unseen, fs.ErrPermission) && strings.Contains(name, "/"):
+		return startProblem(sys, job.ProbeProgram{Argv: []string{name}}, syscall.EACCES)
 	case errors.Is(cause, fs.ErrPermission):
 		if info, err := sys.Stat(name); err == nil && info.IsDir() {
 			return link.Problem{Status: job.StatusNotExecutable, Text: fmt.Sprintf("cannot run %q: it is a folder; name the program inside it", name)}

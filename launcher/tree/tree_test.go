@@ -59,3 +59,12 @@ func TestCallersFormATreeInOrderOfArrival(t *testing.T) {
 		}
 	}
 }
+
+func TestAHostNameNeverReachesSSHAsAnOption(t *testing.T) {
+	heard := make(chan link.Message, 1)
+	node := New(Config{Up: func(m link.Message) { heard <- m }})
+	node.Branch(link.Branch{Shell: []string{"ssh"}, Targets: []link.Target{{Name: "-Fnone"}}}, 1)
+	if failure, _ := (<-heard).Body.(link.Unreached); !strings.Contains(failure.Text, "for an option") {
+		t.Errorf("got %+v", failure)
+	}
+}

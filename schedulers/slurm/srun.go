@@ -46,7 +46,7 @@ func stepEnv(env job.Env, parts []variables) job.Env {
 // Bootstrap starts the agents as one step, or one for each component of a heterogeneous job.
 func Bootstrap(sys job.System, reach job.Reach) job.Bootstrap {
 	id := variables{env: sys.Env}.id()
-	bootstrap := job.Bootstrap{Name: "srun", HostVariable: "SLURMD_NODENAME"}
+	bootstrap := job.Bootstrap{Name: "srun", HostVariable: "SLURMD_NODENAME", EndedOn: endedOn}
 	var conf config
 	if id != "" {
 		conf = readConfig(sys)
@@ -61,6 +61,19 @@ func Bootstrap(sys job.System, reach job.Reach) job.Bootstrap {
 		return agentCommands(sys, reach, hosts, slices.Concat(stepOptions(conf), reach.Args, agent("")))
 	}
 	return bootstrap
+}
+
+// endedOn reads lines such as "srun: error: n[2-3]: tasks 1-2: Exited with exit code 2". srun itself
+// runs on for as long as any task does.
+func endedOn(said string) (hosts []string) {
+	for line := range strings.Lines(said) {
+		_, report, _ := strings.Cut(line, "srun: error: ")
+		if list, _, isTask := strings.Cut(report, ": task"); isTask && !strings.Contains(list, " ") {
+			names, _ := job.ExpandHosts(list) // what is no host list is no such report
+			hosts = append(hosts, names...)
+		}
+	}
+	return hosts
 }
 
 func agentCommands(sys job.System, reach job.Reach, hosts, tail []string) ([]job.AgentCommand, error) {

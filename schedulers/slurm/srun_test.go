@@ -2,6 +2,7 @@ package slurm
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -102,5 +103,16 @@ func TestLongHostListGoesIntoAFile(t *testing.T) {
 	got, err := Direct(answering(system("JOB_NODELIST=n[1-2]"), ""), planOn(job.FlavorMPICH, job.Linkage{}, hosts...), nil)
 	if err != nil || !strings.Contains(fmt.Sprint(got.Argv), "--nodelist="+job.HandoverFile) || got.File != "n2\n"+strings.Repeat("n1\n", 39999) {
 		t.Errorf("got %v, %v", got.Argv, err)
+	}
+}
+
+func TestEndedTasksAreReadFromSrunsComplaints(t *testing.T) {
+	said := `slurmstepd: error: execve(): /opt/mpishim: No such file or directory
+srun: error: n[2-3]: tasks 1-2: Exited with exit code 2
+srun: Job 7 step creation temporarily disabled, retrying
+srun: error: Unable to create step for job 7: task count is invalid here
+srun: error: gpu9: task 5: Killed`
+	if got, want := endedOn(said), []string{"n2", "n3", "gpu9"}; !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
 	}
 }
