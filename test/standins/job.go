@@ -62,7 +62,7 @@ func runJob(s site, args []string) int {
 }
 
 func (s site) jobEnv(id, cpus string, lines int) job.Env {
-	env := job.Env(os.Environ()).Only(job.Names{"HOME", "RIG_MARK"}).With(
+	env := job.Env(os.Environ()).Only(job.Names{"HOME", "RIG_MARK", "GORACE"}).With(
 		"PATH=/bin:/usr/bin", "ENVIRONMENT=BATCH", "PBS_ENVIRONMENT=PBS_BATCH", "PBS_JOBID="+id,
 		"PBS_JOBCOOKIE=49A945CA3E4FACCE", "PBS_MOMPORT=15003", "PBS_O_HOME="+os.Getenv("HOME"))
 	if s.isTorque() {
