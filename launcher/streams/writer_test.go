@@ -100,3 +100,17 @@ func TestAnOutputFileThatIsOurOwnStreamKeepsWhatItHolds(t *testing.T) {
 		t.Errorf("the log holds %q", text)
 	}
 }
+
+func TestOutputThatMustWaitIsCopiedBeforeItsCredit(t *testing.T) {
+	var shown bytes.Buffer
+	lent := []byte("other\n")
+	w := NewWriter(Config{Stdout: &shown, Credit: func(int, int) { copy(lent, "used!") }})
+	must(t, w.AddWorld(&job.World{Placement: job.Placement{Ranks: make([]job.Rank, 2)}}))
+	w.Put(0, link.Output{Data: []byte("name? ")})
+	w.Put(0, link.Output{ID: job.RankID{Rank: 1}, Data: lent, Cost: 1})
+	w.Put(0, link.Output{Data: []byte("Ada\n")})
+	<-w.Close()
+	if shown.String() != "name? Ada\nother\n" {
+		t.Errorf("shown: %q", &shown)
+	}
+}
