@@ -3,10 +3,10 @@ package commands
 import (
 	"slices"
 	"syscall"
-	"time"
 
 	"mpishim/job"
 	"mpishim/launcher/foreign"
+	"mpishim/launcher/link"
 	"mpishim/schedulers/slurm"
 )
 
@@ -25,6 +25,7 @@ func (a *app) planForeign(plan *job.Plan) (*foreignLaunch, error) {
 	if plan.Request.Output.XMLRoot != "" {
 		return nil, job.Usagef("XML output needs native mode, with mpirun started by itself; drop --xml")
 	}
+	plan.Request.Output = foreign.OutputForKeepers(plan.Request.Output)
 	launch := &foreignLaunch{app: a, plan: plan}
 	var err error
 	switch {
@@ -57,15 +58,16 @@ func (l *foreignLaunch) assign(assignments []job.Assignment) {
 	}
 }
 
-// start runs the plan to its end. grace is the setting of that name.
-func (l *foreignLaunch) start(grace time.Duration) (job.Outcome, error) {
+// start runs the plan to its end.
+func (l *foreignLaunch) start(timing link.Timing) (job.Outcome, error) {
 	request := l.plan.Request
 	if l.plan.Allocation.Task != nil {
-		return job.Outcome{Status: l.runTask(grace)}, nil
+		return job.Outcome{Status: l.runTask(timing.Grace)}, nil
 	}
 	run := foreign.Job{
 		Handover: l.handover, World: &l.plan.World, Output: request.Output,
-		Timeout: request.Timeout, Grace: grace, RunOn: request.AllRanksRunOn || request.PlainRanksRunOn && !l.plan.World.Flavor.Linked,
+		Timeout: request.Timeout, Grace: timing.Grace, TermGrace: timing.TermGrace,
+		RunOn: request.AllRanksRunOn || request.PlainRanksRunOn && !l.plan.World.Flavor.Linked,
 	}
 	if l.plan.Mode == job.ModeDirect && l.plan.Allocation.Scheduler == job.SchedulerSlurm {
 		run.SignalStep = func(step string, signal syscall.Signal) job.Command { return slurm.SignalStep(l.sys, step, signal) }

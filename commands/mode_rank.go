@@ -6,6 +6,7 @@ import (
 	"mpishim/job"
 	"mpishim/launcher/foreign"
 	"mpishim/launcher/process"
+	"mpishim/launcher/wireup"
 	"mpishim/placement"
 )
 
@@ -30,6 +31,7 @@ func runRank(words []string) int {
 // runSweep is this binary after the death of an agent or keeper: see process.Sweeper.
 func runSweep() int {
 	process.Sweep()
+	wireup.Sweep(os.Environ())
 	return 0
 }
 

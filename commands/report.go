@@ -100,9 +100,9 @@ func describeFailure(f job.Failure, worlds []*job.World) string {
 	}
 	switch f.Kind {
 	case job.FailedExit:
-		return fmt.Sprintf("%s exited with status %d", rank, f.Code)
+		return fmt.Sprintf("%s exited with status %d%s", rank, f.Code, memoryAdvice(f.Memory))
 	case job.FailedSignal:
-		return fmt.Sprintf("%s was killed by %s%s", rank, nameSignal(f.Code), signalAdvice(syscall.Signal(f.Code)))
+		return fmt.Sprintf("%s was killed by %s%s", rank, nameSignal(f.Code), cmp.Or(memoryAdvice(f.Memory), signalAdvice(syscall.Signal(f.Code))))
 	case job.FailedAbort:
 		return strings.TrimSuffix(fmt.Sprintf("%s called MPI_Abort with code %d: %s", rank, f.Code, strings.TrimSpace(f.Text)), ": ")
 	case job.FailedUnfinalized:
@@ -173,6 +173,14 @@ func placeRanks(world *job.World, ranks job.IntSet) string {
 func nameSignal(number int) string {
 	signal := syscall.Signal(number)
 	return fmt.Sprintf("signal %d (%s)", number, cmp.Or(unix.SignalName(signal), signal.String()))
+}
+
+func memoryAdvice(kill job.MemoryKill) string {
+	const remedy = "\nask for more memory, or put fewer ranks on each host"
+	return map[job.MemoryKill]string{
+		job.MemoryKillInJob:  ": the job ran out of memory there" + remedy,
+		job.MemoryKillOnHost: ", probably since it ran out of memory: the kernel killed a process there for that" + remedy,
+	}[kill]
 }
 
 func signalAdvice(signal syscall.Signal) string {

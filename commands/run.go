@@ -85,7 +85,7 @@ func (l *launch) carryOut(releaseSignals func()) error {
 		return l.print(planText(&d.Plan))
 	}
 	l.announce(d)
-	outcome, err := foreign.start(l.settings.timingUnder(l.allocation.Scheduler).Grace)
+	outcome, err := foreign.start(l.settings.timingUnder(l.allocation.Scheduler))
 	if err != nil {
 		return err
 	}

@@ -9,6 +9,7 @@ import (
 	"mpishim/flavor"
 	"mpishim/job"
 	"mpishim/launcher/foreign"
+	"mpishim/launcher/link"
 	"mpishim/launcher/process"
 	"mpishim/schedulers"
 	"mpishim/schedulers/pbs"
@@ -46,8 +47,11 @@ func (l *foreignLaunch) planVendor() error {
 
 	l.brief = foreign.NewBrief(l.plan)
 	l.brief.Unset, l.brief.Env = job.Names{vendorGuard}, l.sys.Env.Only(job.Names{"PATH"})
-	limits := process.CurrentLimits()
+	limits := process.CurrentLimits().WithOpenFiles(l.processes.OpenFileLimit())
 	l.brief.Limits = &limits
+	if l.plan.Allocation.Scheduler != job.SchedulerNone {
+		l.brief.Echo = link.SchedulerEcho
+	}
 	l.restoreSlurm()
 	if dialect.VendorDialect(l.plan.World.Flavor).IsOpenMPI() {
 		// Open MPI sends other hosts only its own variables.

@@ -109,6 +109,7 @@ func (j *Job) watchCommand(bootstrap job.Bootstrap, helper *process.Helper, targ
 // commandReturned fails the hosts that have not greeted, whatever the command's status. For the
 // others their link tells whether they live.
 func (j *Job) commandReturned(bootstrap job.Bootstrap, targets []link.Target, status int, text string) {
+	j.commandEnded(status, text, targets)
 	// pbsdsh returns 0, and only prints its task's status.
 	endedWith := func(wanted int) bool {
 		return status == wanted || strings.Contains(text+"\n", fmt.Sprintf("exit status %d\n", wanted))

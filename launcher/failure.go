@@ -1,11 +1,15 @@
 package launcher
 
 import (
+	"slices"
 	"syscall"
+	"time"
 
 	"mpishim/job"
 	"mpishim/launcher/link"
 )
+
+const statusKilled = job.StatusSignal + int(syscall.SIGKILL)
 
 func (j *Job) exited(exit link.Exit) {
 	world := j.worlds[exit.ID.World]
@@ -13,7 +17,7 @@ func (j *Job) exited(exit link.Exit) {
 		return
 	}
 	world.usage[exit.ID.Rank] = exit.Usage
-	failure := job.Failure{Kind: job.FailedExit, Rank: exit.ID, Host: world.HostOf(exit.ID.Rank).Name, Code: exit.Status.Code}
+	failure := job.Failure{Kind: job.FailedExit, Rank: exit.ID, Host: world.HostOf(exit.ID.Rank).Name, Code: exit.Status.Code, Memory: exit.Memory}
 	inMPI := exit.Stage == job.StageInit || exit.Stage == job.StageWired
 	switch {
 	case exit.Problem.Status != 0:
@@ -34,7 +38,7 @@ func (j *Job) exited(exit link.Exit) {
 	default:
 		j.fail(failure)
 	}
-	if exit.Stage == job.StageStarted && world.deserter == nil {
+	if (exit.Stage == job.StageStarted || exit.Stage == job.StageInit) && world.deserter == nil {
 		world.deserter = &failure
 		j.checkDeserted(world)
 	}
@@ -73,7 +77,7 @@ func (j *Job) lost(lost link.Lost) {
 	if finished {
 		return
 	}
-	j.fail(job.Failure{Kind: job.FailedHost, Host: name, Text: lost.Text})
+	j.failHost(name, lost.Text)
 	for _, world := range j.worlds {
 		for number, rank := range world.Ranks {
 			if gone.Has(rank.Host) {
@@ -81,6 +85,32 @@ func (j *Job) lost(lost link.Lost) {
 			}
 		}
 	}
+}
+
+// commandEnded ends the job when the scheduler's command for some agents was killed outright. Their
+// links may live on, but whoever killed it meant the job.
+func (j *Job) commandEnded(status int, text string, targets []link.Target) {
+	if status != statusKilled || j.ending.sent {
+		return
+	}
+	j.after(gatherTime, func() { // a killed agent gives that status too, and its link names the right host
+		if first := targets[0].Host; j.hosts[first].live() && !j.ending.sent {
+			j.failHost(j.Hosts[first].Name, text)
+		}
+	})
+}
+
+func (j *Job) failHost(name, text string) {
+	// Slurm answers the death of srun by killing the step, and ranks may go a moment before their agent.
+	if first := j.outcome.Failures; len(first) > 0 && wasKilled(first[0]) && time.Since(j.ending.failedAt) < time.Second {
+		j.outcome.Failures, j.outcome.Status, j.ending.stopping = nil, 0, false
+	}
+	j.record(job.Failure{Kind: job.FailedHost, Host: name, Text: text})
+	j.stopAnew(link.StopSoon)
+}
+
+func wasKilled(f job.Failure) bool {
+	return (f.Kind == job.FailedSignal || f.Kind == job.FailedExit) && f.Status() == statusKilled && f.Memory == job.NoMemoryKill
 }
 
 // fail ends the job for a failure.
@@ -95,14 +125,21 @@ func (j *Job) record(failure job.Failure) {
 		return
 	}
 	if j.outcome.Status == 0 {
-		j.outcome.Status = failure.Status()
+		j.outcome.Status, j.ending.failedAt = failure.Status(), time.Now()
 	}
 	j.outcome.Failures = append(j.outcome.Failures, failure)
 }
 
 func (j *Job) stop(how link.Stop) {
 	if !j.ending.stopping {
-		j.ending.stopping = true
+		j.stopAnew(how)
+	}
+}
+
+// stopAnew also reaches a job that is stopping already, but each kind of Stop only once.
+func (j *Job) stopAnew(how link.Stop) {
+	if j.ending.stopping = true; !slices.Contains(j.ending.stops, how) {
+		j.ending.stops = append(j.ending.stops, how)
 		j.send(link.AllHosts, how)
 	}
 }

@@ -2,6 +2,7 @@ package launcher
 
 import (
 	"os"
+	"sync"
 	"syscall"
 	"time"
 
@@ -10,32 +11,22 @@ import (
 	"mpishim/launcher/signals"
 )
 
-const (
-	// secondPress tells another Ctrl-C from the copy that a wrapper such as timeout passes on.
-	secondPress = 200 * time.Millisecond
-	// suspendDelay lets the links carry Suspend before we stop.
-	suspendDelay = 100 * time.Millisecond
-)
+// lastWait is how long a host that does not answer can hold up Ctrl-Z, or a second Ctrl-C.
+const lastWait = 2 * time.Second
 
 func (j *Job) signalled(received os.Signal) {
 	switch number, meaning := signals.MeaningOf(received); meaning {
 	case signals.End:
 		if first := j.ending.interruptedAt; first.IsZero() {
 			j.ending.interruptedAt = time.Now()
-		} else if number == syscall.SIGINT && time.Since(first) > secondPress {
-			j.send(link.AllHosts, link.Stop(syscall.SIGKILL))
+		} else if number == syscall.SIGINT && time.Since(first) > signals.SecondPress {
+			j.killAll()
 		}
 		j.interrupted(int(number), "")
 	case signals.Pass:
 		j.send(link.AllHosts, link.Signal(number))
 	case signals.Suspend:
-		j.send(link.AllHosts, link.Suspend(true))
-		j.suspended = true
-		j.after(suspendDelay, func() {
-			if j.suspended {
-				_ = syscall.Kill(os.Getpid(), syscall.SIGSTOP)
-			}
-		})
+		j.suspend()
 	case signals.Resume:
 		if j.suspended {
 			j.suspended = false
@@ -45,18 +36,44 @@ func (j *Job) signalled(received os.Signal) {
 	}
 }
 
+// suspend stops the ranks and then us. An agent's answer shows that it has dealt with what came before.
+func (j *Job) suspend() {
+	j.send(link.AllHosts, link.Suspend(true))
+	j.suspended = true
+	stop := sync.OnceFunc(func() {
+		if j.suspended {
+			_ = syscall.Kill(os.Getpid(), syscall.SIGSTOP)
+		}
+	})
+	j.ask(link.Ask{}, func(link.Answer) { stop() })
+	j.after(lastWait, stop)
+}
+
+// killAll waits neither for the grace, nor for a silent host, nor for a stalled reader.
+func (j *Job) killAll() {
+	j.send(link.AllHosts, link.Stop(syscall.SIGKILL))
+	j.after(lastWait, func() {
+		j.discardOutput()
+		var silent []int
+		for host, state := range j.hosts {
+			if state.live() && !state.inProcess {
+				silent = append(silent, host)
+			}
+		}
+		if len(silent) > 0 {
+			j.lost(link.Lost{Hosts: silent})
+		}
+	})
+}
+
 // interrupted ends the job for a signal that we got, or that the agent on host did.
 func (j *Job) interrupted(signal int, host string) {
 	j.record(job.Failure{Kind: job.FailedInterrupt, Code: signal, Host: host})
-	switch stop := link.Stop(signal); syscall.Signal(signal) {
-	case syscall.SIGTERM:
-		j.stop(link.StopAfterTerm)
-	case syscall.SIGHUP:
-		// Ranks on some hosts may have been started to ignore it.
-		j.stop(link.Stop(syscall.SIGTERM))
-	default:
-		j.stop(stop)
+	how := link.Stop(signal)
+	if syscall.Signal(signal) == syscall.SIGTERM {
+		how = link.StopAfterTerm
 	}
+	j.stopAnew(how)
 	j.losePatience()
 }
 

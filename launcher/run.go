@@ -9,8 +9,12 @@ import (
 	"mpishim/pmi"
 )
 
-// stuckPoll is how often an interrupted job checks whether its output's reader has stalled.
-const stuckPoll = 100 * time.Millisecond
+const (
+	// stuckPoll is how often an interrupted job checks whether its output's reader has stalled.
+	stuckPoll = 100 * time.Millisecond
+	// leastPatience is how long a stalled reader holds up an interrupted job whose ranks have gone.
+	leastPatience = 2 * time.Second
+)
 
 // worldState follows one world's ranks.
 type worldState struct {
@@ -21,7 +25,7 @@ type worldState struct {
 	exited   []bool
 	// waiting says that a rank has entered a fence.
 	waiting bool
-	// deserter is the first rank that left without a word of PMI, and so never joins one.
+	// deserter is the first rank that left before its first fence, and so never joins one.
 	deserter *job.Failure
 }
 
@@ -30,8 +34,10 @@ type endState struct {
 	running int
 	// stopping says that the ranks have been told to end, and sent that the agents have.
 	stopping, sent bool
-	// interruptedAt is when the first signal to end came.
-	interruptedAt time.Time
+	// interruptedAt is when the first signal to end came, and failedAt when the first failure did.
+	interruptedAt, failedAt time.Time
+	// stops holds those that have been sent.
+	stops []link.Stop
 	// impatient says that a stalled reader must not keep us, and discarding that it has not.
 	impatient, discarding bool
 	leftOn, leftovers     []string
@@ -68,7 +74,7 @@ func (j *Job) startWorld(world *job.World, start link.Start) error {
 	if err := j.writer.AddWorld(world); err != nil {
 		return err
 	}
-	start.World, start.Report = world, j.Request.ReportBindings
+	start.World, start.Report = world.Folded(), j.Request.ReportBindings
 	j.chooseStreams(&start)
 	count := len(world.Ranks)
 	j.worlds = append(j.worlds, &worldState{
@@ -77,7 +83,7 @@ func (j *Job) startWorld(world *job.World, start link.Start) error {
 	j.outcome.Worlds = append(j.outcome.Worlds, world)
 	j.ending.running += count
 	j.send(link.AllHosts, start)
-	j.hub.AddWorld(world)
+	j.hub.AddWorld(start.World)
 	return nil
 }
 
@@ -111,12 +117,20 @@ func (j *Job) losePatience() {
 	j.ending.impatient = true
 	var check func()
 	check = func() {
-		if j.writer.StuckFor() < j.Setup.Timing.Grace {
+		patience := leastPatience
+		if j.ending.running > 0 {
+			patience = max(patience, j.Setup.Timing.Grace)
+		}
+		if j.writer.StuckFor() < patience {
 			j.after(stuckPoll, check)
 			return
 		}
-		j.ending.discarding = true
-		j.send(link.AllHosts, link.Discard(true))
+		j.discardOutput()
 	}
 	check()
+}
+
+func (j *Job) discardOutput() {
+	j.ending.discarding = true
+	j.send(link.AllHosts, link.Discard(true))
 }

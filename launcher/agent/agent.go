@@ -11,6 +11,7 @@ import (
 	"mpishim/launcher/link"
 	"mpishim/launcher/mailbox"
 	"mpishim/launcher/process"
+	"mpishim/launcher/signals"
 	"mpishim/launcher/trace"
 	"mpishim/launcher/wireup"
 	"mpishim/pmi"
@@ -23,7 +24,8 @@ type Tools struct {
 	Log       *trace.Log
 	Survey    func(job.System, job.Probe) (job.Facts, error)
 	// Shift moves a host's ranks off the CPUs that other jobs have taken.
-	Shift func(topology job.Topology, planned []job.IntSet, taken job.IntSet) []job.IntSet
+	Shift   func(topology job.Topology, planned []job.IntSet, taken job.IntSet) []job.IntSet
+	StandIn StandIn // nil but in a simulation
 }
 
 // An Agent serves one host. All of its fields belong to its loop.
@@ -48,14 +50,16 @@ type Agent struct {
 	// groups holds the ranks whose process group may still have members.
 	groups   []*process.Process
 	escapees process.Escapees
+	sweeper  *process.Sweeper
+	memory   process.MemoryWatch
 	// loadedMPI is a library that a rank was seen to run before any had spoken to us.
 	loadedMPI string
 	tally     tallyState
 
-	lastSignal signalNote
-	// killAt is when the grace ends; it is zero until the ranks are told to stop.
-	killAt time.Time
-	ending bool
+	// courier may be called on any goroutine.
+	courier signals.Courier
+	halt    stopState
+	ending  bool
 }
 
 // Start runs an agent. It sends its messages to up, which must not wait. One inside the launcher is
@@ -66,7 +70,9 @@ func Start(tools Tools, host int, setup link.Setup, surveyed *link.Greeting, up 
 		inbox:   mailbox.New[any](),
 		done:    make(chan struct{}),
 		running: map[job.RankID]*process.Process{},
+		halt:    stopState{warned: map[int]bool{}},
 	}
+	a.courier.Echo, a.courier.Deliver = setup.Timing.Echo, func(signal syscall.Signal) { a.inbox.Put(due(signal)) }
 	a.output = newOutputs(setup.Window, a.send)
 	if surveyed != nil {
 		a.greet(*surveyed)
@@ -91,9 +97,8 @@ func (a *Agent) Deliver(m link.Message) {
 
 // Abandon ends the ranks and the agent, for a job whose launcher is gone.
 func (a *Agent) Abandon() {
-	for _, body := range []any{link.Discard(true), link.Stop(syscall.SIGTERM), link.End(true)} {
-		a.Deliver(link.Message{Body: body})
-	}
+	a.output.discard()
+	a.inbox.Put(abandoned{})
 }
 
 func (a *Agent) loop() {
@@ -120,7 +125,11 @@ func (a *Agent) handle(event any) {
 	switch event := event.(type) {
 	case link.Start:
 		began := time.Now()
-		a.startWorld(event)
+		if a.StandIn != nil {
+			a.playWorld(event.World)
+		} else {
+			a.startWorld(event)
+		}
 		a.noteStart(began)
 	case *pmi.Down:
 		if a.wireup != nil {
@@ -128,27 +137,17 @@ func (a *Agent) handle(event any) {
 		}
 	case link.Input:
 		a.input.feed(event)
-	case reaped:
-		a.noteExit(event)
-	case link.Signal:
-		a.relay(syscall.Signal(event))
-	case signalNote:
-		a.passSignal(event)
-	case link.Suspend:
-		a.signalRanks(map[link.Suspend]syscall.Signal{true: syscall.SIGSTOP, false: syscall.SIGCONT}[event])
-	case link.Stop:
-		a.stop(event)
+	case played:
+		a.sendExit(reaped(event))
 	case patrol:
 		a.patrol(event)
-	case graceOver:
-		a.kill()
-	case unkillable:
-		a.giveUp()
 	case link.Poll:
 		a.sendTally()
 	case link.Ask:
 		a.answer(event)
 	case link.End:
 		a.ending = true
+	default:
+		a.handleEnding(event)
 	}
 }

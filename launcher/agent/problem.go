@@ -3,19 +3,44 @@ package agent
 import (
 	"errors"
 	"fmt"
+	"path/filepath"
 	"strings"
 	"syscall"
 
 	"mpishim/job"
 	"mpishim/launcher/link"
+	"mpishim/launcher/process"
 )
 
+// Resolve finds a program as an agent would, for a rank that something else has started.
+func Resolve(sys job.System, program job.Program, inherited job.Env) (job.ProbeProgram, link.Problem) {
+	return resolve(sys, program, inherited)
+}
+
+// Execute has start run a program, through the shell if it is a script without "#!", and explains a failure.
+func Execute(sys job.System, spec process.Spec, start func(process.Spec) error) link.Problem {
+	err := start(spec)
+	if errors.Is(err, syscall.ENOEXEC) && isText(firstLine(sys, spec.Path)) {
+		err = start(spec.ThroughShell())
+	}
+	if err != nil {
+		return startProblem(sys, spec.Argv[0], spec.Path, err)
+	}
+	return link.Problem{}
+}
+
+// IsWrapper reports whether a program is likely to start others: a script, its interpreter, or a tool such as timeout.
+func IsWrapper(sys job.System, path string) bool {
+	name := strings.TrimRight(filepath.Base(path), "0123456789.")
+	return process.RunsOthers(path) || name == "python" || name == "perl" || isText(firstLine(sys, path))
+}
+
 // startProblem puts a failed exec into words.
-func startProblem(sys job.System, program job.ProbeProgram, err error) link.Problem {
+func startProblem(sys job.System, name, path string, err error) link.Problem {
 	status, why := job.StatusLaunch, err.Error()
 	switch {
 	case errors.Is(err, syscall.ENOENT):
-		status, why = job.StatusNotFound, missingInterpreter(firstLine(sys, program.Path))
+		status, why = job.StatusNotFound, missingInterpreter(firstLine(sys, path))
 	case errors.Is(err, syscall.ENOEXEC):
 		status, why = job.StatusNotExecutable, "it is not a program for this host's architecture; rebuild it there"
 	case errors.Is(err, syscall.EACCES):
@@ -27,7 +52,7 @@ func startProblem(sys job.System, program job.ProbeProgram, err error) link.Prob
 	case errors.Is(err, syscall.EAGAIN):
 		why = "the limit on processes is reached; raise ulimit -u, or start fewer ranks on this host"
 	}
-	return link.Problem{Status: status, Text: fmt.Sprintf("cannot run %q: %s", program.Argv[0], why)}
+	return link.Problem{Status: status, Text: fmt.Sprintf("cannot run %q: %s", name, why)}
 }
 
 // missingInterpreter explains why a file that exists gave "no such file".

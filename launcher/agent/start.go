@@ -58,7 +58,7 @@ func (a *Agent) startWorld(start link.Start) {
 	for place, rank := range l.local {
 		id := job.RankID{World: l.World.ID, Rank: rank}
 		forks.Go(func() error {
-			problem := l.problems[l.World.Ranks[rank].Program]
+			problem := l.problems[l.World.Rank(rank).Program]
 			if err != nil {
 				problem = link.Problem{Status: job.StatusLaunch, Text: err.Error()}
 			}
@@ -81,28 +81,34 @@ func (a *Agent) startWorld(start link.Start) {
 	}
 }
 
+func (a *Agent) openWireup() {
+	a.input = newInput(a.send)
+	a.wireup = wireup.New(wireup.Config{
+		Host: a.host, Facts: a.facts, Env: a.System.Env, Log: a.Log,
+		Send:    func(m *pmi.Up) { a.send(m) },
+		Abort:   func(id job.RankID, code int, text string) { a.send(link.Abort{ID: id, Code: code, Text: text}) },
+		Warn:    func(id job.RankID, text string) { a.send(link.Warning{ID: id, Text: text}) },
+		Waiting: func(world int) { a.send(link.Waiting(world)) },
+		Print: func(id job.RankID, text string) {
+			a.send(link.Output{ID: id, Stream: job.Stderr, Data: []byte(text), Last: true})
+		},
+	})
+}
+
 func (a *Agent) prepare(l *launch) error {
 	if a.wireup == nil {
-		a.input = newInput(a.send)
-		a.wireup = wireup.New(wireup.Config{
-			Host: a.host, Facts: a.facts, Env: a.System.Env, Log: a.Log,
-			Send:    func(m *pmi.Up) { a.send(m) },
-			Abort:   func(id job.RankID, code int, text string) { a.send(link.Abort{ID: id, Code: code, Text: text}) },
-			Warn:    func(id job.RankID, text string) { a.send(link.Warning{ID: id, Text: text}) },
-			Waiting: func(world int) { a.send(link.Waiting(world)) },
-			Print: func(id job.RankID, text string) {
-				a.send(link.Output{ID: id, Stream: job.Stderr, Data: []byte(text), Last: true})
-			},
-		})
-		a.Processes.AdoptOrphans()
-		a.schedulePatrol(firstPatrol)
+		a.openWireup()
+		a.beginWatch()
 	}
 	for _, program := range l.World.Programs {
 		found, problem := resolve(a.System, program, a.inherited(program))
-		found.Env = found.Env.Without(job.Names{"MPISHIM_RANK", "MPISHIM_SIZE", "MPISHIM_LOCAL_RANK", "MPISHIM_LOCAL_SIZE"})
+		found.Env = found.Env.Without(job.Names{"MPISHIM_RANK", "MPISHIM_SIZE", "MPISHIM_LOCAL_RANK", "MPISHIM_LOCAL_SIZE"}).With(a.sweeper.Mark())
+		if problem.Status == 0 && IsWrapper(a.System, found.Path) {
+			a.startMinders()
+		}
 		l.programs, l.problems = append(l.programs, found), append(l.problems, problem)
 	}
-	if !a.killAt.IsZero() {
+	if a.stopping() {
 		return errors.New("the job is ending")
 	}
 	err := process.ReserveFiles((len(a.running)+len(l.local))*filesPerRank + spareFiles)
@@ -122,7 +128,7 @@ func (a *Agent) prepare(l *launch) error {
 func (a *Agent) avoidOtherJobs(world *job.World, local job.IntSet) *job.World {
 	planned := make([]job.IntSet, len(local))
 	for place, rank := range local {
-		planned[place] = world.Ranks[rank].CPUs
+		planned[place] = world.Rank(rank).CPUs
 	}
 	if len(slices.Concat(planned...)) == 0 {
 		return world
@@ -130,34 +136,29 @@ func (a *Agent) avoidOtherJobs(world *job.World, local job.IntSet) *job.World {
 	settled := a.claims.Settle(a.facts.Topology.Usable(), planned, func(taken job.IntSet) []job.IntSet {
 		return a.Shift(a.facts.Topology, planned, taken)
 	})
-	moved := *world
-	moved.Ranks = slices.Clone(world.Ranks)
-	for place, rank := range local {
-		moved.Ranks[rank].CPUs = settled[place]
-	}
-	return &moved
+	return world.Rebound(a.host, settled)
 }
 
 func (a *Agent) startRank(l *launch, id job.RankID, place int) (*process.Process, link.Problem) {
-	rank := l.World.Ranks[id.Rank]
+	rank := l.World.Rank(id.Rank)
 	program := l.programs[rank.Program]
 	env := program.Env
 	if len(rank.Env) > 0 {
 		env = env.With(rank.Env...)
 	}
 	env, socket, err := a.wireup.Attach(id, slices.Concat(env, job.Env{
-		"MPISHIM_RANK=" + strconv.Itoa(id.Rank), "MPISHIM_SIZE=" + strconv.Itoa(len(l.World.Ranks)),
+		"MPISHIM_RANK=" + strconv.Itoa(id.Rank), "MPISHIM_SIZE=" + strconv.Itoa(l.World.Size()),
 		"MPISHIM_LOCAL_RANK=" + strconv.Itoa(place), "MPISHIM_LOCAL_SIZE=" + strconv.Itoa(len(l.local)),
 	}))
 	if err != nil {
-		return nil, startProblem(a.System, program, err)
+		return nil, startProblem(a.System, program.Argv[0], program.Path, err)
 	}
 	if socket != nil {
 		defer func() { _ = socket.Close() }()
 	}
 	streams, err := openStreams(l, id)
 	if err != nil {
-		return nil, startProblem(a.System, program, err)
+		return nil, startProblem(a.System, program.Argv[0], program.Path, err)
 	}
 	spec := process.Spec{
 		Path: program.Path, Argv: program.Argv, Env: env, Dir: program.Dir,
@@ -166,13 +167,14 @@ func (a *Agent) startRank(l *launch, id job.RankID, place int) (*process.Process
 	if socket != nil {
 		spec.Files = slices.Concat(spec.Files, l.inherited, []uintptr{socket.Fd()})
 	}
-	child, err := a.Processes.Start(spec)
-	if errors.Is(err, syscall.ENOEXEC) && isText(firstLine(a.System, program.Path)) {
-		child, err = a.Processes.Start(spec.ThroughShell())
-	}
-	streams.handOver(err == nil)
-	if err != nil {
-		return nil, startProblem(a.System, program, err)
+	a.sweeper.Note(streams.theirs[syscall.Stdout], streams.theirs[syscall.Stderr])
+	var child *process.Process
+	problem := Execute(a.System, spec, func(spec process.Spec) (err error) {
+		child, err = a.Processes.Start(spec)
+		return err
+	})
+	if streams.handOver(problem.Status == 0); problem.Status != 0 {
+		return nil, problem
 	}
 	a.Log.Note("started a rank", "world", id.World, "rank", id.Rank, "pid", child.PID)
 	if l.Report {

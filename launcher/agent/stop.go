@@ -1,26 +1,21 @@
 package agent
 
 import (
-	"maps"
-	"slices"
+	"cmp"
 	"syscall"
 	"time"
 
 	"mpishim/job"
 	"mpishim/launcher/link"
 	"mpishim/launcher/process"
+	"mpishim/launcher/signals"
 )
 
 const (
 	// killWait is how long a process may outlive SIGKILL, stuck in a driver, before we go on without it.
 	killWait = 5 * time.Second
-	// echoWindow is the time within which one signal may arrive both from the scheduler and from the launcher.
-	echoWindow = time.Second
-	echoDelay  = 200 * time.Millisecond
-	// Patrols for new process groups grow rarer, so that they do not disturb a long computation.
-	firstPatrol  = 50 * time.Millisecond
-	rarestPatrol = 5 * time.Minute
-	strayPoll    = 2 * time.Millisecond
+	// shortGrace bounds the grace of a job that has lost its launcher or a host.
+	shortGrace = 2 * time.Second
 )
 
 // Events of the agent's own.
@@ -30,46 +25,77 @@ type (
 		status process.Status
 		usage  job.Usage
 	}
-	// patrol holds the pause that led up to it.
-	patrol     time.Duration
+	// due is a signal that the ranks are to get now.
+	due        syscall.Signal
+	abandoned  struct{}
 	graceOver  struct{}
 	unkillable struct{}
-	signalNote struct {
-		signal syscall.Signal
-		// direct says that the agent got the signal itself, and not from the launcher.
-		direct bool
-		at     time.Time
-	}
 )
 
-// Signal passes on a signal that the agent's own process got.
-func (a *Agent) Signal(signal syscall.Signal) { a.inbox.Put(signalNote{signal: signal, direct: true}) }
+// stopState is how far the ranks have been driven towards their end.
+type stopState struct {
+	// toldAt is when they were told to stop, and killAt when their grace ends. Both are zero until then.
+	toldAt, killAt    time.Time
+	killed, suspended bool
+	// warned holds the process groups that have had a signal to end.
+	warned map[int]bool
+}
 
-// relay passes on a signal from the launcher. Where the scheduler may be sending it to the ranks
-// at this very moment, its copy is given the time to show.
-func (a *Agent) relay(signal syscall.Signal) {
-	if note := (signalNote{signal: signal}); a.setup.SignalsReachRanks && a.remote {
-		time.AfterFunc(echoDelay, func() { a.inbox.Put(note) })
-	} else {
-		a.passSignal(note)
+func (a *Agent) stopping() bool { return !a.halt.toldAt.IsZero() }
+
+// handleEnding takes the events that still matter when the ranks are gone and their leftovers are not.
+func (a *Agent) handleEnding(event any) {
+	switch event := event.(type) {
+	case reaped:
+		a.noteExit(event)
+	case link.Signal:
+		a.courier.Pass(syscall.Signal(event), signals.FromLauncher)
+	case due:
+		a.signalRanks(syscall.Signal(event))
+	case link.Suspend:
+		a.suspend(bool(event))
+	case link.Stop:
+		a.stop(event)
+	case abandoned:
+		a.abandon()
+	case graceOver:
+		if !a.graceLeft() {
+			a.kill()
+		}
+	case unkillable:
+		a.giveUp()
 	}
 }
 
-func (a *Agent) passSignal(note signalNote) {
-	note.at = time.Now()
-	if last := a.lastSignal; last.signal == note.signal && last.direct != note.direct && note.at.Sub(last.at) < echoWindow {
-		a.lastSignal = signalNote{}
-		return
+// Signal passes on a signal that the agent's own process got.
+func (a *Agent) Signal(signal syscall.Signal) {
+	from := signals.FromOutside
+	if a.setup.SignalsReachRanks && !a.courier.Watching() {
+		from = signals.FromScheduler // the likeliest, in a job too young for a witness
 	}
-	a.lastSignal = note
-	if !note.direct || !a.setup.SignalsReachRanks {
-		a.signalRanks(note.signal)
-	}
+	a.courier.Pass(signal, from)
 }
 
 func (a *Agent) signalRanks(signal syscall.Signal) {
+	_, meaning := signals.MeaningOf(signal)
 	for _, child := range a.running {
 		child.Signal(signal)
+		if meaning == signals.End {
+			a.halt.warned[child.PID] = true
+		}
+	}
+}
+
+// suspend also reaches the programs that have left their rank's group.
+func (a *Agent) suspend(on bool) {
+	signal := syscall.SIGCONT
+	if a.halt.suspended = on; on {
+		signal = syscall.SIGSTOP
+	}
+	a.signalRanks(signal)
+	process.SignalAll(a.Processes.Strays(), signal)
+	for _, child := range a.running {
+		process.SignalAll(child.Descendants(), signal)
 	}
 }
 
@@ -79,7 +105,7 @@ func (a *Agent) noteExit(exit reaped) {
 		return // given up on
 	}
 	delete(a.running, exit.id)
-	a.send(link.Exit{ID: exit.id, Status: exit.status, Usage: exit.usage, Stage: a.wireup.Exited(exit.id)})
+	a.sendExit(exit)
 	if child.GroupEmpty() {
 		child.Release()
 	} else {
@@ -87,53 +113,84 @@ func (a *Agent) noteExit(exit reaped) {
 	}
 }
 
-func (a *Agent) schedulePatrol(pause time.Duration) {
-	time.AfterFunc(pause, func() { a.inbox.Put(patrol(pause)) })
-}
-
-func (a *Agent) patrol(last patrol) {
-	a.escapees.Tie(slices.AppendSeq(slices.Clone(a.groups), maps.Values(a.running)), a.Processes.Strays())
-	a.lookForMPI()
-	a.schedulePatrol(min(time.Duration(last)*5/4, rarestPatrol))
-}
-
-// lookForMPI finds the library behind a script, which no survey can. One rank stands for all.
-func (a *Agent) lookForMPI() {
-	if a.loadedMPI != "" || job.AnyContact(a.wireup.Progress()) {
-		return
+func (a *Agent) sendExit(exit reaped) {
+	report := link.Exit{ID: exit.id, Status: exit.status, Usage: exit.usage, Stage: a.wireup.Exited(exit.id)}
+	if !a.stopping() {
+		report.Memory = a.memory.Judge(exit.status)
 	}
-	for _, child := range a.running {
-		if _, a.loadedMPI = process.Program(child.PID); a.loadedMPI != "" {
-			a.Log.Note("a rank has loaded an MPI", "library", a.loadedMPI)
-		}
-		return
-	}
+	a.send(report)
 }
 
+// stop may come again with another signal, which the ranks then get too. The first one's grace holds.
 func (a *Agent) stop(stop link.Stop) {
 	signal, grace := syscall.Signal(stop), a.setup.Timing.Grace
-	if stop == link.StopAfterTerm {
-		signal, grace = syscall.SIGTERM, a.setup.Timing.TermGrace
-	}
-	if signal == syscall.SIGKILL {
+	switch {
+	case signal == syscall.SIGKILL:
 		a.kill()
 		return
+	case stop == link.StopSoon:
+		a.stopSoon()
+		return
+	case stop == link.StopAfterTerm:
+		a.courier.Pass(syscall.SIGTERM, signals.FromLauncher)
+		grace = a.setup.Timing.TermGrace + a.courier.Echo
+	case signal == syscall.SIGTERM:
+		a.courier.PassNow(signal, signals.FromLauncher)
+	default:
+		a.courier.Pass(signal, signals.FromLauncher)
+		grace += a.courier.Echo
 	}
-	if !a.killAt.IsZero() {
+	if a.stopping() {
 		return
 	}
-	a.killAt = time.Now().Add(grace)
-	if stop == link.StopAfterTerm {
-		a.relay(signal)
+	a.startGrace(grace)
+	// A stopped rank cannot act on its signal.
+	if a.halt.suspended {
+		a.suspend(false)
 	} else {
-		a.passSignal(signalNote{signal: signal})
+		a.signalRanks(syscall.SIGCONT)
 	}
-	a.signalRanks(syscall.SIGCONT) // a stopped rank cannot act on the first
+}
+
+func (a *Agent) abandon() {
+	if a.ending = true; a.sweeper == nil { // no rank was started
+		return
+	}
+	a.stopSoon()
+}
+
+func (a *Agent) stopSoon() {
+	a.stop(link.StopAfterTerm)
+	if time.Until(a.halt.killAt) > shortGrace {
+		a.startGrace(shortGrace)
+	}
+}
+
+func (a *Agent) startGrace(grace time.Duration) {
+	now := time.Now()
+	a.halt.toldAt, a.halt.killAt = cmp.Or(a.halt.toldAt, now), now.Add(grace)
 	time.AfterFunc(grace, func() { a.inbox.Put(graceOver{}) })
 }
 
+// graceLeft draws the grace out when the scheduler is ending the job. The ranks then count on its time
+// for a checkpoint, whatever else happens: Slurm kills the launcher as soon as the job's script has died.
+func (a *Agent) graceLeft() bool {
+	if time.Now().Before(a.halt.killAt) {
+		return true
+	}
+	left := a.setup.Timing.TermGrace - time.Since(a.halt.toldAt)
+	if left <= 0 || !a.courier.SchedulerSent(syscall.SIGTERM) {
+		return false
+	}
+	a.startGrace(left)
+	return true
+}
+
 func (a *Agent) kill() {
-	a.killAt = time.Now()
+	if a.halt.killed {
+		return
+	}
+	a.halt.toldAt, a.halt.killed = cmp.Or(a.halt.toldAt, time.Now()), true
 	for _, child := range a.running {
 		child.Release()
 	}
@@ -143,72 +200,5 @@ func (a *Agent) kill() {
 func (a *Agent) giveUp() {
 	for id := range a.running {
 		a.noteExit(reaped{id: id, status: process.Status{Signal: syscall.SIGKILL}})
-	}
-}
-
-// cleanUp runs when every rank of the job has exited.
-func (a *Agent) cleanUp() {
-	done := link.Done{LoadedMPI: a.loadedMPI}
-	if a.wireup != nil {
-		done.Ended = a.endStrays()
-		a.input.close()
-		a.output.drain()
-		done.Progress = a.wireup.Progress()
-		a.wireup.Close()
-	}
-	a.claims.Release()
-	a.send(done)
-}
-
-// endStrays ends what the ranks left running, and names those of them that still held the job's output.
-func (a *Agent) endStrays() (writers []string) {
-	strays := a.Processes.Strays()
-	if len(strays) > 0 && a.killAt.IsZero() {
-		// A child that holds the output, such as the tee of "app > >(tee log)", may be about to finish.
-		strays = a.awaitStrays(time.Now().Add(a.setup.Timing.Grace), a.output.held)
-		if a.output.held() {
-			for _, pid := range strays {
-				writers = append(writers, process.Name(pid))
-			}
-		}
-		a.killAt = time.Now().Add(a.setup.Timing.Grace)
-		process.SignalAll(strays, syscall.SIGTERM)
-	} else {
-		// The members of a rank's own group had the signal with it.
-		process.SignalAll(slices.DeleteFunc(slices.Clone(strays), a.inRankGroup), syscall.SIGTERM)
-	}
-	if len(strays) > 0 {
-		a.awaitStrays(a.killAt, func() bool { return true })
-	}
-	for _, child := range a.groups {
-		child.Release()
-	}
-	a.escapees.Release()
-	if len(strays) > 0 {
-		a.awaitStrays(time.Now().Add(killWait), func() bool {
-			process.SignalAll(a.Processes.Strays(), syscall.SIGKILL)
-			return true
-		})
-	}
-	return slices.Compact(slices.Sorted(slices.Values(writers)))
-}
-
-func (a *Agent) inRankGroup(pid int) bool {
-	group, _ := syscall.Getpgid(pid)
-	return slices.ContainsFunc(a.groups, func(child *process.Process) bool { return child.PID == group })
-}
-
-// awaitStrays polls until there are none, the deadline passes, or goOn says no. A Stop by SIGKILL,
-// which a second Ctrl-C brings, ends the grace early.
-func (a *Agent) awaitStrays(deadline time.Time, goOn func() bool) []int {
-	for pause := strayPoll; ; pause = min(2*pause, 50*time.Millisecond) {
-		strays := a.Processes.Strays()
-		if len(strays) == 0 || time.Now().After(deadline) || !goOn() {
-			return strays
-		}
-		if event, _ := a.inbox.Take(); event == link.Stop(syscall.SIGKILL) {
-			process.SignalAll(strays, syscall.SIGKILL)
-		}
-		time.Sleep(pause)
 	}
 }

@@ -17,7 +17,7 @@ func (a *Agent) noteEvent(event any) {
 	case link.Suspend:
 		a.Log.Note("told to suspend or resume", "suspend", bool(event))
 	case link.Stop:
-		a.Log.Note("told to end the ranks", "signal", max(int(event), -int(event)))
+		a.Log.Note("told to end the ranks", "how", int(event))
 	case link.End:
 		a.Log.Note("cleaning up")
 	}

@@ -58,6 +58,8 @@ type Brief struct {
 	LinePause time.Duration
 	// SignalsRanks says that whoever signals a keeper signals its rank too.
 	SignalsRanks bool
+	// Echo is as in link.Timing.
+	Echo time.Duration
 	// Alone says that no launcher of ours reads reports, so that Timeout and Grace are the keeper's to hold.
 	Alone          bool
 	Timeout, Grace time.Duration

@@ -10,16 +10,15 @@ import (
 	"golang.org/x/sys/unix"
 
 	"mpishim/job"
+	"mpishim/launcher/agent"
 	"mpishim/launcher/process"
 	"mpishim/launcher/signals"
 )
 
-const parentPoll = time.Second
-
 // Keep runs the rank and returns its status, as a shell would give it.
 func (k *Keeper) Keep(table *process.Table) int {
 	received := signals.Watch(true)
-	k.parent = os.Getppid()
+	k.daemon = findDaemon()
 	status, err := k.keep(table, received)
 	if err == nil {
 		return status
@@ -47,20 +46,19 @@ func (k *Keeper) keep(table *process.Table, received <-chan os.Signal) (int, err
 		return 0, err
 	}
 	if k.Brief.Alone && k.Brief.Timeout == 0 && !ShapesOutput(k.Brief.Output) {
-		return 0, become(spec)
+		return 0, faultOf(agent.Execute(k.Sys, spec, become))
 	}
 	output, err := k.openOutput()
 	if err != nil {
 		return 0, err
 	}
 	spec.Files = append([]uintptr{0}, output.childEnds()...)
-	table.AdoptOrphans()
-	rank, err := table.Start(spec)
-	if errors.Is(err, syscall.ENOEXEC) {
-		rank, err = table.Start(spec.ThroughShell())
-	}
+	sweeper := table.NewSweeper()
+	defer sweeper.Dismiss()
+	defer k.courier.Close()
+	rank, err := k.start(table, sweeper, spec)
 	if err != nil {
-		return 0, job.Faultf(job.StatusNotExecutable, "%s: %w", spec.Path, err)
+		return 0, err
 	}
 	output.start(rank.PID)
 	if step := k.Sys.Env.Get("SLURM_STEP_ID"); k.rank == 0 && step != "" {
@@ -69,23 +67,36 @@ func (k *Keeper) keep(table *process.Table, received <-chan os.Signal) (int, err
 	status := k.watch(rank, received)
 	rank.Release()
 	sweep(table, 0)
-	if err := output.finish(); err != nil && status == 0 {
+	if err := output.finish(); err != nil && (status == 0 || status == job.StatusSignal+int(syscall.SIGPIPE)) {
 		say(fmt.Sprintf("%s: cannot write the output of rank %d: %v\n", k.Name, k.rank, err))
 		return job.StatusLaunch, nil
 	}
 	return status, nil
 }
 
+// start does without a sweeper or a witness that cannot be had: the rank matters more.
+func (k *Keeper) start(table *process.Table, sweeper *process.Sweeper, spec process.Spec) (rank *process.Process, err error) {
+	table.AdoptOrphans()
+	if agent.IsWrapper(k.Sys, spec.Path) {
+		spec.Env = spec.Env.With(sweeper.Mark())
+		_ = sweeper.Start(nil)
+	}
+	k.memory = process.WatchMemory()
+	k.courier.Echo, k.courier.Deliver = k.Brief.Echo, func(signal syscall.Signal) { rank.Signal(signal) }
+	_ = k.courier.Watch(table)
+	problem := agent.Execute(k.Sys, spec, func(spec process.Spec) (err error) {
+		rank, err = table.Start(spec)
+		return err
+	})
+	return rank, faultOf(problem)
+}
+
 // become replaces this process with the rank, where nothing is left for a keeper to do.
 func become(spec process.Spec) error {
-	err := os.Chdir(spec.Dir)
-	if err == nil {
-		err = syscall.Exec(spec.Path, spec.Argv, spec.Env)
+	if err := os.Chdir(spec.Dir); err != nil {
+		return err
 	}
-	if errors.Is(err, syscall.ENOEXEC) {
-		return become(spec.ThroughShell())
-	}
-	return job.Faultf(job.StatusNotExecutable, "%s: %w", spec.Path, err)
+	return syscall.Exec(spec.Path, spec.Argv, spec.Env)
 }
 
 // chooseInput gives end-of-file to a rank that is not to read: Hydra would leave it waiting, and srun
@@ -108,21 +119,18 @@ func (k *Keeper) watch(rank *process.Process, received <-chan os.Signal) int {
 		timeout = time.After(k.Brief.Timeout)
 	}
 	told, late := false, false
-	// Polled, since a parent-death signal comes also when the parent's forking thread ends.
-	orphaned := time.NewTicker(parentPoll)
+	orphaned := time.NewTicker(daemonPoll)
 	defer orphaned.Stop()
 	for {
 		select {
 		case <-orphaned.C:
-			if os.Getppid() != k.parent {
+			if k.daemon.gone() {
 				rank.Signal(syscall.SIGKILL) // Open MPI's daemon may die and leave its ranks
 			}
 		case signal := <-received:
 			number, meaning := signals.MeaningOf(signal)
 			told = told || meaning == signals.End
-			if meaning != signals.Ignore && !k.Brief.SignalsRanks {
-				rank.Signal(number)
-			}
+			k.pass(rank, number, meaning)
 		case <-timeout:
 			late, kill = true, time.After(k.Brief.Grace)
 			rank.Signal(syscall.SIGTERM)
@@ -140,7 +148,20 @@ func (k *Keeper) watch(rank *process.Process, received <-chan os.Signal) int {
 	}
 }
 
+func (k *Keeper) pass(rank *process.Process, signal syscall.Signal, meaning signals.Meaning) {
+	switch {
+	case meaning == signals.Ignore, k.Brief.SignalsRanks:
+	case meaning == signals.Suspend, meaning == signals.Resume:
+		rank.Signal(signal)
+	default:
+		k.courier.Pass(signal, signals.FromOutside)
+	}
+}
+
 func (k *Keeper) reportEnd(status process.Status, told bool) {
+	if kill := k.memory.Judge(status); kill != job.NoMemoryKill && !told {
+		k.report(report{Kind: reportMemory, Code: int(kill)})
+	}
 	switch {
 	case told:
 		k.report(report{Kind: reportEnded, Code: status.Shell()})

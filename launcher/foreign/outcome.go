@@ -10,8 +10,11 @@ import (
 
 // note records a report, and tells whether it is of a failure.
 func (r *run) note(found report) bool {
-	failure := job.Failure{Rank: job.RankID{Rank: found.Rank}, Host: found.Host, Code: found.Code, Text: found.Text}
+	failure := job.Failure{Rank: job.RankID{Rank: found.Rank}, Host: found.Host, Code: found.Code, Text: found.Text, Memory: r.memory[found.Rank]}
 	switch found.Kind {
+	case reportMemory:
+		r.memory[found.Rank] = job.MemoryKill(found.Code)
+		return false
 	case reportStep:
 		r.step = found.Text
 		return false

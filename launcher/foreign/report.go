@@ -21,6 +21,7 @@ const (
 	reportSignal reportKind = "signal" // the signal Code ended it
 	reportEnded  reportKind = "ended"  // it was told to end, and its status is Code
 	reportStart  reportKind = "start"  // it could not be started, for the reason Text
+	reportMemory reportKind = "memory" // Code is the job.MemoryKill of the failure that is reported next
 	reportStep   reportKind = "step"   // Text is the id of the Slurm step
 
 	reportMark   = "\x1empishim "

@@ -2,7 +2,6 @@ package foreign
 
 import (
 	"fmt"
-	"io"
 	"os"
 	"syscall"
 	"time"
@@ -25,6 +24,8 @@ type Job struct {
 	Output   job.Output
 	// Timeout, unless 0, bounds the run. Grace is how long ranks get between the first signal and SIGKILL.
 	Timeout, Grace time.Duration
+	// TermGrace, if longer, replaces Grace after a SIGTERM from outside.
+	TermGrace time.Duration
 	// RunOn keeps the job going after a rank has failed, if the foreign launcher does.
 	RunOn bool
 	// SignalStep, when set, spells the command that signals the ranks of a Slurm step: srun itself answers
@@ -38,24 +39,36 @@ type run struct {
 	launcher *process.Process
 	outcome  job.Outcome
 	step     string
+	memory   map[int]job.MemoryKill
 	// ending is set once we have told the job to end. Each firing of next takes one harsher step.
-	ending bool
-	next   <-chan time.Time
-	steps  []syscall.Signal
+	ending   bool
+	endingAt time.Time
+	next     <-chan time.Time
+	steps    []syscall.Signal
 }
 
 // Run runs the foreign launcher to its end.
 func (j Job) Run(table *process.Table) (job.Outcome, error) {
-	if err := j.emptyOutputFiles(); err != nil {
+	if err := emptyFiles(j.Output, j.World); err != nil {
 		return job.Outcome{}, err
 	}
-	r := &run{Job: j, table: table, outcome: job.Outcome{Worlds: []*job.World{j.World}, Statuses: make([]int, len(j.World.Ranks))}}
+	r := &run{
+		Job: j, table: table, memory: map[int]job.MemoryKill{},
+		outcome: job.Outcome{Worlds: []*job.World{j.World}, Statuses: make([]int, len(j.World.Ranks))},
+	}
 	received := signals.Watch(true)
 	output, err := newRelay()
 	if err != nil {
 		return job.Outcome{}, err
 	}
 	table.AdoptOrphans()
+	if j.SignalStep == nil {
+		// If we are killed, Hydra passes its SIGTERM on and then waits for good for ranks that ignore it.
+		sweeper := table.NewSweeper()
+		defer sweeper.Dismiss()
+		sweeper.Patience, r.Handover.Env = ownCleanup, r.Handover.Env.With(sweeper.Mark())
+		_ = sweeper.Start(nil) // the job can do without
+	}
 	err = r.start(output.childEnds())
 	output.start()
 	if err == nil {
@@ -96,13 +109,6 @@ func (r *run) drain(received <-chan os.Signal, output *relay) {
 			return
 		}
 	}
-}
-
-// emptyOutputFiles lets keepers append, since several ranks may share a file.
-func (j Job) emptyOutputFiles() error {
-	writer := streams.NewWriter(streams.Config{Options: job.Output{Files: j.Output.Files}, Stdout: io.Discard, Stderr: io.Discard})
-	defer func() { <-writer.Close() }()
-	return writer.AddWorld(j.World)
 }
 
 func (r *run) start(output []uintptr) (err error) {
@@ -148,16 +154,16 @@ func (r *run) attend(received <-chan os.Signal, output *relay) {
 			r.obey(signal)
 		case failure := <-output.failures:
 			r.fail(failure)
-			r.end(syscall.SIGTERM)
+			r.end(syscall.SIGTERM, r.Grace)
 		case found := <-output.reports:
 			if r.note(found) && failed == nil && (!r.RunOn || found.Kind == reportStart) {
 				failed = time.After(ownCleanup)
 			}
 		case <-failed:
-			r.end(syscall.SIGTERM)
+			r.end(syscall.SIGTERM, r.Grace)
 		case <-timeout:
 			r.fail(job.Failure{Kind: job.FailedTimeout, Text: r.Timeout.String()})
-			r.end(syscall.SIGTERM)
+			r.end(syscall.SIGTERM, r.Grace)
 		case <-r.next:
 			r.escalate()
 		case <-r.launcher.Done():
@@ -169,11 +175,15 @@ func (r *run) attend(received <-chan os.Signal, output *relay) {
 func (r *run) obey(signal os.Signal) {
 	switch number, meaning := signals.MeaningOf(signal); meaning {
 	case signals.End:
-		if r.ending && number == syscall.SIGINT {
+		if r.ending && number == syscall.SIGINT && time.Since(r.endingAt) > signals.SecondPress {
 			r.escalate()
 		}
 		r.fail(job.Failure{Kind: job.FailedInterrupt, Code: int(number)})
-		r.end(number)
+		if number == syscall.SIGTERM {
+			r.end(number, max(r.Grace, r.TermGrace))
+		} else {
+			r.end(number, r.Grace)
+		}
 	case signals.Suspend:
 		r.signalRanks(number)
 		_ = syscall.Kill(os.Getpid(), syscall.SIGSTOP)
@@ -201,14 +211,14 @@ func (r *run) signalLauncher(number syscall.Signal) {
 	}
 }
 
-func (r *run) end(number syscall.Signal) {
+func (r *run) end(number syscall.Signal, grace time.Duration) {
 	if r.ending {
 		return
 	}
-	if number == syscall.SIGHUP || number == syscall.SIGQUIT || r.SignalStep != nil && r.step == "" {
-		number = syscall.SIGTERM // launchers die of the first two, and srun takes one SIGINT for a question
+	if r.step == "" && r.SignalStep != nil || r.SignalStep == nil && number != syscall.SIGINT {
+		number = syscall.SIGTERM // launchers die of SIGHUP and SIGQUIT, and srun takes one SIGINT for a question
 	}
-	r.ending, r.next = true, time.After(r.Grace)
+	r.ending, r.endingAt, r.next = true, time.Now(), time.After(grace)
 	if r.steps = []syscall.Signal{syscall.SIGKILL}; r.SignalStep != nil {
 		r.steps = []syscall.Signal{syscall.SIGTERM, syscall.SIGKILL}
 	}

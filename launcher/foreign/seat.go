@@ -3,14 +3,16 @@ package foreign
 import (
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"slices"
 	"strconv"
 	"strings"
 
 	"mpishim/job"
+	"mpishim/launcher/agent"
+	"mpishim/launcher/link"
 	"mpishim/launcher/process"
+	"mpishim/launcher/signals"
 )
 
 // A Keeper looks after one rank.
@@ -26,8 +28,11 @@ type Keeper struct {
 	// BindingReport spells the line of --report-bindings.
 	BindingReport func(rank int, topology job.Topology, cpus job.IntSet) string
 
-	parent, rank int
-	seat         Seat
+	daemon  daemon
+	rank    int
+	seat    Seat
+	memory  process.MemoryWatch
+	courier signals.Courier
 }
 
 func (k *Keeper) takeSeat() error {
@@ -58,19 +63,19 @@ func (k *Keeper) describe() (process.Spec, error) {
 	if len(spec.Argv) == 0 {
 		return spec, errors.New("no program was given")
 	}
-	if info, err := k.Sys.Stat(spec.Dir); err != nil || !info.IsDir() {
-		return spec, fmt.Errorf("the working directory %s does not exist there", spec.Dir)
+	found, problem := agent.Resolve(k.Sys, job.Program{Argv: spec.Argv, Dir: program.Dir, Path: program.Path}, spec.Env)
+	if problem.Status != 0 {
+		return spec, faultOf(problem)
 	}
-	there := job.System{Env: spec.Env, Dir: spec.Dir, FS: k.Sys.FS}
-	var err error
-	spec.Path, err = there.LookIn(spec.Argv[0], slices.Concat(program.Path, strings.Split(spec.Env.Get("PATH"), ":"), []string{"."}))
-	switch {
-	case errors.Is(err, fs.ErrPermission):
-		return spec, job.Faultf(job.StatusNotExecutable, "%s is not executable", spec.Argv[0])
-	case err != nil:
-		return spec, job.Faultf(job.StatusNotFound, "%s was not found", spec.Argv[0])
-	}
+	spec.Path = found.Path
 	return spec, k.bind(&spec)
+}
+
+func faultOf(problem link.Problem) error {
+	if problem.Status == 0 {
+		return nil
+	}
+	return job.Faultf(problem.Status, "%s", problem.Text)
 }
 
 func (k *Keeper) rankEnv(program Program) job.Env {
@@ -84,7 +89,7 @@ func (k *Keeper) hostEnv() job.Env {
 	if len(k.Brief.FromDaemon) == 0 {
 		return k.Sys.Env
 	}
-	text, err := os.ReadFile("/proc/" + strconv.Itoa(k.parent) + "/environ")
+	text, err := os.ReadFile("/proc/" + strconv.Itoa(k.daemon.pid) + "/environ")
 	if err != nil {
 		return k.Sys.Env
 	}

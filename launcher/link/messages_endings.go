@@ -70,6 +70,10 @@ type Stop syscall.Signal
 // StopAfterTerm is the Stop for a SIGTERM from outside, with the longer grace.
 const StopAfterTerm = -Stop(syscall.SIGTERM)
 
+// StopSoon is the Stop for a job that has lost a host, and so cannot write a checkpoint: SIGTERM, with
+// a short grace even if a long one has begun.
+const StopSoon = -Stop(syscall.SIGKILL)
+
 // End asks an agent to clean up.
 type End bool
 

@@ -93,13 +93,22 @@ func scanForChildren(parent int) []int {
 	var children []int
 	folders, _ := filepath.Glob("/proc/[0-9]*")
 	for _, folder := range folders {
-		stat, _ := os.ReadFile(folder + "/stat")
-		// The name may hold spaces and brackets. After it come the state and the parent.
-		fields := bytes.Fields(stat[bytes.LastIndexByte(stat, ')')+1:])
-		if len(fields) > 1 && string(fields[1]) == strconv.Itoa(parent) {
-			pid, _ := strconv.Atoi(filepath.Base(folder))
+		pid, _ := strconv.Atoi(filepath.Base(folder))
+		if _, its := StateOf(pid); its == parent {
 			children = append(children, pid)
 		}
 	}
 	return children
+}
+
+// StateOf returns a process's state, as ps shows it, and its parent. One that is gone has the parent -1.
+func StateOf(pid int) (state byte, parent int) {
+	stat, _ := os.ReadFile(procFile(pid, "stat"))
+	// The name before them may hold spaces and brackets.
+	fields := bytes.Fields(stat[bytes.LastIndexByte(stat, ')')+1:])
+	if len(fields) < 2 {
+		return 0, -1
+	}
+	parent, _ = strconv.Atoi(string(fields[1]))
+	return fields[0][0], parent
 }

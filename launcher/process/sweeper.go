@@ -26,7 +26,7 @@ const (
 
 	notesDescriptor = 3
 	// sweeperScript names neither us nor our file, so that "pkill -9 -f mpirun" spares it.
-	sweeperScript = "trap '' HUP INT QUIT TERM USR1 USR2 ALRM; read _; exec /proc/self/fd/4 " + SweepFlag
+	sweeperScript = "trap '' HUP INT QUIT TERM USR1 USR2 ALRM; read _; sleep $1; exec /proc/self/fd/4 " + SweepFlag
 	// A dying process hands its children on only when its memory is freed, so Sweep looks again and again.
 	firstSweepPause, lastSweepPause = 5 * time.Millisecond, 640 * time.Millisecond
 	longestSweep                    = time.Minute
@@ -36,6 +36,9 @@ const (
 // groups of their own, as timeout and setsid make. It is a shell that waits for a pipe of ours to
 // close, and then becomes this binary and calls Sweep.
 type Sweeper struct {
+	// Patience is the time that they get to end by themselves, in whole seconds.
+	Patience time.Duration
+
 	table *Table
 	mark  string
 
@@ -109,7 +112,7 @@ func (s *Sweeper) Start(env job.Env) error {
 	const closed = ^uintptr(0)
 	s.lifeline = pipe.Ours
 	s.shell, err = s.table.Start(Spec{
-		Path: "/bin/sh", Argv: []string{"sh", "-c", sweeperScript}, Env: env, Dir: "/",
+		Path: "/bin/sh", Argv: []string{"sh", "-c", sweeperScript, "sh", strconv.Itoa(int(s.Patience.Seconds()))}, Env: env, Dir: "/",
 		Files: []uintptr{pipe.Theirs, closed, closed, uintptr(notes), uintptr(self)}, outlives: true,
 	})
 	return errors.Join(err, s.flush())

@@ -6,7 +6,11 @@ import (
 	"os/signal"
 	"sync"
 	"syscall"
+	"time"
 )
+
+// SecondPress tells another Ctrl-C from the copy that a wrapper such as timeout passes on.
+const SecondPress = 200 * time.Millisecond
 
 // A Meaning is what a signal asks of a job.
 type Meaning int
