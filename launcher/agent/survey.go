@@ -90,7 +90,7 @@ func notRunnable(sys job.System, name string, cause error) link.Problem {
 	_, unseen := sys.Stat(name)
 	switch {
 	case errors.Is(cause, syscall.EACCES), errors.Is(unseen, fs.ErrPermission) && strings.Contains(name, "/"):
-		return startProblem(sys, job.ProbeProgram{Argv: []string{name}}, syscall.EACCES)
+		return startProblem(sys, name, name, syscall.EACCES)
 	case errors.Is(cause, fs.ErrPermission):
 		if info, err := sys.Stat(name); err == nil && info.IsDir() {
 			return link.Problem{Status: job.StatusNotExecutable, Text: fmt.Sprintf("cannot run %q: it is a folder; name the program inside it", name)}
