@@ -4,6 +4,7 @@ import (
 	"errors"
 	"net"
 	"os"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -71,15 +72,17 @@ func (s *Server) startPolling() (err error) {
 	return err
 }
 
-// serveReady gives each connection one turn, so that a client that never stops holds up nobody.
-func (s *Server) serveReady(events []unix.EpollEvent) (goOn bool) {
+// serveReady reads once from each connection, so that a client that never stops holds up nobody.
+func (s *Server) serveReady(events []unix.EpollEvent) (patience time.Duration, goOn bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, event := range events {
 		if c := s.conns[int(event.Fd)]; c != nil {
 			c.flush()
-			c.read()
+			if c.answered = false; c.read() && !c.ended {
+				s.turns.noteRequest(c, c.answered)
+			}
 		}
 	}
-	return !s.closed
+	return s.turns.advance(len(events) == 0), !s.closed
 }

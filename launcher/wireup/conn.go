@@ -35,9 +35,11 @@ type conn struct {
 	// partial is the start of a request.
 	partial []byte
 	// backlog holds the replies that the socket would not take, and unread their size.
-	backlog         [][]byte
-	unread          int
-	enrolled, ended bool
+	backlog [][]byte
+	unread  int
+	// streak counts the requests in a row that were answered at once.
+	streak                    int
+	answered, enrolled, ended bool
 }
 
 // read serves what has arrived, without waiting, and reports whether there may be more.
@@ -157,7 +159,7 @@ func (c *conn) Write(reply []byte) {
 	if c.ended {
 		return
 	}
-	if len(c.backlog) == 0 {
+	if c.answered = true; len(c.backlog) == 0 {
 		if reply = c.send(reply); len(reply) == 0 {
 			return
 		}
@@ -202,6 +204,7 @@ func (c *conn) hangUp() {
 	}
 	c.ended, c.partial, c.backlog = true, nil, nil
 	delete(c.server.conns, c.socket)
+	c.server.turns.leave(c)
 	if rank := c.rank(); c.enrolled {
 		c.server.connsOf[rank] = slices.DeleteFunc(slices.Clone(c.server.connsOf[rank]), func(other *conn) bool { return other == c })
 	}

@@ -3,6 +3,7 @@ package wireup
 import (
 	"encoding/binary"
 	"errors"
+	"time"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -37,12 +38,12 @@ func (p *poller) control(operation, descriptor int, events uint32) error {
 	return unix.EpollCtl(p.set, operation, descriptor, &unix.EpollEvent{Events: events, Fd: int32(descriptor)}) //nolint:gosec // a C int
 }
 
-// run hands what is ready to serve, until that returns false.
-func (p *poller) run(serve func([]unix.EpollEvent) bool) {
+// run hands what is ready to serve, which says how long to wait for more and whether to go on.
+func (p *poller) run(serve func([]unix.EpollEvent) (time.Duration, bool)) {
 	events := make([]unix.EpollEvent, maxEvents)
-	for {
-		if count, err := unix.EpollWait(p.set, events, -1); err == nil && !serve(events[:count]) {
-			return
+	for patience, goOn := -time.Millisecond, true; goOn; {
+		if count, err := unix.EpollWait(p.set, events, int(patience.Milliseconds())); err == nil {
+			patience, goOn = serve(events[:count])
 		}
 	}
 }

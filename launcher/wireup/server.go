@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net"
 	"os"
+	"runtime"
 	"slices"
 	"sync"
 	"time"
@@ -42,6 +43,7 @@ type Server struct {
 	pmix     *pmix.Server
 	offers   map[int]*offer
 	listener *net.TCPListener
+	turns    turns
 	poller   *poller
 	conns    map[int]*conn // by socket
 	connsOf  map[*pmi.Rank][]*conn
@@ -55,7 +57,8 @@ type Server struct {
 // New returns a Server that knows no world yet.
 func New(config Config) *Server {
 	s := &Server{config: config, offers: map[int]*offer{}, conns: map[int]*conn{}, connsOf: map[*pmi.Rank][]*conn{}}
-	s.litter = litter{log: config.Log, parents: []string{config.Env.Get("TMPDIR"), "/tmp", sharedMemory}}
+	s.litter = litter{log: config.Log, parents: scratchParents(config.Env)}
+	s.turns.width = 2 * runtime.NumCPU()
 	s.host = pmi.NewHost(config.Host, pmi.HostOutput{
 		Send: config.Send, Abort: config.Abort, Print: config.Print, Warn: config.Warn, Waiting: config.Waiting,
 		Stored: s.noteSegments, Reached: s.noteStage,

@@ -1,0 +1,90 @@
+package wireup
+
+import (
+	"slices"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+const (
+	// eagerAfter requests in a row, each answered at once, show a client that reads the whole store.
+	eagerAfter = 16
+	// turnTime is how long the same clients may keep the others waiting.
+	turnTime = 20 * time.Millisecond
+	// lullTime is the silence that shows that they have turned to other work.
+	lullTime = time.Millisecond
+)
+
+// turns lets only a few eager clients ask at a time. Where ranks outnumber CPUs, serving them all in
+// rotation makes each wake to cold caches and an empty TLB, which costs more than the request itself.
+type turns struct {
+	width            int
+	current, waiting []*conn
+	began            time.Time
+}
+
+// noteRequest is called when a client's request has been served.
+func (t *turns) noteRequest(c *conn, answered bool) {
+	if c.streak++; !answered {
+		t.leave(c)
+	} else if c.streak == eagerAfter && len(c.backlog) == 0 {
+		t.join(c)
+	}
+}
+
+func (t *turns) join(c *conn) {
+	if len(t.current) < t.width {
+		t.current = append(t.current, c)
+		return
+	}
+	if len(t.waiting) == 0 {
+		t.began = time.Now()
+	}
+	t.waiting = append(t.waiting, c)
+	c.await(0)
+}
+
+// leave forgets a client that has ended, or that waits for others.
+func (t *turns) leave(c *conn) {
+	if c.streak >= eagerAfter {
+		same := func(other *conn) bool { return other == c }
+		t.current = slices.DeleteFunc(t.current, same)
+		if at := slices.Index(t.waiting, c); at >= 0 {
+			t.waiting = slices.Delete(t.waiting, at, at+1)
+			c.resume()
+		}
+		t.admit()
+	}
+	c.streak = 0
+}
+
+func (t *turns) admit() {
+	for len(t.waiting) > 0 && len(t.current) < t.width {
+		t.waiting[0].resume()
+		t.current, t.waiting, t.began = append(t.current, t.waiting[0]), t.waiting[1:], time.Now()
+	}
+}
+
+// advance ends a turn that is over, and returns how long the server may now sleep; below 0 is for ever.
+func (t *turns) advance(lull bool) time.Duration {
+	if len(t.waiting) > 0 && (lull || time.Since(t.began) > turnTime) {
+		for _, c := range t.current {
+			c.streak = 0
+		}
+		t.current = t.current[:0]
+		t.admit()
+	}
+	if len(t.waiting) == 0 {
+		return -time.Millisecond
+	}
+	return lullTime
+}
+
+func (c *conn) resume() {
+	if len(c.backlog) > 0 {
+		c.await(unix.EPOLLIN | unix.EPOLLOUT)
+	} else {
+		c.await(unix.EPOLLIN)
+	}
+}
