@@ -7,6 +7,7 @@ type directory struct {
 	// names holds several entries for a key only when each is read Once: the clients that
 	// connect to one Open MPI port all publish the same key, and are accepted in turn.
 	names   map[string][]Name
+	cost    int64
 	waiting []waitingLookup
 	answer  func(asker, Answer)
 }
@@ -17,6 +18,10 @@ type waitingLookup struct {
 }
 
 func (d *directory) publish(from asker, naming *Naming) {
+	if d.cost+costOfNames(naming.Names) > maxNames {
+		d.answer(from, Answer{Status: Full})
+		return
+	}
 	for _, name := range naming.Names {
 		if held := d.names[name.Key]; len(held) > 0 && (!name.Once || !held[0].Once) {
 			d.answer(from, Answer{Status: Duplicate})
@@ -25,7 +30,7 @@ func (d *directory) publish(from asker, naming *Naming) {
 	}
 	for _, name := range naming.Names {
 		name.Owner = naming.Owner
-		d.names[name.Key] = append(d.names[name.Key], name)
+		d.names[name.Key], d.cost = append(d.names[name.Key], name), d.cost+costOf(name.Key, name.Value)
 	}
 	d.answer(from, Answer{})
 	d.waiting = slices.DeleteFunc(d.waiting, func(w waitingLookup) bool {
@@ -55,14 +60,22 @@ func (d *directory) read(from asker, keys []string) {
 		if held := d.names[key]; len(held) > 0 {
 			answer.Status, answer.Names = OK, append(answer.Names, held[0])
 			if held[0].Once {
-				d.keep(key, held[1:])
+				d.keep(key, held[1:], held[:1])
 			}
 		}
 	}
 	d.answer(from, answer)
 }
 
-func (d *directory) keep(key string, names []Name) {
+func costOfNames(names []Name) (total int64) {
+	for _, name := range names {
+		total += costOf(name.Key, name.Value)
+	}
+	return total
+}
+
+func (d *directory) keep(key string, names, dropped []Name) {
+	d.cost -= costOfNames(dropped)
 	if d.names[key] = names; len(names) == 0 {
 		delete(d.names, key)
 	}
@@ -81,11 +94,12 @@ func (d *directory) unpublish(from asker, naming *Naming) {
 		if len(d.names[name.Key]) == 0 {
 			answer.Status = NotFound
 		}
-		delete(d.names, name.Key)
+		d.keep(name.Key, nil, d.names[name.Key])
 	}
 	if len(naming.Names) == 0 {
 		for key, held := range d.names {
-			d.keep(key, slices.DeleteFunc(held, func(n Name) bool { return n.Owner == naming.Owner }))
+			own := slices.DeleteFunc(slices.Clone(held), func(n Name) bool { return n.Owner != naming.Owner })
+			d.keep(key, slices.DeleteFunc(held, func(n Name) bool { return n.Owner == naming.Owner }), own)
 		}
 	}
 	d.answer(from, answer)

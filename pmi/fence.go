@@ -39,6 +39,10 @@ func (r *Rank) Enter(fence Fence, done func(context uint64, err error)) {
 		done(0, ErrOutsider)
 		return
 	}
+	if r.inside == maxInside {
+		done(0, fmt.Errorf("this rank has entered more than the limit of %d barriers at once", maxInside))
+		return
+	}
 	r.fences++
 	r.inside++
 	r.noteWaiting()
@@ -95,9 +99,6 @@ func (r *round) enterFor(absent *Rank) {
 
 func (h *Host) arrive(r *round) {
 	if r.hosts == 1 && !r.WantContext {
-		if world := h.worlds[r.Members[0].World]; len(world.UsedHosts) == 1 {
-			world.fresh = nil
-		}
 		h.finish(r, &Release{})
 		return
 	}
@@ -116,7 +117,7 @@ func (h *Host) news(r *round) News {
 		news.Keys = slices.Clip(world.fresh)
 	}
 	if reachesAll {
-		world.fresh = nil
+		world.spread()
 	}
 	for _, rank := range r.local {
 		if c := rank.commit; c != nil && (!c.spread || !oneWorld) {
@@ -153,6 +154,9 @@ func (h *Host) finish(r *round, release *Release) {
 	if id := release.Missing; id != nil {
 		err = fmt.Errorf("this rank waits for rank %d of %s, which has called MPI_Finalize and exited; "+
 			"every rank must run the same MPI programs in the same order", id.Rank, worldTitle(id.World))
+	}
+	if release.Overfull > 0 {
+		err = fmt.Errorf("the ranks have put more than the limit of %d MiB for one barrier", release.Overfull>>20)
 	}
 	for _, rank := range r.local {
 		if done := r.entered[rank]; done != nil {

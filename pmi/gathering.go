@@ -14,6 +14,8 @@ type gathering struct {
 	first       *Arrival
 	wantContext bool
 	arrived     map[int]bool
+	// cost is that of all the news that has come, which is dropped past the limit.
+	cost, limit int64
 	news        News
 }
 
@@ -22,18 +24,30 @@ func (h *Hub) arrive(host int, arrival *Arrival) {
 	at := slices.IndexFunc(h.gatherings[fence], func(g *gathering) bool { return !g.arrived[host] })
 	if at < 0 {
 		at = len(h.gatherings[fence])
-		h.gatherings[fence] = append(h.gatherings[fence], &gathering{first: arrival, arrived: map[int]bool{}})
+		h.gatherings[fence] = append(h.gatherings[fence], &gathering{first: arrival, limit: h.limitFor(arrival.Members), arrived: map[int]bool{}})
 	}
 	g := h.gatherings[fence][at]
 	g.arrived[host] = true
-	g.news.Keys = append(g.news.Keys, arrival.News.Keys...)
-	g.news.Cards = append(g.news.Cards, arrival.News.Cards...)
+	if g.cost += arrival.News.cost(); g.cost > g.limit {
+		g.news = News{}
+	} else {
+		g.news.Keys = append(g.news.Keys, arrival.News.Keys...)
+		g.news.Cards = append(g.news.Cards, arrival.News.Cards...)
+	}
 	g.wantContext = g.wantContext || arrival.WantContext
 	if h.isFull(g) {
 		h.complete(g)
 	} else if len(g.arrived) == 1 {
 		h.failIfDeserted(fence, g, h.left...)
 	}
+}
+
+func (h *Hub) limitFor(members Members) int64 {
+	ranks := 0
+	for _, span := range members {
+		ranks += h.worlds[span.World].Size()
+	}
+	return storeLimit(ranks)
 }
 
 // isFull reports whether every host has arrived, but for those whose members have all failed.
@@ -78,6 +92,9 @@ func (h *Hub) excuse(host int, id job.RankID) {
 
 func (h *Hub) complete(g *gathering) {
 	release := &Release{Fence: g.first.Fence, News: g.news}
+	if g.cost > g.limit {
+		release.Overfull = g.limit
+	}
 	if g.wantContext {
 		// From the top, as under Open MPI's launcher: the library keeps the low numbers for itself.
 		release.Context = math.MaxUint32 - h.contexts

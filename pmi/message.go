@@ -67,6 +67,8 @@ type Release struct {
 	Context uint64
 	// Missing is a member that has exited, so that the fence has failed.
 	Missing *job.RankID
+	// Overfull, unless 0, is the limit that the news has passed, so that the fence has failed.
+	Overfull int64
 }
 
 // A Name is an entry of the name service.
@@ -129,6 +131,8 @@ const (
 	Duplicate
 	TimedOut
 	Failed
+	// Full says that the name service has reached its limit.
+	Full
 )
 
 // An Event is one rank's notice to others.

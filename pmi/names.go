@@ -1,8 +1,15 @@
 package pmi
 
+import "fmt"
+
 // Publish adds names to the job's name service: all of them or, when one is taken, none.
 func (r *Rank) Publish(names []Name, done func(Status)) {
-	r.host.ask(&Up{Publish: &Naming{Owner: r.ID, Names: names}}, func(a *Answer) { done(a.Status) })
+	r.host.ask(&Up{Publish: &Naming{Owner: r.ID, Names: names}}, func(a *Answer) {
+		if a.Status == Full {
+			r.refuse(fmt.Sprintf("the published names have reached their limit of %d MiB", maxNames>>20))
+		}
+		done(a.Status)
+	})
 }
 
 // Unpublish withdraws names; with no keys, all that this rank has published.

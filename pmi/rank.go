@@ -21,6 +21,8 @@ type Rank struct {
 	fences, inside int
 	// excused says that it has failed, and that fences go on without it.
 	exited, excused bool
+	// refused says that the user has heard that it passed a limit.
+	refused bool
 
 	commit    *commit
 	listeners []*Listener

@@ -1,8 +1,10 @@
 package pmi
 
 import (
+	"cmp"
 	"errors"
 	"strconv"
+	"strings"
 
 	"mpishim/job"
 )
@@ -15,13 +17,13 @@ const (
 	MaxValue = 1024
 )
 
-// ErrTooLong refuses a value that would overrun its readers' buffers.
+// ErrTooLong refuses a value that would overrun its readers' buffers, and whatever else passes a limit.
 var ErrTooLong = errors.New("the value is too long")
 
 // Put stores a key of the rank's world. This host sees it at once, and others after the next fence.
 func (r *Rank) Put(key, value string) error {
-	if len(value) > MaxValue {
-		return ErrTooLong
+	if err := r.admit(key, value); err != nil {
+		return err
 	}
 	r.put(key, value)
 	r.host.out.Stored(r.ID, value)
@@ -29,13 +31,17 @@ func (r *Rank) Put(key, value string) error {
 }
 
 func (r *Rank) put(key, value string) {
-	r.World.keys[key] = value
-	r.World.fresh = append(r.World.fresh, job.KeyValue{Key: key, Value: value})
+	// Either may be a small part of a long request.
+	key, value = strings.Clone(key), strings.Clone(value)
+	w := r.World
+	if w.set(key, value); len(w.UsedHosts) > 1 {
+		w.fresh, w.stored = append(w.fresh, job.KeyValue{Key: key, Value: value}), w.stored+costOf(key, value)
+	}
 }
 
 func (w *World) store(entries []job.KeyValue) {
 	for _, entry := range entries {
-		w.keys[entry.Key] = entry.Value
+		w.set(entry.Key, entry.Value)
 	}
 }
 
@@ -86,21 +92,23 @@ type attribute struct {
 }
 
 func (r *Rank) attribute(name string) *attribute {
-	key := attributeKey{r.run, name}
+	key := attributeKey{r.run, strings.Clone(name)}
 	if r.World.attributes[key] == nil {
 		r.World.attributes[key] = &attribute{}
+		r.World.stored += costOf(name, "")
 	}
 	return r.World.attributes[key]
 }
 
 // PutAttribute stores a value for the world's ranks on this host alone.
 func (r *Rank) PutAttribute(name, value string) error {
-	if len(value) > MaxValue {
-		return ErrTooLong
+	if err := r.admit(name, value); err != nil {
+		return err
 	}
 	a := r.attribute(name)
 	readers := a.readers
-	*a = attribute{value: value, set: true}
+	r.World.stored += int64(len(value) - len(a.value) - entryCost*len(readers))
+	*a = attribute{value: strings.Clone(value), set: true}
 	r.host.out.Stored(r.ID, value)
 	for _, done := range readers {
 		done(value, true)
@@ -110,10 +118,14 @@ func (r *Rank) PutAttribute(name, value string) error {
 
 // GetAttribute finds a value of PutAttribute, waiting for it if asked to.
 func (r *Rank) GetAttribute(name string, wait bool, done func(value string, found bool)) {
-	if a := r.attribute(name); a.set || !wait {
-		done(a.value, a.set)
-	} else {
-		a.readers = append(a.readers, done)
+	switch a := r.World.attributes[attributeKey{r.run, name}]; {
+	case a != nil && a.set:
+		done(a.value, true)
+	case !wait || r.admit(name, "") != nil:
+		done("", false)
+	default:
+		a = r.attribute(name)
+		a.readers, r.World.stored = append(a.readers, done), r.World.stored+entryCost
 		r.noteWaiting()
 	}
 }
@@ -124,6 +136,10 @@ func (r *Rank) Ring(toLeft, toRight string, done func(left, right string, err er
 	size := r.World.Size()
 	// No client's key holds a NUL.
 	key := func(side string, step int) string { return "\x00" + side + strconv.Itoa((r.ID.Rank+size+step)%size) }
+	if err := cmp.Or(r.admit("ring-left", toLeft), r.admit("ring-right", toRight)); err != nil {
+		done("", "", err)
+		return
+	}
 	r.put(key("left", 0), toLeft)
 	r.put(key("right", 0), toRight)
 	r.Enter(Fence{Tag: "ring", Members: r.World.Everyone()}, func(_ uint64, err error) {

@@ -25,6 +25,9 @@ type World struct {
 	attributes map[attributeKey]*attribute
 	cards      map[int][]byte // of ranks on other hosts
 
+	// stored is the cost of keys, fresh and attributes.
+	stored int64
+
 	waited, leftReported bool
 }
 

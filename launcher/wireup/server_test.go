@@ -167,3 +167,47 @@ func TestOnlyAnOpenConnectionHasAnOwner(t *testing.T) {
 		}
 	}
 }
+
+func TestClientsThatAskWithoutEndOrFallSilentHoldUpNobody(t *testing.T) {
+	const size = 6
+	s, _ := start(t, pmitest.World(0, make([]int, size)...))
+	s.turns.width = 1
+	var ranks errgroup.Group
+	for rank := range size {
+		env, socket := attach(t, s, rank)
+		ranks.Go(func() error {
+			c, err := client.Open(socket, env)
+			if err != nil {
+				return err
+			}
+			for range 3 * eagerAfter {
+				_, _ = c.Get("missing")
+			}
+			if err = c.Put(fmt.Sprint(rank), "done"); rank%2 == 0 {
+				return err // it keeps its connection
+			}
+			for other := 0; other < size; {
+				if value, _ := c.Get(fmt.Sprint(other)); value == "done" {
+					other++
+				}
+			}
+			return err
+		})
+	}
+	must(t, ranks.Wait())
+}
+
+func TestOversizedMessagesAreRefusedWithTheirLimit(t *testing.T) {
+	s, reports := start(t, pmitest.World(0, 0, 0, 0))
+	for rank, c := range []struct{ message, want string }{
+		{"cmd=put key=k value=" + strings.Repeat("v", 8<<20), "a line is longer than 8388608 bytes"},
+		{"mcmd=spawn\n" + strings.Repeat("arg1="+strings.Repeat("v", 1<<19)+"\n", 5), "2097152 bytes"},
+		{"cmd=put key=k value=" + strings.Repeat("v", 1000) + "\n" + strings.Repeat("cmd=get kvsname=w0 key=k\n", 270_000), "limit of 256 MiB of replies"},
+	} {
+		_, socket := attach(t, s, rank)
+		_, _ = socket.WriteString(c.message) // the connection may close first
+		if report := <-reports; !strings.Contains(report, c.want) {
+			t.Errorf("the warning is %q, want %q", report, c.want)
+		}
+	}
+}

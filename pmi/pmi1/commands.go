@@ -47,6 +47,10 @@ func (r request) serveStore(command string) bool {
 		rank.Get(r.fields["kvsname"], r.fields["key"], r.found("get_result", "value"))
 	case "publish_name":
 		rank.Publish([]pmi.Name{{Key: service, Value: r.fields["port"]}}, func(status pmi.Status) {
+			if status == pmi.Full {
+				r.result("publish_result", false, "over_the_limit")
+				return
+			}
 			r.result("publish_result", status == pmi.OK, "already_published")
 		})
 	case "lookup_name":
@@ -113,7 +117,11 @@ func (r request) put() {
 		r.result("put_result", false, "bad_kvsname_or_key")
 		return
 	}
-	r.result("put_result", rank.Put(r.fields["key"], r.fields["value"]) == nil, "value_too_long")
+	reason := "over_the_limit"
+	if len(r.fields["value"]) > pmi.MaxValue {
+		reason = "value_too_long"
+	}
+	r.result("put_result", rank.Put(r.fields["key"], r.fields["value"]) == nil, reason)
 }
 
 // barrier serves PMI 1.1's barrier over the world, and 1.2's over group=RANKS:TAG.

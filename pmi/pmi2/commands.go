@@ -69,11 +69,14 @@ func (r request) serveStore(command string) bool {
 func (r request) serveNames(command string) bool {
 	result := func(reason string) func(pmi.Status) {
 		return func(status pmi.Status) {
-			if status != pmi.OK {
+			switch status {
+			case pmi.OK:
+				r.succeed()
+			case pmi.Full:
+				r.fail("over the limit")
+			default:
 				r.fail(reason)
-				return
 			}
-			r.succeed()
 		}
 	}
 	switch rank, name := r.link.Rank, r.fields["name"]; command {

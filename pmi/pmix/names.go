@@ -15,6 +15,8 @@ func statusOf(outcome pmi.Status) status {
 		return statusOK
 	case pmi.Duplicate:
 		return statusDuplicate
+	case pmi.Full:
+		return statusOutOfResource
 	case pmi.TimedOut:
 		return statusTimedOut
 	}

@@ -74,6 +74,7 @@ const (
 	statusTimedOut      status = -24
 	statusUnreachable   status = -25
 	statusBadParameter  status = -27
+	statusOutOfResource status = -29
 	statusNotFound      status = -46
 	statusNotSupported  status = -47
 	statusDuplicate     status = -53
