@@ -23,10 +23,7 @@ const (
 // drawMap shows the hosts, cores and ranks of a plan. Hosts that are laid out alike are drawn once.
 func drawMap(w io.Writer, plan *job.Plan) {
 	world := &plan.World
-	ranksOn := make([]job.IntSet, len(world.Hosts))
-	for number, rank := range world.Ranks {
-		ranksOn[rank.Host] = append(ranksOn[rank.Host], number)
-	}
+	ranksOn := ranksByHost(world)
 	groups := groupHosts(world, ranksOn)
 	var text strings.Builder
 	fmt.Fprintf(&text, "%s on %s\n", countOf(len(world.Ranks), "rank"), countOf(len(slices.Concat(groups...)), "host"))
@@ -43,26 +40,51 @@ func drawMap(w io.Writer, plan *job.Plan) {
 
 // groupHosts gathers the hosts whose ranks run the same programs on the same CPUs, in the order of their first ranks.
 func groupHosts(world *job.World, ranksOn []job.IntSet) (groups [][]int) {
-	places := map[string]int{}
-	for number, first := range world.Ranks {
-		if ranksOn[first.Host][0] != number {
+	alike := func(a, b int) bool {
+		one, other := &world.Ranks[a], &world.Ranks[b]
+		return one.Program == other.Program && job.SameSet(one.CPUs, other.CPUs) && slices.Equal(one.Env, other.Env)
+	}
+	// A digest of few CPUs finds the groups that are worth comparing.
+	candidates := map[uint64][]int{}
+	for number := range world.Ranks {
+		host := world.Ranks[number].Host
+		if ranksOn[host][0] != number {
 			continue
 		}
-		var shape []byte
-		for _, local := range ranksOn[first.Host] {
-			rank := world.Ranks[local]
-			shape = append(strconv.AppendInt(shape, int64(rank.Program), 10), strings.Join(rank.Env, " ")+":"...)
-			for _, cpu := range rank.CPUs {
-				shape = append(strconv.AppendInt(shape, int64(cpu), 10), ',')
-			}
-			shape = append(shape, ';')
+		digest := digestOfRanks(world, ranksOn[host])
+		at := slices.IndexFunc(candidates[digest], func(group int) bool { return slices.EqualFunc(ranksOn[groups[group][0]], ranksOn[host], alike) })
+		if at < 0 {
+			at, candidates[digest], groups = len(candidates[digest]), append(candidates[digest], len(groups)), append(groups, nil)
 		}
-		if _, known := places[string(shape)]; !known {
-			places[string(shape)], groups = len(groups), append(groups, nil)
-		}
-		groups[places[string(shape)]] = append(groups[places[string(shape)]], first.Host)
+		group := candidates[digest][at]
+		groups[group] = append(groups[group], host)
 	}
 	return groups
+}
+
+func digestOfRanks(world *job.World, ranks job.IntSet) (digest uint64) {
+	for _, number := range ranks {
+		rank := &world.Ranks[number]
+		value := rank.Program<<16 + len(rank.CPUs)
+		if len(rank.CPUs) > 0 {
+			value += rank.CPUs[0] << 8
+		}
+		digest = digest*1000003 + uint64(value) + 1 //nolint:gosec // it may wrap
+	}
+	return digest
+}
+
+func ranksByHost(world *job.World) []job.IntSet {
+	counts := make([]int, len(world.Hosts))
+	for number := range world.Ranks {
+		counts[world.Ranks[number].Host]++
+	}
+	ranksOn := make([]job.IntSet, len(world.Hosts))
+	for number := range world.Ranks {
+		host := world.Ranks[number].Host
+		ranksOn[host] = append(slices.Grow(ranksOn[host], counts[host]-len(ranksOn[host])), number)
+	}
+	return ranksOn
 }
 
 func drawGroup(w io.Writer, plan *job.Plan, hosts []int, ranksOn []job.IntSet) {

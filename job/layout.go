@@ -3,6 +3,9 @@ package job
 // MaxRanks is the most ranks that one world may have.
 const MaxRanks = 1 << 22
 
+// MaxRanksOnHost is the most that one host may have: PMIx numbers them in 16 bits.
+const MaxRanksOnHost = 1<<16 - 1
+
 // A Layout is what a command line says about where ranks go. The zero value asks for the dialect's defaults.
 type Layout struct {
 	// Hosts serves every program that names no hosts of its own.

@@ -23,6 +23,11 @@ type Rank struct {
 	Env Env
 }
 
+// SameSet compares two sets, at once if they are one slice, as the CPUs of many ranks are.
+func SameSet(a, b IntSet) bool {
+	return len(a) == len(b) && (len(a) == 0 || &a[0] == &b[0] || slices.Equal(a, b))
+}
+
 // A MemoryPolicy says which NUMA nodes a rank's memory comes from.
 type MemoryPolicy struct {
 	Mode  MemoryMode

@@ -22,32 +22,40 @@ func (p *placer) hostBindings() map[int]job.HydraBinding {
 
 // bindAsHydra binds each host's ranks in turn, and wraps round when the objects run out.
 func (p *placer) bindAsHydra(hostBindings map[int]job.HydraBinding) error {
-	for host, procs := range p.byRank() {
+	twins := p.twins(p.byRank())
+	for host, twin := range twins {
+		if hostBindings[host].IsSet() || hostBindings[twin].IsSet() {
+			twins[host] = host
+		}
+	}
+	_, err := p.bindEach(p.byRank(), twins, func(host int, procs []*proc) (bool, error) {
 		binding, own := hostBindings[host]
 		if !own {
 			binding = p.layout.Hydra
 		}
-		if len(procs) == 0 {
-			continue
-		}
-		t := p.trees[host]
-		usable, gpus := t.set(t.whole()), p.facts[host].GPUs
-		if binding.NearGPU && len(gpus) == 0 {
-			return job.Usagef("-bind-to gpu: the job has no GPU on %s", p.hosts[host].Name)
-		}
-		for i, proc := range procs {
-			switch {
-			case binding.RoundRobin:
-				proc.cpus = job.IntSet{usable[i%len(usable)]}
-			case binding.NearGPU:
-				proc.cpus = shared(gpus[i%len(gpus)].Near, usable)
-			case i < len(binding.User):
-				if proc.cpus = shared(binding.User[i], usable); len(proc.cpus) == 0 {
-					return p.outside("the binding's list", binding.User[i], host)
-				}
-			case binding.To != "" && binding.To != job.Unbound:
-				proc.cpus = hydraObjects(t, binding, i)
+		return false, p.bindHydraHost(host, procs, binding)
+	})
+	return err
+}
+
+func (p *placer) bindHydraHost(host int, procs []*proc, binding job.HydraBinding) error {
+	t := p.trees[host]
+	usable, gpus := t.set(t.whole()), p.facts[host].GPUs
+	if binding.NearGPU && len(gpus) == 0 {
+		return job.Usagef("-bind-to gpu: the job has no GPU on %s", p.hosts[host].Name)
+	}
+	for i, proc := range procs {
+		switch {
+		case binding.RoundRobin:
+			proc.rank.CPUs = job.IntSet{usable[i%len(usable)]}
+		case binding.NearGPU:
+			proc.rank.CPUs = shared(gpus[i%len(gpus)].Near, usable)
+		case i < len(binding.User):
+			if proc.rank.CPUs = shared(binding.User[i], usable); len(proc.rank.CPUs) == 0 {
+				return p.outside("the binding's list", binding.User[i], host)
 			}
+		case binding.To != "" && binding.To != job.Unbound:
+			proc.rank.CPUs = hydraObjects(t, binding, i)
 		}
 	}
 	return nil

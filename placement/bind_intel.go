@@ -27,7 +27,7 @@ func (p *placer) pinAsIntel() error {
 			known[key] = domains
 		}
 		for i, proc := range procs {
-			proc.cpus = known[key][i%len(known[key])]
+			proc.rank.CPUs = known[key][i%len(known[key])]
 		}
 	}
 	return nil

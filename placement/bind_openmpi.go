@@ -16,18 +16,19 @@ func (p *placer) bindByPolicy() error {
 	if p.policy.BindTo == job.Unbound && p.listedCPUs == nil || p.oversubscribed && p.bindsByDefault() {
 		return nil
 	}
-	for host, procs := range p.mapped {
-		if len(procs) == 0 || p.bindHost(p.trees[host], procs) {
-			continue
+	_, err := p.bindEach(p.mapped, p.twins(p.mapped), func(host int, procs []*proc) (bool, error) {
+		if p.bindHost(p.trees[host], procs) {
+			return false, nil
 		}
 		if !p.bindsByDefault() {
-			return p.shortOfCPUs(p.hosts[host].Name, len(procs))
+			return true, p.shortOfCPUs(p.hosts[host].Name, len(procs))
 		}
 		for _, proc := range procs {
-			proc.cpus = nil
+			proc.rank.CPUs = nil
 		}
-	}
-	return nil
+		return true, nil
+	})
+	return err
 }
 
 // locateDealt maps, within their hosts, ranks that were dealt without a policy.
@@ -51,13 +52,13 @@ func (p *placer) bindHost(t *tree, procs []*proc) (fitted bool) {
 	switch list := p.listedCPUs[t]; {
 	case p.policy.Ordered && list != nil:
 		for i, proc := range procs {
-			proc.cpus = list[i%len(list)]
+			proc.rank.CPUs = list[i%len(list)]
 		}
 		return len(procs) <= len(list) || p.policy.Overload
 	case p.policy.BindTo == job.LevelHost || p.policy.BindTo == job.Unbound,
 		list != nil && p.in.Request.Dialect.IsOpenMPI() && p.policy.CPUsPerRank == 1:
 		for _, proc := range procs {
-			proc.cpus = t.set(t.whole())
+			proc.rank.CPUs = t.set(t.whole())
 		}
 		return true
 	case p.isVersion5():
@@ -93,7 +94,7 @@ func (p *placer) bindLeastUsed(t *tree, procs []*proc) bool {
 			}
 			units += room[at]
 		}
-		proc.cpus = t.set(join(objects[start:at]))
+		proc.rank.CPUs = t.set(join(objects[start:at]))
 	}
 	return true
 }
@@ -128,9 +129,9 @@ func (p *placer) bindFirstFree(t *tree, procs []*proc) bool {
 		case picked == nil:
 			return false
 		case len(picked) > 1:
-			proc.cpus = t.set(picked...)
+			proc.rank.CPUs = t.set(picked...)
 		default:
-			proc.cpus = t.set(t.within(p.policy.BindTo, picked[0])[0])
+			proc.rank.CPUs = t.set(t.within(p.policy.BindTo, picked[0])[0])
 		}
 	}
 	return true

@@ -9,32 +9,22 @@ import (
 )
 
 // giveGPUs shows each rank perRank of its host's GPUs.
-func (p *placer) giveGPUs(ranks []job.Rank, perRank int) error {
-	locals := make([][]*job.Rank, len(p.hosts))
-	for i := range ranks {
-		locals[ranks[i].Host] = append(locals[ranks[i].Host], &ranks[i])
-	}
-	var sharing []int
-	for host, local := range locals {
+func (p *placer) giveGPUs(perRank int) error {
+	sharing, err := p.bindEach(p.byRank(), p.twins(p.byRank()), func(host int, procs []*proc) (bool, error) {
 		gpus := oneVendor(p.facts[host].GPUs)
-		if len(local) == 0 {
-			continue
-		}
 		if len(gpus) < perRank {
-			return fmt.Errorf("each rank is to get %d of the GPUs on %s, but the job has %d there; ask the scheduler for more, or lower the count",
+			return true, fmt.Errorf("each rank is to get %d of the GPUs on %s, but the job has %d there; ask the scheduler for more, or lower the count",
 				perRank, p.hosts[host].Name, len(gpus))
 		}
-		if len(local)*perRank > len(gpus) {
-			sharing = append(sharing, host)
+		for i, chosen := range chooseGPUs(gpus, procs, perRank) {
+			procs[i].rank.Env = p.visibleGPUs(gpus, chosen)
 		}
-		for i, chosen := range chooseGPUs(gpus, local, perRank) {
-			local[i].Env = p.visibleGPUs(gpus, chosen)
-		}
-	}
+		return len(procs)*perRank > len(gpus), nil
+	})
 	if len(sharing) > 0 {
 		p.warnings = append(p.warnings, fmt.Sprintf("ranks share GPUs on %s, where the job has too few to give each rank %d of its own", p.fold(sharing), perRank))
 	}
-	return nil
+	return err
 }
 
 // oneVendor keeps a host's accelerators apart from a display adapter of another make.
@@ -48,15 +38,15 @@ func oneVendor(gpus []job.GPU) []job.GPU {
 }
 
 // chooseGPUs loads the GPUs evenly. Every rank first takes what is near it, and only then what is left.
-func chooseGPUs(gpus []job.GPU, ranks []*job.Rank, perRank int) [][]int {
+func chooseGPUs(gpus []job.GPU, ranks []*proc, perRank int) [][]int {
 	chosen, load := make([][]int, len(ranks)), make([]int, len(gpus))
 	fair := (len(ranks)*perRank + len(gpus) - 1) / len(gpus)
 	for _, nearOnly := range []bool{true, false} {
-		for i, rank := range ranks {
+		for i, proc := range ranks {
 			for len(chosen[i]) < perRank {
 				best := -1
 				for index, gpu := range gpus {
-					eligible := !nearOnly || load[index] < fair && slices.ContainsFunc(rank.CPUs, gpu.Near.Has)
+					eligible := !nearOnly || load[index] < fair && slices.ContainsFunc(proc.rank.CPUs, gpu.Near.Has)
 					if eligible && !slices.Contains(chosen[i], index) && (best < 0 || load[index] < load[best]) {
 						best = index
 					}

@@ -21,12 +21,17 @@ type Input struct {
 	OwnAddress func(netip.Addr) bool
 }
 
+func (in Input) isDryRun() bool {
+	return in.Request.Action == job.ActionDryRun || in.Request.Action == job.ActionDryRunJSON
+}
+
 // A proc is a rank in the making.
 type proc struct {
 	host, program int
 	// locale is the object that the mapping chose for it.
 	locale span
-	cpus   job.IntSet
+	// rank is where its binding goes, once all are numbered.
+	rank *job.Rank
 }
 
 // A placer lays out one world.
@@ -47,6 +52,11 @@ type placer struct {
 	// procs is in the order of ranks, and mapped holds each host's in the order of mapping.
 	procs  []*proc
 	mapped [][]*proc
+	// spare holds procs that are yet to be used, and ranked what byRank returns.
+	spare  []proc
+	ranked [][]*proc
+	// located is the last host whose first procs locate has mapped.
+	located []*proc
 	// slots is the number that the hosts offer.
 	slots    int
 	warnings []string
@@ -56,12 +66,13 @@ type placer struct {
 	oversubscribed bool
 	// listedCPUs holds, for a tree cut down to --cpu-set, the CPUs of each item of that list.
 	listedCPUs map[*tree][]job.IntSet
+	rooms      map[roomKey]int
 }
 
 func newPlacer(hosts *pool, trees []*tree) *placer {
 	allocation := hosts.in.Allocation
 	return &placer{
-		pool: hosts, layout: hosts.in.Request.Layout, trees: trees, uncut: slices.Clone(trees),
+		pool: hosts, layout: hosts.in.Request.Layout, trees: trees, uncut: slices.Clone(trees), rooms: map[roomKey]int{},
 		blind: allocation.Scheduler == job.SchedulerALPS || allocation.Task != nil,
 	}
 }
@@ -75,6 +86,9 @@ func Hosts(in Input) (hosts []job.Host, needed []int, err error) {
 	}
 	if len(offered.hosts) == 1 {
 		return offered.hosts, []int{0}, nil
+	}
+	if in.isDryRun() { // it reaches none of them
+		return offered.hosts, offered.mentioned(), nil
 	}
 	return offered.hosts, offered.forecast(), nil
 }
@@ -119,22 +133,23 @@ func Place(in Input, hosts []job.Host, facts []*job.Facts) (job.Placement, error
 	if err := p.deal(); err != nil {
 		return job.Placement{}, err
 	}
-	if err := p.checkChosenRanks(); err != nil {
+	if err := cmp.Or(p.checkChosenRanks(), p.checkCrowding()); err != nil {
 		return job.Placement{}, err
 	}
-	placement := job.Placement{Universe: cmp.Or(p.layout.Universe, max(p.slots, len(p.procs)))}
+	placement := job.Placement{Universe: cmp.Or(p.layout.Universe, max(p.slots, len(p.procs))), Ranks: make([]job.Rank, len(p.procs))}
+	for i, proc := range p.procs {
+		proc.rank = &placement.Ranks[i]
+		proc.rank.Host, proc.rank.Program = proc.host, proc.program
+	}
 	if !p.blind {
 		if placement.Movable, err = p.bind(); err != nil {
 			return job.Placement{}, err
 		}
 	}
-	placement.Ranks = make([]job.Rank, len(p.procs))
-	for i, proc := range p.procs {
-		placement.Ranks[i] = job.Rank{Host: proc.host, Program: proc.program, CPUs: proc.cpus, Memory: p.memoryOf(proc)}
-	}
+	p.giveMemory()
 	if perRank := cmp.Or(in.GPUsPerRank, p.layout.GPUsPerRank); perRank > 0 && !p.blind {
 		placement.Movable = false
-		err = p.giveGPUs(placement.Ranks, perRank)
+		err = p.giveGPUs(perRank)
 	}
 	placement.Warnings = p.warnings
 	return placement, err
@@ -180,7 +195,11 @@ func (p *placer) deal() error {
 }
 
 func (p *placer) addProc(host, program int) *proc {
-	added := &proc{host: host, program: program, locale: p.trees[host].whole()}
+	if len(p.spare) == 0 {
+		p.spare = make([]proc, min(2*len(p.mapped[host])+len(p.hosts), 4096))
+	}
+	added := &p.spare[0]
+	*added, p.spare = proc{host: host, program: program, locale: p.trees[host].whole()}, p.spare[1:]
 	p.mapped[host] = append(p.mapped[host], added)
 	return added
 }
@@ -196,33 +215,24 @@ func (p *placer) wanted(program int) int {
 	return p.in.Allocation.Ranks
 }
 
-func (p *placer) checkSize(more int) error {
-	if len(p.procs)+more > job.MaxRanks {
-		return job.Usagef("this layout has more than the limit of %d ranks; give a count with -n", job.MaxRanks)
-	}
-	if more == 0 {
-		return job.Usagef("the hosts offer no free slot; give them slots, or the program a count with -n")
-	}
-	return nil
-}
-
-// checkChosenRanks stops a job whose input would reach no rank, or whose output would all be hidden.
-func (p *placer) checkChosenRanks() error {
-	for _, ranks := range []job.IntSet{p.in.Request.Stdin.Ranks, p.in.Request.Output.Only} {
-		if len(ranks) > 0 && ranks[0] >= len(p.procs) {
-			return job.Usagef("rank %d was chosen for input or output, but the job's last rank is %d", ranks[0], len(p.procs)-1)
-		}
-	}
-	return nil
-}
-
 // byRank lists each host's procs in the order of their ranks.
 func (p *placer) byRank() [][]*proc {
-	hosts := make([][]*proc, len(p.hosts))
-	for _, proc := range p.procs {
-		hosts[proc.host] = append(hosts[proc.host], proc)
+	if p.ranked != nil {
+		return p.ranked
 	}
-	return hosts
+	// As a rule that is the order of mapping, and the lists can be shared.
+	p.ranked = make([][]*proc, len(p.hosts))
+	for _, proc := range p.procs {
+		switch list, mapped := p.ranked[proc.host], p.mapped[proc.host]; {
+		case cap(list) > len(list):
+			p.ranked[proc.host] = append(list, proc)
+		case mapped[len(list)] == proc:
+			p.ranked[proc.host] = slices.Clip(mapped[:len(list)+1])
+		default:
+			p.ranked[proc.host] = append(slices.Grow(list, len(mapped)-len(list)), proc)
+		}
+	}
+	return p.ranked
 }
 
 // bind gives ranks their CPUs, and reports whether it followed a default.
@@ -247,18 +257,4 @@ func (p *placer) bind() (byDefault bool, err error) {
 		p.makeRoomForThreads()
 	}
 	return byDefault, err
-}
-
-func (p *placer) memoryOf(proc *proc) job.MemoryPolicy {
-	choice := p.layout.Memory
-	if choice.Mode != job.MemoryBind && choice.Mode != job.MemoryInterleave {
-		return job.MemoryPolicy{Mode: choice.Mode}
-	}
-	nodes := slices.Clone(choice.Nodes)
-	for _, cpu := range p.trees[proc.host].cpus {
-		if len(choice.Nodes) == 0 && (len(proc.cpus) == 0 || proc.cpus.Has(cpu.ID)) {
-			nodes = append(nodes, cpu.Node)
-		}
-	}
-	return job.MemoryPolicy{Mode: choice.Mode, Nodes: job.NewIntSet(nodes...)}
 }

@@ -386,3 +386,15 @@ func BenchmarkThousandHosts(b *testing.B) {
 		})
 	}
 }
+
+func TestTooManyRanksOnAHostAreRefusedButForADryRun(t *testing.T) {
+	for line, refused := range map[string]bool{
+		"-n 65535": false, "-n 65536": true, "-hosts n1:65536,n2:1 -n 65537": true, "--dry-run -n 65536": false,
+	} {
+		p, err := launch{dialect: hydra, line: line}.plan()
+		said := fmt.Sprint(err, p.Warnings)
+		if (err != nil) != refused || strings.Contains(said, "limit of 65535 ranks on one host") != (line != "-n 65535") {
+			t.Errorf("%s: %s", line, said)
+		}
+	}
+}

@@ -125,6 +125,7 @@ func (p *placer) dealPrograms(unbound bool) error {
 	if p.policy = p.settle(total); unbound {
 		p.policy.BindTo = job.Unbound
 	}
+	p.located = nil
 	var used []int // hosts in the order of their first rank, which numbering follows
 	for program := range nodes {
 		nodes[program] = p.fromFirstFree(nodes[program])
@@ -143,7 +144,8 @@ func (p *placer) dealPrograms(unbound bool) error {
 			p.locate(node.host, program, counts[i])
 			p.oversubscribed = p.oversubscribed || len(p.mapped[node.host]) > node.slots
 		}
-		p.procs = append(p.procs, p.number(used, program)...)
+		p.procs = slices.Grow(p.procs, ranks)
+		p.number(used, program)
 	}
 	return nil
 }

@@ -40,7 +40,7 @@ func (p *placer) bindSeats() error {
 					seat.Where, rank, p.hosts[proc.host].Name, len(t.objects(p.unit())), len(t.objects(job.LevelPackage)))
 			}
 		}
-		proc.cpus = t.set(picked...)
+		proc.rank.CPUs = t.set(picked...)
 	}
 	return nil
 }

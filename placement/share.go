@@ -129,6 +129,13 @@ func (p *placer) fits(host int, object span) int {
 	return len(p.trees[host].within(p.unit(), object)) / p.policy.CPUsPerRank
 }
 
+// A roomKey holds all that decides how many ranks fit on an empty host.
+type roomKey struct {
+	tree    *tree
+	level   job.Level
+	perRank int
+}
+
 func (p *placer) roomOnCPUs(host int) int {
 	if !p.countsCPUs() {
 		return unlimited
@@ -137,10 +144,13 @@ func (p *placer) roomOnCPUs(host int) int {
 	if p.listedCPUs != nil && p.policy.CPUsPerRank == 1 { // each program may use the whole list
 		room = 0
 	}
-	for _, object := range p.trees[host].objects(p.policy.MapBy) {
-		room += p.fits(host, object)
+	key := roomKey{p.trees[host], p.policy.MapBy, p.policy.CPUsPerRank}
+	if _, known := p.rooms[key]; !known {
+		for _, object := range p.trees[host].objects(p.policy.MapBy) {
+			p.rooms[key] += p.fits(host, object)
+		}
 	}
-	return max(0, room)
+	return max(0, room+p.rooms[key])
 }
 
 // locate adds a program's ranks to a host, each on one object of the mapping.
@@ -148,6 +158,20 @@ func (p *placer) locate(host, program, ranks int) {
 	if ranks == 0 {
 		return
 	}
+	isFirst := len(p.mapped[host]) == 0
+	p.mapped[host] = slices.Grow(p.mapped[host], ranks)
+	if isFirst && len(p.located) == ranks && p.trees[p.located[0].host] == p.trees[host] {
+		for _, model := range p.located {
+			p.addProc(host, program).locale = model.locale
+		}
+		return
+	}
+	if p.locateAfresh(host, program, ranks); isFirst {
+		p.located = p.mapped[host]
+	}
+}
+
+func (p *placer) locateAfresh(host, program, ranks int) {
 	objects := p.trees[host].objects(p.policy.MapBy)
 	next := len(p.mapped[host])
 	load := map[span]int{}

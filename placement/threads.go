@@ -48,26 +48,9 @@ func (p *placer) makeRoomForThreads() {
 	if most.threads == 1 {
 		return
 	}
-	var short []int
-	for host, procs := range p.byRank() {
-		t := p.trees[host]
-		if len(procs) == 0 || p.in.Request.Dialect == job.DialectIntel && haveRoom(t, procs, counts) {
-			continue
-		}
-		if giveBlocks(t, procs, counts, job.LevelCore) {
-			continue
-		}
-		fitted := giveBlocks(t, procs, counts, job.LevelThread)
-		if most.source == "" || fitted && most.ofHardware {
-			continue
-		}
-		short = append(short, host)
-		if !fitted && p.in.Request.Dialect != job.DialectIntel {
-			for _, proc := range procs {
-				proc.cpus = nil
-			}
-		}
-	}
+	short, _ := p.bindEach(p.byRank(), p.twins(p.byRank()), func(host int, procs []*proc) (bool, error) {
+		return !p.widen(p.trees[host], procs, counts, most), nil
+	})
 	if len(short) > 0 {
 		p.warnings = append(p.warnings, fmt.Sprintf(
 			"%s gives the ranks on %s more threads than the job has cores there (ranks: %d, cores: %d), so threads will share cores; use fewer ranks or threads",
@@ -75,11 +58,29 @@ func (p *placer) makeRoomForThreads() {
 	}
 }
 
+// widen makes room for the threads of one host's ranks, and reports whether the user may be content.
+func (p *placer) widen(t *tree, procs []*proc, counts []threadCount, most threadCount) bool {
+	intel := p.in.Request.Dialect == job.DialectIntel
+	if intel && haveRoom(t, procs, counts) || giveBlocks(t, procs, counts, job.LevelCore) {
+		return true
+	}
+	fitted := giveBlocks(t, procs, counts, job.LevelThread)
+	if most.source == "" || fitted && most.ofHardware {
+		return true
+	}
+	if !fitted && !intel {
+		for _, proc := range procs {
+			proc.rank.CPUs = nil
+		}
+	}
+	return false
+}
+
 // haveRoom reports whether every rank's domain holds a whole core for each of its threads.
 func haveRoom(t *tree, procs []*proc, counts []threadCount) bool {
 	perCore := len(t.cpus) / len(t.objects(job.LevelCore))
 	for _, proc := range procs {
-		if len(proc.cpus) < counts[proc.program].threads*perCore {
+		if len(proc.rank.CPUs) < counts[proc.program].threads*perCore {
 			return false
 		}
 	}
@@ -104,7 +105,7 @@ func giveBlocks(t *tree, procs []*proc, counts []threadCount, unit job.Level) bo
 		}
 		if len(blocks) == len(procs) {
 			for i, proc := range procs {
-				proc.cpus = t.set(blocks[i])
+				proc.rank.CPUs = t.set(blocks[i])
 			}
 			return true
 		}

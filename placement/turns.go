@@ -55,6 +55,11 @@ func (p *placer) dealInTurns() error {
 		if err := p.checkSize(ranks); err != nil {
 			return err
 		}
+		p.procs = slices.Grow(p.procs, ranks)
+		for size, i := hosts.size(), 0; i < min(len(hosts.turns), ranks); i++ {
+			turn := hosts.turns[i]
+			p.mapped[turn.host] = slices.Grow(p.mapped[turn.host], min(ranks, (ranks+size-1)/size*turn.ranks))
+		}
 		for range ranks {
 			p.procs = append(p.procs, p.addProc(hosts.next(), program))
 		}

@@ -1,0 +1,37 @@
+package placement
+
+import "mpishim/job"
+
+// giveMemory gives bound or unbound ranks the memory policy that was asked for.
+func (p *placer) giveMemory() {
+	choice := p.layout.Memory
+	if choice.Mode == job.MemoryDefault {
+		return
+	}
+	if choice.Mode != job.MemoryBind && choice.Mode != job.MemoryInterleave {
+		choice.Nodes = nil
+	} else if len(choice.Nodes) == 0 {
+		p.giveOwnNodes(choice.Mode)
+		return
+	}
+	policy := job.MemoryPolicy{Mode: choice.Mode, Nodes: job.NewIntSet(choice.Nodes...)}
+	for _, proc := range p.procs {
+		proc.rank.Memory = policy
+	}
+}
+
+// giveOwnNodes gives each rank the NUMA nodes of its CPUs.
+func (p *placer) giveOwnNodes(mode job.MemoryMode) {
+	_, _ = p.bindEach(p.mapped, p.twins(p.mapped), func(host int, procs []*proc) (bool, error) {
+		for _, proc := range procs {
+			var nodes []int
+			for _, cpu := range p.trees[host].cpus {
+				if len(proc.rank.CPUs) == 0 || proc.rank.CPUs.Has(cpu.ID) {
+					nodes = append(nodes, cpu.Node)
+				}
+			}
+			proc.rank.Memory = job.MemoryPolicy{Mode: mode, Nodes: job.NewIntSet(nodes...)}
+		}
+		return false, nil
+	})
+}
