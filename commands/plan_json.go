@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
+	"fmt"
 	"io"
 	"slices"
 	"strconv"
@@ -136,4 +137,11 @@ func indentedJSON(value any) []byte {
 	encoder.SetIndent("", "  ")
 	_ = encoder.Encode(value) // our types hold only text and numbers
 	return text.Bytes()
+}
+
+func (a *app) printPlanJSON(plan *job.Plan) error {
+	if err := writePlanJSON(a.stdout, plan); err != nil {
+		return fmt.Errorf("cannot write the output: %w", err)
+	}
+	return nil
 }
