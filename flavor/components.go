@@ -3,11 +3,12 @@ package flavor
 import (
 	"bytes"
 	"cmp"
-	"debug/elf"
 	"maps"
 	"path"
 	"slices"
 	"strings"
+
+	"golang.org/x/sys/unix"
 
 	"mpishim/job"
 )
@@ -82,7 +83,7 @@ func (in *inspection) findOpenMPIComponents() {
 	core := cmp.Or(in.named("libopen-pal"), in.mpi)
 	isComponent := func(name []byte) bool { return bytes.HasSuffix(name, []byte("_component")) }
 	for _, o := range slices.Compact([]*object{in.mpi, core, cmp.Or(in.named("libopen-rte"), core)}) {
-		for _, s := range o.symbolsWhere(elf.SHT_DYNSYM, []string{"mca_"}, isComponent) {
+		for _, s := range o.symbolsWhere(unix.SHT_DYNSYM, []string{"mca_"}, isComponent) {
 			if component, ok := componentOf(s.name, "_component"); ok && s.defined {
 				in.add(component)
 			}
@@ -227,7 +228,7 @@ func (l *loader) missingUCXSymbols() []string {
 		if isUCXName(cmp.Or(o.soname, path.Base(o.path))) {
 			parts = append(parts, o)
 		} else if slices.ContainsFunc(o.needed, isUCXName) {
-			for _, s := range o.symbolsWhere(elf.SHT_DYNSYM, prefix, isUCXs) {
+			for _, s := range o.symbolsWhere(unix.SHT_DYNSYM, prefix, isUCXs) {
 				if !s.defined && !s.weak {
 					missing[s.name] = true
 				}
@@ -239,7 +240,7 @@ func (l *loader) missingUCXSymbols() []string {
 		if len(missing) == 0 {
 			return nil
 		}
-		for _, s := range o.symbolsWhere(elf.SHT_DYNSYM, prefix, func(name []byte) bool { return missing[string(name)] }) {
+		for _, s := range o.symbolsWhere(unix.SHT_DYNSYM, prefix, func(name []byte) bool { return missing[string(name)] }) {
 			if s.defined {
 				delete(missing, s.name)
 			}

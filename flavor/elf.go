@@ -2,11 +2,13 @@ package flavor
 
 import (
 	"bytes"
-	"debug/elf"
 	"encoding/binary"
 	"io"
 	"io/fs"
 	"math"
+	"strconv"
+
+	"golang.org/x/sys/unix"
 
 	"mpishim/job"
 )
@@ -16,6 +18,17 @@ const (
 	maxTable  = 1 << 20
 	maxString = 1 << 16
 )
+
+// The constants of ELF that package unix lacks. debug/elf has them, but to import it makes every launch
+// initialise a DWARF reader and two decompressors.
+const (
+	tagRunpath               = 29
+	flagNoDefaultFolders     = 0x800
+	sectionGNUHash           = 0x6ffffff6
+	narrowSymbol, wideSymbol = 16, 24
+)
+
+type sectionType uint32
 
 // An object is an open ELF file. It is read piece by piece, where debug/elf would load whole symbol
 // tables, which takes longer than a launch may. A read that fails yields nothing.
@@ -42,7 +55,7 @@ type object struct {
 
 // A target is what a library must share with the program that loads it.
 type target struct {
-	machine   elf.Machine
+	machine   uint16
 	wide, big bool
 }
 
@@ -51,13 +64,13 @@ type span struct{ offset, size uint64 }
 
 type segment struct {
 	span
-	kind    elf.ProgType
+	kind    uint32
 	address uint64
 }
 
 type section struct {
 	span
-	kind       elf.SectionType
+	kind       sectionType
 	name, link uint32
 }
 
@@ -86,16 +99,16 @@ func (o *object) close() { _ = o.file.Close() }
 func (o *object) readHeader() bool {
 	const size = 64
 	o.header = o.read(span{0, size})
-	if len(o.header) < size || string(o.header[:len(elf.ELFMAG)]) != elf.ELFMAG {
+	if len(o.header) < size || string(o.header[:len(unix.ELFMAG)]) != unix.ELFMAG {
 		return false
 	}
-	o.wide = elf.Class(o.header[elf.EI_CLASS]) == elf.ELFCLASS64
-	o.big = elf.Data(o.header[elf.EI_DATA]) == elf.ELFDATA2MSB
+	o.wide = o.header[unix.EI_CLASS] == unix.ELFCLASS64
+	o.big = o.header[unix.EI_DATA] == unix.ELFDATA2MSB
 	o.order = binary.LittleEndian
 	if o.big {
 		o.order = binary.BigEndian
 	}
-	o.machine = elf.Machine(o.order.Uint16(o.header[18:]))
+	o.machine = o.order.Uint16(o.header[18:])
 	return true
 }
 
@@ -147,17 +160,17 @@ func (o *object) readSegments() {
 	for ; len(table) >= size; table = table[size:] {
 		o.segments = append(o.segments, segment{
 			span:    span{o.word(table, 4, 8), o.word(table, 16, 32)},
-			kind:    elf.ProgType(o.order.Uint32(table)),
+			kind:    o.order.Uint32(table),
 			address: o.word(table, 8, 16),
 		})
 	}
 	for _, s := range o.segments {
-		if s.kind == elf.PT_INTERP {
+		if s.kind == unix.PT_INTERP {
 			o.interpreter = o.text(s.offset)
 		}
 	}
 	for _, s := range o.segments {
-		if s.kind == elf.PT_DYNAMIC {
+		if s.kind == unix.PT_DYNAMIC {
 			o.readDynamic(o.read(s.span))
 			break
 		}
@@ -167,31 +180,31 @@ func (o *object) readSegments() {
 func (o *object) readDynamic(table []byte) {
 	const maxNames = 4096
 	type entry struct {
-		tag   elf.DynTag
+		tag   uint64
 		value uint64
 	}
 	var names []entry
 	var base uint64
 	for size := o.pick(8, 16); len(table) >= size && len(names) < maxNames; table = table[size:] {
-		switch e := (entry{elf.DynTag(o.word(table, 0, 0)), o.word(table, 4, 8)}); e.tag {
-		case elf.DT_NULL:
+		switch e := (entry{o.word(table, 0, 0), o.word(table, 4, 8)}); e.tag {
+		case unix.DT_NULL:
 			table = table[:size]
-		case elf.DT_STRTAB:
+		case unix.DT_STRTAB:
 			base, _ = o.offsetOf(e.value)
-		case elf.DT_FLAGS_1:
-			o.noDefaultFolders = e.value&uint64(elf.DF_1_NODEFLIB) != 0
-		case elf.DT_NEEDED, elf.DT_SONAME, elf.DT_RPATH, elf.DT_RUNPATH:
+		case unix.DT_FLAGS_1:
+			o.noDefaultFolders = e.value&flagNoDefaultFolders != 0
+		case unix.DT_NEEDED, unix.DT_SONAME, unix.DT_RPATH, tagRunpath:
 			names = append(names, e)
 		default:
 		}
 	}
 	for _, e := range names {
 		switch text := o.text(base + e.value); e.tag {
-		case elf.DT_SONAME:
+		case unix.DT_SONAME:
 			o.soname = text
-		case elf.DT_RPATH:
+		case unix.DT_RPATH:
 			o.rpath = text
-		case elf.DT_RUNPATH:
+		case tagRunpath:
 			o.runpath = text
 		default:
 			o.needed = append(o.needed, text)
@@ -201,7 +214,7 @@ func (o *object) readDynamic(table []byte) {
 
 func (o *object) offsetOf(address uint64) (uint64, bool) {
 	for _, s := range o.segments {
-		if s.kind == elf.PT_LOAD && address >= s.address && address-s.address < s.size {
+		if s.kind == unix.PT_LOAD && address >= s.address && address-s.address < s.size {
 			return s.offset + address - s.address, true
 		}
 	}
@@ -218,7 +231,7 @@ func (o *object) allSections() []section {
 		o.sections = append(o.sections, section{
 			span: span{o.word(table, 16, 24), o.word(table, 20, 32)},
 			name: o.order.Uint32(table),
-			kind: elf.SectionType(o.order.Uint32(table[4:])),
+			kind: sectionType(o.order.Uint32(table[4:])),
 			link: o.order.Uint32(table[o.pick(24, 40):]),
 		})
 	}
@@ -243,22 +256,22 @@ func (o *object) section(name string) span {
 // arch spells the target as uname -m does, and as Debian's library folders do.
 func (t target) arch() (uname, triplet string) {
 	switch {
-	case t.machine == elf.EM_X86_64:
+	case t.machine == unix.EM_X86_64:
 		return "x86_64", "x86_64-linux-gnu"
-	case t.machine == elf.EM_AARCH64:
+	case t.machine == unix.EM_AARCH64:
 		return "aarch64", "aarch64-linux-gnu"
-	case t.machine == elf.EM_PPC64 && !t.big:
+	case t.machine == unix.EM_PPC64 && !t.big:
 		return "ppc64le", "powerpc64le-linux-gnu"
-	case t.machine == elf.EM_PPC64:
+	case t.machine == unix.EM_PPC64:
 		return "ppc64", "powerpc64-linux-gnu"
-	case t.machine == elf.EM_RISCV:
+	case t.machine == unix.EM_RISCV:
 		return "riscv64", "riscv64-linux-gnu"
-	case t.machine == elf.EM_S390:
+	case t.machine == unix.EM_S390:
 		return "s390x", "s390x-linux-gnu"
-	case t.machine == elf.EM_386:
+	case t.machine == unix.EM_386:
 		return "i686", "i386-linux-gnu"
-	case t.machine == elf.EM_ARM:
+	case t.machine == unix.EM_ARM:
 		return "armv7l", "arm-linux-gnueabihf"
 	}
-	return t.machine.String(), ""
+	return "ELF machine " + strconv.Itoa(int(t.machine)), ""
 }

@@ -2,9 +2,10 @@ package flavor
 
 import (
 	"bytes"
-	"debug/elf"
 	"maps"
 	"slices"
+
+	"golang.org/x/sys/unix"
 )
 
 type symbol struct {
@@ -14,12 +15,12 @@ type symbol struct {
 }
 
 // symbols lists the entries of one table whose names begin with one of prefixes.
-func (o *object) symbols(table elf.SectionType, prefixes ...string) []symbol {
+func (o *object) symbols(table sectionType, prefixes ...string) []symbol {
 	return o.symbolsWhere(table, prefixes, func([]byte) bool { return true })
 }
 
 // symbolsWhere is symbols for prefixes that many names share, of which only those wanted are kept.
-func (o *object) symbolsWhere(table elf.SectionType, prefixes []string, wanted func(name []byte) bool) []symbol {
+func (o *object) symbolsWhere(table sectionType, prefixes []string, wanted func(name []byte) bool) []symbol {
 	records, texts := o.table(table)
 	names := o.namesIn(texts, prefixes, wanted)
 	if len(names) == 0 {
@@ -28,7 +29,7 @@ func (o *object) symbolsWhere(table elf.SectionType, prefixes []string, wanted f
 	var found []symbol
 	offsets := slices.Collect(maps.Keys(names))
 	lowest, highest := slices.Min(offsets), slices.Max(offsets)
-	size := o.pick(elf.Sym32Size, elf.Sym64Size)
+	size := o.pick(narrowSymbol, wideSymbol)
 	for _, chunk := range o.chunks(records, 0) {
 		for ; len(chunk) >= size; chunk = chunk[size:] {
 			offset := o.order.Uint32(chunk)
@@ -69,7 +70,7 @@ func (o *object) namesIn(table span, prefixes []string, wanted func([]byte) bool
 // ones are found unless the file is stripped.
 func (o *object) variables(prefixes ...string) map[string]string {
 	texts := map[string]string{}
-	for _, table := range []elf.SectionType{elf.SHT_DYNSYM, elf.SHT_SYMTAB} {
+	for _, table := range []sectionType{unix.SHT_DYNSYM, unix.SHT_SYMTAB} {
 		for _, s := range o.symbols(table, prefixes...) {
 			if text := o.valueOf(s); text != "" {
 				texts[s.name] = text
@@ -88,10 +89,10 @@ func (o *object) exports(names ...string) bool {
 
 // lookup finds one dynamic symbol, by the file's hash table if it has GNU's.
 func (o *object) lookup(name string) symbol {
-	hashes, _ := o.table(elf.SHT_GNU_HASH)
-	symbols, names := o.table(elf.SHT_DYNSYM)
+	hashes, _ := o.table(sectionGNUHash)
+	symbols, names := o.table(unix.SHT_DYNSYM)
 	if hashes.size == 0 {
-		for _, s := range o.symbols(elf.SHT_DYNSYM, name) {
+		for _, s := range o.symbols(unix.SHT_DYNSYM, name) {
 			if s.name == name {
 				return s
 			}
@@ -111,7 +112,7 @@ func (o *object) lookup(name string) symbol {
 	}
 	const longestChain = 1024
 	count, first, buckets := max(word(0), 1), word(1), 4+word(2)*uint64(o.pick(1, 2))
-	start, size := word(buckets+uint64(hash)%count), uint64(o.pick(elf.Sym32Size, elf.Sym64Size))
+	start, size := word(buckets+uint64(hash)%count), uint64(o.pick(narrowSymbol, wideSymbol))
 	for i := start; i >= first && i < start+longestChain; i++ {
 		link := word(buckets + count + i - first)
 		if link|1 == uint64(hash)|1 {
@@ -128,7 +129,7 @@ func (o *object) lookup(name string) symbol {
 }
 
 // table returns the first section of a kind and the one that it links to, or empty spans.
-func (o *object) table(kind elf.SectionType) (own, linked span) {
+func (o *object) table(kind sectionType) (own, linked span) {
 	sections := o.allSections()
 	for _, s := range sections {
 		if s.kind == kind && int64(s.link) < int64(len(sections)) {
@@ -142,8 +143,8 @@ func (o *object) symbolIn(record []byte, name string) symbol {
 	return symbol{
 		name:    name,
 		address: o.word(record, 4, 8),
-		defined: o.half(record, 14, 6) != int(elf.SHN_UNDEF),
-		weak:    elf.ST_BIND(record[o.pick(12, 4)]) == elf.STB_WEAK,
+		defined: o.half(record, 14, 6) != unix.SHN_UNDEF,
+		weak:    record[o.pick(12, 4)]>>4 == unix.STB_WEAK,
 	}
 }
 
@@ -158,7 +159,7 @@ func (o *object) valueOf(s symbol) string {
 // imports lists the symbols with one of prefixes that the file cannot do without.
 func (o *object) imports(prefixes ...string) []string {
 	var names []string
-	for _, s := range o.symbols(elf.SHT_DYNSYM, prefixes...) {
+	for _, s := range o.symbols(unix.SHT_DYNSYM, prefixes...) {
 		if !s.defined && !s.weak {
 			names = append(names, s.name)
 		}
