@@ -71,6 +71,7 @@ func writeAll(pipes []*os.File, piece link.Input) link.InputTaken {
 			taken.Closed = false
 		}
 	}
+	piece.Payload.Release()
 	return taken
 }
 

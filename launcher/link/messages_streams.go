@@ -16,7 +16,8 @@ type Output struct {
 	// Last says that the stream has ended.
 	Last bool
 	// Cost is the Credit to return for it.
-	Cost int
+	Cost    int
+	Payload Payload
 }
 
 // Credit lets a host send this much more Output.
@@ -29,7 +30,8 @@ type Input struct {
 	// Offer says that Data is still in the launcher's stdin, and stays there but for what the rank reads.
 	Offer bool
 	// Resize is the new size of the rank's console.
-	Resize Size
+	Resize  Size
+	Payload Payload
 }
 
 // InputTaken asks for more Input, unless no rank on the host reads any longer.

@@ -132,6 +132,7 @@ func (w *Writer) loop() {
 			}
 		case hostOutput:
 			w.show(event.Output)
+			event.Payload.Release()
 			if event.Cost > 0 {
 				w.Credit(event.host, event.Cost)
 			}
