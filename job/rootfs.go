@@ -2,7 +2,6 @@ package job
 
 import (
 	"errors"
-	"io"
 	"io/fs"
 	"os"
 	"syscall"
@@ -17,13 +16,21 @@ func (r RootFS) path(name string) string { return string(r) + "/" + name }
 // Open implements fs.FS. Unlike os.Open it does not offer the file to the poller, which costs
 // four system calls, and a survey opens many files.
 func (r RootFS) Open(name string) (fs.File, error) {
+	descriptor, err := r.open(name)
+	if err != nil {
+		return nil, err
+	}
+	return os.NewFile(uintptr(descriptor), r.path(name)), nil
+}
+
+func (r RootFS) open(name string) (int, error) {
 	for {
 		descriptor, err := syscall.Open(r.path(name), syscall.O_RDONLY|syscall.O_CLOEXEC, 0)
 		if err == nil {
-			return os.NewFile(uintptr(descriptor), r.path(name)), nil
+			return descriptor, nil
 		}
 		if !errors.Is(err, syscall.EINTR) {
-			return nil, &fs.PathError{Op: "open", Path: r.path(name), Err: err}
+			return 0, &fs.PathError{Op: "open", Path: r.path(name), Err: err}
 		}
 	}
 }
@@ -40,12 +47,25 @@ func (r RootFS) ReadLink(name string) (string, error) { return os.Readlink(r.pat
 // ReadDir implements fs.ReadDirFS.
 func (r RootFS) ReadDir(name string) ([]fs.DirEntry, error) { return os.ReadDir(r.path(name)) }
 
-// ReadFile implements fs.ReadFileFS. It does not ask for the size, which sysfs gives as a whole page.
+// ReadFile implements fs.ReadFileFS. It does not ask for the size, which sysfs gives as a whole page, and
+// makes no os.File, which would cost more than reading one of the survey's many tiny files.
 func (r RootFS) ReadFile(name string) ([]byte, error) {
-	file, err := r.Open(name)
+	descriptor, err := r.open(name)
 	if err != nil {
 		return nil, err
 	}
-	defer func() { _ = file.Close() }()
-	return io.ReadAll(file)
+	defer func() { _ = syscall.Close(descriptor) }()
+	var data []byte
+	var buffer [512]byte
+	for {
+		switch length, err := syscall.Read(descriptor, buffer[:]); {
+		case errors.Is(err, syscall.EINTR):
+		case err != nil:
+			return data, &fs.PathError{Op: "read", Path: r.path(name), Err: err}
+		case length == 0:
+			return data, nil
+		default:
+			data = append(data, buffer[:length]...)
+		}
+	}
 }
