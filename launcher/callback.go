@@ -55,6 +55,9 @@ func (j *Job) startByCommands(bootstrap job.Bootstrap, targets []link.Target) er
 	if err != nil {
 		return err
 	}
+	if err := reserveFiles(len(commands)*filesPerHelper+min(len(targets), j.Setup.Fanout), targets); err != nil {
+		return err
+	}
 	for _, command := range commands {
 		if bootstrap.SecretFolder == "" {
 			command.Env = command.Env.With(agent.SecretVariable + "=" + string(secret))

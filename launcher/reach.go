@@ -17,9 +17,9 @@ import (
 const (
 	// gatherTime is how long other hosts get to fail too, so that one message can name them all.
 	gatherTime = 300 * time.Millisecond
-	// filesPerLogin counts our ends of an ssh's streams.
-	filesPerLogin = 3
-	spareFiles    = 24
+	// filesPerHelper counts our ends of the streams of an ssh or a scheduler's command.
+	filesPerHelper = 3
+	spareFiles     = 16
 )
 
 // reachState is the progress of reaching some hosts.
@@ -108,8 +108,8 @@ func (j *Job) startRemote(bootstrap job.Bootstrap, targets []link.Target) {
 }
 
 func (j *Job) startByShell(bootstrap job.Bootstrap, targets []link.Target) error {
-	if err := process.ReserveFiles(min(len(targets), j.Setup.Fanout)*filesPerLogin + spareFiles); err != nil {
-		return fmt.Errorf("to reach %d hosts, %w", len(targets), err)
+	if err := reserveFiles(min(len(targets), j.Setup.Fanout)*filesPerHelper, targets); err != nil {
+		return err
 	}
 	branch := link.Branch{Shell: bootstrap.Shell, Targets: targets, Self: j.Self}
 	var err error
@@ -122,6 +122,13 @@ func (j *Job) startByShell(bootstrap job.Bootstrap, targets []link.Target) error
 		}
 	}
 	j.branch(branch)
+	return nil
+}
+
+func reserveFiles(count int, targets []link.Target) error {
+	if err := process.ReserveFiles(count + spareFiles); err != nil {
+		return fmt.Errorf("to reach %d hosts, %w", len(targets), err)
+	}
 	return nil
 }
 

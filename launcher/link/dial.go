@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"slices"
 	"sync"
 	"syscall"
 	"time"
@@ -30,7 +31,7 @@ func Dial(secret Secret, addresses []string, limit time.Duration) (*Link, error)
 		failures []error
 		attempts sync.WaitGroup
 	)
-	for _, address := range addresses {
+	for _, address := range withoutOwn(addresses) {
 		attempts.Go(func() {
 			conn, confirm, err := persist(ctx, secret, address)
 			mu.Lock()
@@ -52,6 +53,23 @@ func Dial(secret Secret, addresses []string, limit time.Duration) (*Link, error)
 		return nil, fmt.Errorf("cannot call back: %w", errors.Join(failures...))
 	}
 	return New(winner), nil
+}
+
+// withoutOwn drops the addresses that this host has too, as all hosts have docker0's, unless none is
+// left. Any user here could take such a call, pass it on, and later cut the link.
+func withoutOwn(addresses []string) []string {
+	if len(addresses) < 2 {
+		return addresses
+	}
+	own, _ := ownAddresses("")
+	others := slices.DeleteFunc(slices.Clone(addresses), func(address string) bool {
+		host, _, _ := net.SplitHostPort(address)
+		return slices.Contains(own, host)
+	})
+	if len(others) == 0 {
+		return addresses
+	}
+	return others
 }
 
 func persist(ctx context.Context, secret Secret, address string) (net.Conn, func() (io.ReadWriteCloser, error), error) {
