@@ -80,7 +80,7 @@ func (l *launch) carryOut(releaseSignals func()) error {
 	}
 	switch l.request.Action {
 	case job.ActionDryRunJSON:
-		return l.print(string(planJSON(&d.Plan)))
+		return l.printPlanJSON(&d.Plan)
 	case job.ActionDryRun:
 		return l.print(planText(&d.Plan))
 	}

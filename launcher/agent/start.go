@@ -67,6 +67,8 @@ func (a *Agent) startWorld(start link.Start) {
 			}
 			if problem.Status != 0 {
 				a.send(link.Exit{ID: id, Problem: problem})
+			} else {
+				go a.await(id, children[place])
 			}
 			return nil
 		})
@@ -74,9 +76,7 @@ func (a *Agent) startWorld(start link.Start) {
 	_ = forks.Wait()
 	for place, child := range children {
 		if child != nil {
-			id := job.RankID{World: l.World.ID, Rank: l.local[place]}
-			a.running[id] = child
-			go func() { a.inbox.Put(reaped{id, child.Status(), child.Usage()}) }()
+			a.running[job.RankID{World: l.World.ID, Rank: l.local[place]}] = child
 		}
 	}
 }

@@ -24,6 +24,8 @@ type (
 		id     job.RankID
 		status process.Status
 		usage  job.Usage
+		// leftGroup says that others of its process group live on.
+		leftGroup bool
 	}
 	// due is a signal that the ranks are to get now.
 	due        syscall.Signal
@@ -99,6 +101,16 @@ func (a *Agent) suspend(on bool) {
 	}
 }
 
+// await runs beside the loop. It lets go of a rank's lifeline at once, since each open descriptor
+// makes the forks that are still to come dearer.
+func (a *Agent) await(id job.RankID, child *process.Process) {
+	exit := reaped{id: id, status: child.Status(), usage: child.Usage()}
+	if exit.leftGroup = !child.GroupEmpty(); !exit.leftGroup {
+		child.Release()
+	}
+	a.inbox.Put(exit)
+}
+
 func (a *Agent) noteExit(exit reaped) {
 	child := a.running[exit.id]
 	if child == nil {
@@ -106,9 +118,7 @@ func (a *Agent) noteExit(exit reaped) {
 	}
 	delete(a.running, exit.id)
 	a.sendExit(exit)
-	if child.GroupEmpty() {
-		child.Release()
-	} else {
+	if exit.leftGroup {
 		a.groups = append(a.groups, child)
 	}
 }
