@@ -50,6 +50,7 @@ type Agent struct {
 	// groups holds the ranks whose process group may still have members.
 	groups   []*process.Process
 	escapees process.Escapees
+	nextTie  time.Time
 	sweeper  *process.Sweeper
 	memory   process.MemoryWatch
 	// loadedMPI is a library that a rank was seen to run before any had spoken to us.

@@ -16,6 +16,8 @@ const (
 	// Patrols grow rarer, so that they do not disturb a long computation.
 	firstPatrol  = 50 * time.Millisecond
 	rarestPatrol = 5 * time.Minute
+	// tieThrift holds the search for new groups, which reads about every process of the job, to 0.02% of a core.
+	tieThrift = 5000
 
 	firstStrayPoll, rarestStrayPoll = 2 * time.Millisecond, 100 * time.Millisecond
 )
@@ -49,7 +51,10 @@ func (a *Agent) schedulePatrol(pause time.Duration) {
 // patrol ties new process groups to our life, in case the sweeper is killed along with us.
 func (a *Agent) patrol(last patrol) {
 	a.startMinders()
-	a.escapees.Tie(slices.AppendSeq(slices.Clone(a.groups), maps.Values(a.running)), a.Processes.Strays())
+	if began := time.Now(); began.After(a.nextTie) {
+		a.escapees.Tie(slices.AppendSeq(slices.Clone(a.groups), maps.Values(a.running)), a.Processes.Strays())
+		a.nextTie = began.Add(min(tieThrift*time.Since(began), rarestPatrol))
+	}
 	a.lookForMPI()
 	a.schedulePatrol(min(2*time.Duration(last), rarestPatrol))
 }
