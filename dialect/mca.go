@@ -175,8 +175,7 @@ func (p *parser) siteFolder() string {
 		return folder
 	}
 	prefix := p.sys.Env.Get("OPAL_PREFIX")
-	folders := slices.DeleteFunc(strings.Split(p.sys.Env.Get("PATH"), ":"), isRelative)
-	if tool, err := p.sys.LookIn("ompi_info", folders); prefix == "" && err == nil {
+	if tool, err := p.sys.LookInstalled("ompi_info"); prefix == "" && err == nil {
 		prefix = path.Dir(path.Dir(tool))
 	}
 	if prefix == "" || prefix == "/" || prefix == "/usr" {

@@ -178,7 +178,7 @@ func (p *parser) setStdin(values []string) (err error) {
 	choice := job.RankChoice{All: strings.EqualFold(values[0], "all")}
 	if !choice.All && !strings.EqualFold(values[0], "none") {
 		if choice.Ranks, err = parseNumbers(values[0], job.MaxRanks); err != nil {
-			return errors.New("write all, none or ranks such as 1,3-5")
+			return fmt.Errorf("%w; write all, none or ranks such as 1,3-5", err)
 		}
 	}
 	p.request.Stdin = choice

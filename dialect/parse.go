@@ -164,7 +164,7 @@ func (p *parser) takeProgram(args []string) (rest []string, err error) {
 		return nil, job.Usagef("the program's name is empty")
 	}
 	if len(p.programs) == maxPrograms {
-		return nil, job.Usagef("more than the limit of %d programs", maxPrograms)
+		return nil, p.giveUp(job.Usagef("more than the limit of %d programs", maxPrograms))
 	}
 	p.current.argv = slices.Clone(args[:end])
 	p.programs, p.current = append(p.programs, p.current), scope{}
@@ -172,6 +172,12 @@ func (p *parser) takeProgram(args []string) (rest []string, err error) {
 		return nil, job.Usagef(`no program after the last ":"`)
 	}
 	return rest, nil
+}
+
+// giveUp stops even a forgiving parser, which files that name each other would keep busy for ever.
+func (p *parser) giveUp(err error) error {
+	p.forgiving, p.programs = false, nil
+	return err
 }
 
 func (p *parser) takeOption(word string, args []string) (rest []string, err error) {

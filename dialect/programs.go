@@ -54,7 +54,7 @@ func (p *parser) readAppFile(values []string) error {
 func (p *parser) readConfigFile(values []string) error {
 	name := values[0]
 	if p.fileDepth++; p.fileDepth > maxFileDepth {
-		return errors.New("the files name each other without end")
+		return p.giveUp(errors.New("the files name each other without end"))
 	}
 	defer func() { p.fileDepth-- }()
 	text, err := p.sys.ReadText(name)
