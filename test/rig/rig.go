@@ -23,8 +23,9 @@ type Rig struct {
 	// Root is the top folder of the source tree.
 	Root string
 	// Env is added to every sandbox.
-	Env job.Env
-	dir string
+	Env          job.Env
+	dir          string
+	detectsRaces bool
 
 	mu      sync.Mutex
 	builds  map[string]func() error
@@ -35,6 +36,13 @@ type Rig struct {
 // New returns a rig that lasts until t and its subtests end. All that it starts is removed then, or
 // when the test binary dies.
 func New(t testing.TB) *Rig {
+	t.Helper()
+	r := newRig(t)
+	check(t, r.linkBinary())
+	return r
+}
+
+func newRig(t testing.TB) *Rig {
 	t.Helper()
 	module, err := output(exec.Command("go", "env", "GOMOD"))
 	check(t, err)
@@ -53,7 +61,6 @@ func New(t testing.TB) *Rig {
 	r.sweepAfter(t)
 	t.Cleanup(r.reportSkipped)
 	check(t, r.linkSystem())
-	check(t, r.linkBinary())
 	return r
 }
 
@@ -112,6 +119,10 @@ func (r *Rig) GoBuild(target, pkg string, env ...string) error {
 	return r.once(target, func() error {
 		build := exec.Command("go", "build", "-trimpath", "-buildvcs=false", "-tags=urfave_cli_no_docs", "-o", target, pkg)
 		build.Dir, build.Env = r.Root, slices.Concat(os.Environ(), []string{"CGO_ENABLED=0"}, env)
+		if r.detectsRaces {
+			build.Env = append(build.Env, "CGO_ENABLED=1")
+			build.Args = slices.Insert(build.Args, 2, "-race")
+		}
 		_, err := output(build)
 		return err
 	})

@@ -50,6 +50,9 @@ func (r *Rig) Sandbox(t testing.TB) *Sandbox {
 		"MPIS_DIR=" + cmp.Or(os.Getenv("MPIS_DIR"), "/opt/mpis"),
 		s.mark(),
 	}.With(r.Env...)
+	if r.detectsRaces {
+		s.collectRaces()
+	}
 	t.Cleanup(s.killAll)
 	return s
 }

@@ -17,13 +17,19 @@ import (
 )
 
 // RunScripts runs every folder/AREA/NAME.txtar as the parallel subtest AREA/NAME.
-func (r *Rig) RunScripts(t *testing.T, folder string) {
-	files, err := filepath.Glob(filepath.Join(folder, "*", "*.txtar"))
-	check(t, err)
+func (r *Rig) RunScripts(t *testing.T, folder string) { r.RunMatching(t, folder, "*/*") }
+
+// RunMatching is RunScripts for the scripts whose AREA/NAME matches a shell pattern. With values, it
+// runs only the variants that have them, where a script offers them.
+func (r *Rig) RunMatching(t *testing.T, folder, pattern string, values ...string) {
+	files, err := filepath.Glob(filepath.Join(folder, pattern+".txtar"))
+	if check(t, err); len(files) == 0 {
+		t.Fatalf("no script matches %s", pattern)
+	}
 	for _, file := range files {
 		archive, err := txtar.ParseFile(file)
 		check(t, err)
-		for _, variant := range variants(string(archive.Comment)) {
+		for _, variant := range variants(string(archive.Comment), values) {
 			name := filepath.Base(filepath.Dir(file)) + "/" + strings.TrimSuffix(filepath.Base(file), ".txtar")
 			for _, entry := range variant {
 				_, value, _ := strings.Cut(entry, "=")
@@ -39,19 +45,23 @@ func (r *Rig) RunScripts(t *testing.T, folder string) {
 
 // variants returns every combination that the script's lines "each NAME VALUE..." ask for.
 // Under -short only the first values count.
-func variants(script string) []job.Env {
+func variants(script string, preferred []string) []job.Env {
 	all := []job.Env{nil}
 	for line := range strings.Lines(script) {
 		words := strings.Fields(line)
 		if len(words) < 3 || words[0] != "each" {
 			continue
 		}
+		values := slices.DeleteFunc(slices.Clone(words[2:]), func(value string) bool { return !slices.Contains(preferred, value) })
+		if len(values) == 0 {
+			values = words[2:]
+		}
 		if testing.Short() {
-			words = words[:3]
+			values = values[:1]
 		}
 		var grown []job.Env
 		for _, variant := range all {
-			for _, value := range words[2:] {
+			for _, value := range values {
 				grown = append(grown, variant.With(words[1]+"="+value))
 			}
 		}

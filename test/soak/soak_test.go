@@ -16,6 +16,7 @@ import (
 
 var (
 	launches  = flag.Uint64("launches", 40, "how many jobs to launch")
+	racing    = flag.Bool("races", false, "launch with a binary that has the race detector")
 	firstSeed = flag.Uint64("seed", 1, "the first launch's seed, from which the others count up; 0 takes the time")
 )
 
@@ -36,7 +37,11 @@ func TestSoak(t *testing.T) {
 		trial := draw(first + i)
 		trials[trial.way] = append(trials[trial.way], trial)
 	}
-	r := rig.New(t)
+	newRig := rig.New
+	if *racing {
+		newRig = rig.NewWithRaceDetector
+	}
+	r := newRig(t)
 	for way, trials := range trials {
 		t.Run(way, func(t *testing.T) {
 			t.Parallel()
