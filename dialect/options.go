@@ -2,6 +2,7 @@ package dialect
 
 import (
 	"slices"
+	"sync"
 
 	"mpishim/job"
 )
@@ -12,7 +13,10 @@ const (
 )
 
 // options returns the table of all dialects' options. It also gives --help and the reference page.
-func options() []option {
+// A launch reads it twice, and nothing may change it.
+var options = sync.OnceValue(buildOptions)
+
+func buildOptions() []option {
 	return slices.Concat(
 		under("Programs", programOptions()),
 		under("Hosts", hostListOptions()),
