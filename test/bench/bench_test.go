@@ -56,7 +56,9 @@ func TestLaunchTimes(t *testing.T) {
 	for _, row := range picked {
 		fmt.Fprint(os.Stderr, row.name, " ")
 		t.Run(row.name, func(t *testing.T) {
-			figures = append(figures, row.measure(&bench{r.Sandbox(t), t})...)
+			b := &bench{r.Sandbox(t), t}
+			b.install()
+			figures = append(figures, row.measure(b)...)
 			measured++
 		})
 	}

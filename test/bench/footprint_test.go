@@ -84,10 +84,10 @@ func withinLimit(title, unit string, ours, limit float64) figure {
 func peakMemory(b *bench) []figure {
 	const few = 16
 	small, large := b.peakKB(b.oursAsHydra, few), b.peakKB(b.oursAsHydra, manyRanks)
-	peak := withinLimit("Peak resident memory at 16 ranks", "MB", small/1024, 12)
+	peak := withinLimit("Peak resident memory at 16 ranks", "MB", small*1024/1e6, 12)
 	for _, l := range []library{mpich4, ompi4} {
 		theirs := b.peakKB(func(w work) entrant { return b.vendor(l, w) }, few)
-		peak.notes = append(peak.notes, l.launcher+": "+amount(theirs/1024, "MB"))
+		peak.notes = append(peak.notes, l.launcher+": "+amount(theirs*1024/1e6, "MB"))
 	}
 	return []figure{peak, withinLimit("Each further rank, up to 256", "KB", (large-small)/(manyRanks-few), 32)}
 }

@@ -25,8 +25,8 @@ var (
 	ompi5   = library{"ompi5", "Open MPI 5.0", "Open MPI 5.0"}
 
 	libraries = []library{mpich4, mpich5, mvapich, impi, ompi4, ompi5}
-	// hydras are the launchers that serve PMI-1.
-	hydras = libraries[:4]
+	// hydras are the launchers that serve PMI-1, but for MVAPICH's, which is another Hydra 4.
+	hydras = []library{mpich4, mpich5, impi}
 )
 
 func (l library) isOpenMPI() bool { return strings.HasPrefix(l.name, "ompi") }
@@ -70,6 +70,11 @@ func (l library) arguments(w work) []string {
 type bench struct {
 	*rig.Sandbox
 	t *testing.T
+}
+
+// install replaces the linker's file by a copy, as users run. Linux caches the two differently.
+func (b *bench) install() {
+	b.Output("sh", "-c", `cd "$BIN" && install mpishim copy && mv copy mpishim && sync mpishim`)
 }
 
 // An entrant is a named command.
@@ -164,15 +169,15 @@ func milliseconds(name string, runs []race.Run) sample {
 	return s
 }
 
-// fastest races us against the peers' launchers. The floors do the work with no launcher, and are only noted.
-func (b *bench) fastest(title string, target float64, c contest, w work, peers []library, floors ...entrant) []figure {
+// fastest races us against the peers' launchers. The others are timed too, and only noted.
+func (b *bench) fastest(title string, target float64, c contest, w work, peers []library, others ...entrant) []figure {
 	entrants := []entrant{b.ours(mpich4, w)}
 	for _, l := range peers {
 		peer := b.vendor(l, w)
 		peer.MayLeave = true
 		entrants = append(entrants, peer)
 	}
-	entrants = append(entrants, floors...)
+	entrants = append(entrants, others...)
 	var samples []sample
 	var notes []string
 	for i, runs := range b.hold(c, entrants...) {

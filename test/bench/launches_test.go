@@ -14,7 +14,12 @@ const (
 )
 
 func trueOnOneRank(b *bench) []figure {
-	return b.fastest("`-n 1 true`", 0.85, contest{host: "here", rounds: 301, limit: 3 * time.Second}, work{1, "true", 0}, libraries)
+	// A file that faults have read into the cache lies there in smaller pieces than one that was written.
+	b.Output("sh", "-c", `install "$BIN/mpishim" mpirun && sync mpirun && dd if=mpirun iflag=nocache count=0`)
+	w := work{1, "true", 0}
+	reread := b.ours(mpich4, w)
+	reread.name, reread.Path = "mpishim after it has left the page cache once", b.Dir+"/mpirun"
+	return b.fastest("`-n 1 true`", 0.85, contest{host: "here", rounds: 301, limit: 3 * time.Second}, w, libraries, reread)
 }
 
 func trueOnManyRanks(b *bench) []figure {

@@ -87,7 +87,7 @@ func (l library) messages(b *bench) []figure {
 // installIMB returns a command that runs Intel's benchmark on a library of MPICH's family, which all
 // share one binary interface. A copy of the program no longer finds Intel's library beside it.
 func (b *bench) installIMB(l library) string {
-	const arguments = " PingPong Allreduce -msglen lengths -iter 100000,300 -time 1"
+	const arguments = " PingPong Allreduce -msglen lengths -iter 50000,150 -time 1"
 	b.WriteFile("lengths", "8\n1048576\n")
 	if l == impi {
 		return "IMB-MPI1" + arguments

@@ -27,8 +27,8 @@ static void measure(void (*step)(int), int messages, int bytes, int steps) {
 
 static void benchmark(const char *name, void (*step)(int), int messages) {
   if (rank == 0) printf("# Benchmarking %s\n", name);
-  measure(step, messages, 8, 100000);
-  measure(step, messages, LARGE, 300);
+  measure(step, messages, 8, 50000);
+  measure(step, messages, LARGE, 150);
 }
 
 int main(int argc, char **argv) {
