@@ -157,9 +157,15 @@ func (in *inspection) findLibfabric(id identity) {
 	}
 	providers, files := in.providerPlugIns(libfabric, id)
 	in.Components = append(in.Components, providers...)
-	if _, takesFiles := places[namedFilesMark]; takesFiles && !strings.ContainsAny(in.sys.Env.Get("FI_PROVIDER_PATH"), "@+") {
+	if _, takesFiles := places[namedFilesMark]; takesFiles && !choosesProviders(in.sys.Env) {
 		in.PlainProviders = plainProviders(in.sys, libfabric, files)
 	}
+}
+
+// choosesProviders also sees what rules do not: the variables of a wrapper, as in `env FI_PROVIDER=psm3 ./app`.
+func choosesProviders(env job.Env) bool {
+	return strings.ContainsAny(env.Get("FI_PROVIDER_PATH"), "@+") || env.Has("I_MPI_OFI_PROVIDER") ||
+		cmp.Or(env.Get("FI_PROVIDER"), "tcp") != "tcp"
 }
 
 // plainProviders picks from the providers' files, if all of them were installed with libfabric.

@@ -109,7 +109,7 @@ type Linkage struct {
 	// MissingSymbols lists what its MPI needs of UCX and that UCX lacks.
 	MissingSymbols []string
 	// PlainProviders lists the files of libfabric's providers that need no special hardware. It is
-	// empty unless FI_PROVIDER_PATH can name files, and leads to none but libfabric's own.
+	// empty unless FI_PROVIDER_PATH can name files, leads to none but libfabric's own, and no other is chosen.
 	PlainProviders []string
 	// OwnHwloc says that the program uses hwloc itself, apart from its MPI.
 	OwnHwloc bool
