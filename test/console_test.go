@@ -150,6 +150,8 @@ func TestConsole(t *testing.T) {
 		{"window", "local slurm", consoleFollowsTheWindow},
 		{"rank-leaves", "local ssh", consoleEndsWithItsRank},
 		{"line-buffered", "local ssh slurm openpbs", outputIsLineBuffered("native")},
+		{"line-buffered-direct", "slurm", outputIsLineBuffered("direct")},
+		{"line-buffered-vendor", "local", outputIsLineBuffered("vendor")},
 	} {
 		for way := range strings.FieldsSeq(c.ways) {
 			t.Run(way+"/"+c.name, func(t *testing.T) {

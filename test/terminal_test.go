@@ -171,7 +171,7 @@ func rankCannotOpenTheTerminal(term *terminal) {
 func TestTerminal(t *testing.T) {
 	t.Parallel()
 	r := rig.New(t)
-	for _, way := range []string{"local", "ssh", "slurm"} {
+	for _, way := range []string{"local", "ssh", "slurm", "openpbs"} {
 		for name, play := range map[string]func(*terminal){
 			"ctrl-c":     controlCEndsTheJob,
 			"ctrl-z":     controlZStopsTheRanks,
