@@ -35,9 +35,7 @@ func survey(sys job.System, probe job.Probe) (job.Facts, error) {
 	if facts.Topology, err = surveyTopology(sys, root, probe); err != nil {
 		return job.Facts{}, err
 	}
-	for _, program := range probe.Programs {
-		facts.Programs = append(facts.Programs, flavor.Of(sys, program, probe.Flavor, ownExecutable))
-	}
+	facts.Programs = flavor.OfAll(sys, probe.Programs, probe.Flavor, ownExecutable)
 	if len(facts.Fabrics) > 0 && probe.Sysroot == "" {
 		raiseLockedMemory()
 	}

@@ -1,6 +1,7 @@
 package flavor
 
 import (
+	"io/fs"
 	"os"
 	"strings"
 	"testing"
@@ -54,6 +55,37 @@ func TestTheLoadedModuleIsTheFirstMpirunThatIsNotOurs(t *testing.T) {
 		if full := Module(sys, self).Flavor; mpirun != c.mpirun || quick.String() != c.quick || full.String() != c.full || full.Linked {
 			t.Errorf("%s: got %q, %s, %s", c.env, mpirun, quick, full)
 		}
+	}
+}
+
+type countingFS struct {
+	job.RootFS
+	opened *int
+}
+
+func (c countingFS) Open(name string) (fs.File, error) {
+	*c.opened++
+	return c.RootFS.Open(name)
+}
+
+func TestAProgramIsReadOnceUnlessItsArgumentsOrVariablesMatter(t *testing.T) {
+	sys, opened := site(t, "PATH=/bin"), 0
+	sys.FS = countingFS{sys.FS.(job.RootFS), &opened}
+	programs := []job.ProbeProgram{
+		{Path: "/work/app", Argv: []string{"app", "1"}, Env: sys.Env},
+		{Path: "/work/app", Argv: []string{"app"}, Env: sys.Env.With("LD_LIBRARY_PATH=/mpich")},
+		{Path: "/bin/env", Argv: []string{"env", "./app"}, Env: sys.Env},
+		{Path: "/bin/env", Argv: []string{"env", "true"}, Env: sys.Env},
+	}
+	OfAll(sys, programs, job.Flavor{}, self)
+	once := opened
+	programs = append(programs, job.ProbeProgram{Path: "/work/app", Argv: []string{"app", "2"}, Env: sys.Env}, programs[2])
+	var got []string
+	for _, linkage := range OfAll(sys, programs, job.Flavor{}, self) {
+		got = append(got, linkage.Flavor.Version)
+	}
+	if want := "3.3,4.3.0,3.3,,3.3,3.3"; strings.Join(got, ",") != want || once == 0 || opened != 2*once {
+		t.Errorf("got %q, want %s; %d files were opened for four programs, and %d for six", got, want, once, opened-once)
 	}
 }
 

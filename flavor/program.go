@@ -22,6 +22,39 @@ var wrappers = []string{
 // arguments links, or else the loaded module's MPI. A flavor in setting overrules the name and
 // version that are found. self is our executable.
 func Of(sys job.System, program job.ProbeProgram, setting job.Flavor, self string) job.Linkage {
+	linkage, _ := of(sys, program, setting, self)
+	return linkage
+}
+
+// OfAll is Of for each program. An application file may name one program thousands of times, and it
+// is read once.
+func OfAll(sys job.System, programs []job.ProbeProgram, setting job.Flavor, self string) []job.Linkage {
+	type start struct{ path, dir, env, argv string }
+	known := map[start]job.Linkage{}
+	var all []job.Linkage
+	for _, program := range programs {
+		anyArguments := start{path: program.Path, dir: program.Dir, env: strings.Join(program.Env, "\x00")}
+		exact := anyArguments
+		exact.argv = strings.Join(program.Argv, "\x00") + "\x00"
+		linkage, found := known[anyArguments]
+		if !found {
+			linkage, found = known[exact]
+		}
+		if !found {
+			var byArguments bool
+			if linkage, byArguments = of(sys, program, setting, self); byArguments {
+				known[exact] = linkage
+			} else {
+				known[anyArguments] = linkage
+			}
+		}
+		all = append(all, linkage)
+	}
+	return all
+}
+
+// of also reports whether the answer may depend on the program's arguments.
+func of(sys job.System, program job.ProbeProgram, setting job.Flavor, self string) (job.Linkage, bool) {
 	sys.Env, sys.Dir = program.Env, cmp.Or(program.Dir, sys.Dir)
 	own, indirect := job.Linkage{Flavor: job.Flavor{Name: job.FlavorUnknown}}, false
 	if program.Path != "" {
@@ -36,9 +69,9 @@ func Of(sys job.System, program job.ProbeProgram, setting job.Flavor, self strin
 		}
 	}
 	if setting.Name == "" {
-		return linkage
+		return linkage, indirect
 	}
-	return overrule(sys, linkage, setting, self)
+	return overrule(sys, linkage, setting, self), indirect
 }
 
 func amongArguments(sys job.System, program job.ProbeProgram) (job.Linkage, bool) {
