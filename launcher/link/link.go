@@ -35,6 +35,7 @@ type Link struct {
 	conn          io.ReadWriteCloser
 	intake        intake
 	decoder       *gob.Decoder
+	payloads      sync.Pool
 	control, bulk *mailbox.Box[Message]
 
 	heard, suspended atomic.Bool
@@ -120,7 +121,7 @@ func (l *Link) write() {
 			m, ok = l.bulk.Take()
 		}
 		if ok {
-			if err := encoder.Encode(l.withoutKnownFacts(m)); err != nil {
+			if err := writeMessage(encoder.Encode, buffered, l.withoutKnownFacts(m)); err != nil {
 				l.failWriting(err)
 				return
 			}
@@ -164,7 +165,11 @@ func (l *Link) Receive() (Message, error) {
 	for {
 		var m Message
 		l.intake.taken = 0
-		if err := l.decoder.Decode(&m); err != nil {
+		err := l.decoder.Decode(&m)
+		if err == nil {
+			err = readPayload(&l.intake, &l.payloads, &m)
+		}
+		if err != nil {
 			if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
 				err = ErrClosed
 			}

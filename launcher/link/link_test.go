@@ -131,7 +131,7 @@ func (*wire) Close() error { return nil }
 // Whatever arrives, Receive ends, and yields nothing but messages.
 func FuzzReceive(f *testing.F) {
 	New(&wire{}).Close() // registers the bodies
-	for _, body := range append(bodies(), Output{Data: []byte("text")}, Greeting{Facts: &job.Facts{Arch: "x86_64"}}) {
+	for _, body := range append(bodies(), Output{Data: []byte("text")}, Input{Payload: Payload{Follows: 3}}, Greeting{Facts: &job.Facts{Arch: "x86_64"}}) {
 		var w wire
 		if err := gob.NewEncoder(&w).Encode(Message{Host: 1, Body: body}); err != nil {
 			f.Fatal(err)

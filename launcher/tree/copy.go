@@ -14,9 +14,10 @@ import (
 )
 
 const (
-	// CopyDescriptor holds the copy of our binary that CopyScript has taken in, and CopyPath runs it.
+	// CopyDescriptor holds the copy of our binary that CopyScript has taken in.
 	CopyDescriptor = 9
-	CopyPath       = "/proc/self/fd/9"
+	// CopyPath runs that copy.
+	CopyPath = "/proc/self/fd/9"
 
 	// CopyScript is a line of sh that tells its host's architecture, takes a size and a binary from
 	// stdin, and then runs "$0" "$@". The file loses its name before the first byte arrives, so nobody
