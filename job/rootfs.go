@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+	"slices"
 	"syscall"
 )
 
@@ -56,16 +57,16 @@ func (r RootFS) ReadFile(name string) ([]byte, error) {
 	}
 	defer func() { _ = syscall.Close(descriptor) }()
 	var data []byte
-	var buffer [512]byte
 	for {
-		switch length, err := syscall.Read(descriptor, buffer[:]); {
+		data = slices.Grow(data, 256)
+		switch length, err := syscall.Read(descriptor, data[len(data):cap(data)]); {
 		case errors.Is(err, syscall.EINTR):
 		case err != nil:
 			return data, &fs.PathError{Op: "read", Path: r.path(name), Err: err}
 		case length == 0:
 			return data, nil
 		default:
-			data = append(data, buffer[:length]...)
+			data = data[:len(data)+length]
 		}
 	}
 }
