@@ -3,6 +3,7 @@
 package agent
 
 import (
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -59,8 +60,10 @@ type Agent struct {
 
 	// courier may be called on any goroutine.
 	courier signals.Courier
-	halt    stopState
-	ending  bool
+	// cancelled says that the agent of a scheduler's job got SIGTERM, which Slurm may send to it alone.
+	cancelled atomic.Bool
+	halt      stopState
+	ending    bool
 }
 
 // Start runs an agent. It sends its messages to up, which must not wait. One inside the launcher is

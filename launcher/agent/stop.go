@@ -71,6 +71,9 @@ func (a *Agent) handleEnding(event any) {
 
 // Signal passes on a signal that the agent's own process got.
 func (a *Agent) Signal(signal syscall.Signal) {
+	if signal == syscall.SIGTERM && a.courier.Echo > 0 {
+		a.cancelled.Store(true)
+	}
 	from := signals.FromOutside
 	if a.setup.SignalsReachRanks && !a.courier.Watching() {
 		from = signals.FromScheduler // the likeliest, in a job too young for a witness
@@ -189,7 +192,7 @@ func (a *Agent) graceLeft() bool {
 		return true
 	}
 	left := a.setup.Timing.TermGrace - time.Since(a.halt.toldAt)
-	if left <= 0 || !a.courier.SchedulerSent(syscall.SIGTERM) {
+	if left <= 0 || !a.cancelled.Load() && !a.courier.SchedulerSent(syscall.SIGTERM) {
 		return false
 	}
 	a.startGrace(left)
