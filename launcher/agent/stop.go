@@ -2,6 +2,7 @@ package agent
 
 import (
 	"cmp"
+	"slices"
 	"syscall"
 	"time"
 
@@ -39,6 +40,8 @@ type stopState struct {
 	// toldAt is when they were told to stop, and killAt when their grace ends. Both are zero until then.
 	toldAt, killAt    time.Time
 	killed, suspended bool
+	// debugged lists the processes that a debugger held when the job was suspended.
+	debugged []int
 	// warned holds the process groups that have had a signal to end.
 	warned map[int]bool
 }
@@ -99,9 +102,15 @@ func (a *Agent) suspend(on bool) {
 	}
 	a.signalRanks(signal)
 	process.SignalAll(a.Processes.Strays(), signal)
+	var below []int
 	for _, child := range a.running {
-		process.SignalAll(child.Descendants(), signal)
+		below = append(below, child.Descendants()...)
 	}
+	if on {
+		// A debugger would later halt at each of our signals to a program that it holds anyway.
+		a.halt.debugged = slices.DeleteFunc(slices.Clone(below), func(pid int) bool { return !process.HeldByTracer(pid) })
+	}
+	process.SignalAll(slices.DeleteFunc(below, func(pid int) bool { return slices.Contains(a.halt.debugged, pid) }), signal)
 }
 
 // await runs beside the loop. It lets go of a rank's lifeline at once, since each open descriptor

@@ -70,6 +70,12 @@ func Name(pid int) string {
 	return strings.TrimSpace(string(name))
 }
 
+// HeldByTracer reports whether a debugger has stopped the process.
+func HeldByTracer(pid int) bool {
+	status, _ := os.ReadFile(procFile(pid, "status"))
+	return bytes.Contains(status, []byte("\nState:\tt"))
+}
+
 func procFile(pid int, name string) string { return "/proc/" + strconv.Itoa(pid) + "/" + name }
 
 func childrenOf(parent int) []int {
