@@ -41,7 +41,7 @@ func chart(figures []figure) string {
 		}
 	}
 	bottom := float64(plotTop + len(bars)*rowHeight)
-	fmt.Fprintf(&d, `<svg xmlns="http://www.w3.org/2000/svg" width="%d" height="%.0f" font-family="sans-serif" font-size="13" fill="%s">`+"\n",
+	fmt.Fprintf(&d.Builder, `<svg xmlns="http://www.w3.org/2000/svg" width="%d" height="%.0f" font-family="sans-serif" font-size="13" fill="%s">`+"\n",
 		chartWidth, bottom+52, colourInk)
 	d.box("paper", 0, 0, chartWidth, bottom+52, "white")
 	d.text(20, 30, `font-size="17" font-weight="bold"`, "Time under mpishim, as a share of the time under the fastest other launcher")
@@ -87,10 +87,10 @@ func (d *drawing) bar(y float64, f figure) {
 }
 
 func (d *drawing) box(class string, x, y, width, height float64, colour string) {
-	fmt.Fprintf(d, `<rect class="%s" x="%.1f" y="%.1f" width="%.1f" height="%.1f" fill="%s"/>`+"\n", class, x, y, width, height, colour)
+	fmt.Fprintf(&d.Builder, `<rect class="%s" x="%.1f" y="%.1f" width="%.1f" height="%.1f" fill="%s"/>`+"\n", class, x, y, width, height, colour)
 }
 
 // text centres a line on y.
 func (d *drawing) text(x, y float64, attributes, line string) {
-	fmt.Fprintf(d, `<text x="%.1f" y="%.1f" %s>%s</text>`+"\n", x, y+4.5, attributes, html.EscapeString(line))
+	fmt.Fprintf(&d.Builder, `<text x="%.1f" y="%.1f" %s>%s</text>`+"\n", x, y+4.5, attributes, html.EscapeString(line))
 }

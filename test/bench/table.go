@@ -1,7 +1,6 @@
 package bench
 
 import (
-	"errors"
 	"fmt"
 	"math"
 	"strings"
@@ -63,7 +62,7 @@ func splice(page, figures string) (string, error) {
 	before, rest, opened := strings.Cut(page, openingMark)
 	_, after, closed := strings.Cut(rest, closingMark)
 	if !opened || !closed {
-		return "", errors.New("the page lacks the lines " + openingMark + closingMark)
+		return "", fmt.Errorf("the page lacks the lines %q and %q", openingMark, closingMark)
 	}
 	return before + openingMark + figures + "\n" + closingMark + after, nil
 }
