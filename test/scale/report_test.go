@@ -1,0 +1,132 @@
+package scale
+
+import (
+	"encoding/json"
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"mpishim/test/rig"
+)
+
+var (
+	rows   = flag.String("rows", "", "measure the parts whose names match this regular expression")
+	rounds = flag.Int("rounds", 3, "take each median from so many runs")
+)
+
+const (
+	mostHosts = 10_000
+	// lastSimulation keeps the counts for the model.
+	lastSimulation = "../../bin/simulation.json"
+)
+
+// TestReport prints the tables of docs/performance.md.
+func TestReport(t *testing.T) {
+	if *rows == "" {
+		t.Skip("`make bench` runs this")
+	}
+	picked, err := regexp.Compile(*rows)
+	check(t, err)
+	var r *rig.Rig
+	for _, part := range []struct {
+		name    string
+		measure func(*testing.T, *rig.Sandbox)
+	}{{"scale-real", reportReal}, {"scale-dry-run", reportDryRuns}, {"scale-simulated", reportSimulation}, {"scale-model", reportModel}} {
+		if !picked.MatchString(part.name) {
+			continue
+		}
+		if r == nil {
+			r = rig.New(t)
+		}
+		t.Run(part.name, func(t *testing.T) { part.measure(t, r.Sandbox(t)) })
+	}
+}
+
+func printRow(cells ...string) { fmt.Println("| " + strings.Join(cells, " | ") + " |") }
+
+func printHead(cells ...string) {
+	fmt.Println()
+	printRow(cells...)
+	fmt.Println("|---" + strings.Repeat("|--:", len(cells)-1) + "|")
+}
+
+func median(values []float64) float64 { return slices.Sorted(slices.Values(values))[len(values)/2] }
+
+// timed runs a command with its output discarded, and returns its seconds and its peak memory in MB.
+func timed(t *testing.T, box *rig.Sandbox, argv ...string) (seconds, megabytes float64) {
+	t.Helper()
+	cmd, complaint := box.Command(argv...), &strings.Builder{}
+	cmd.Stderr = complaint
+	began := time.Now()
+	check(t, cmd.Start())
+	status := box.Wait(cmd)
+	usage, _ := cmd.ProcessState.SysUsage().(*syscall.Rusage)
+	if status != 0 {
+		t.Fatalf("%q ended with status %d: %s", argv, status, complaint)
+	}
+	return time.Since(began).Seconds(), float64(usage.Maxrss) * 1024 / 1e6
+}
+
+// medianTime is timed, over several rounds.
+func medianTime(t *testing.T, box *rig.Sandbox, argv ...string) (seconds, megabytes float64) {
+	t.Helper()
+	times, sizes := make([]float64, *rounds), make([]float64, *rounds)
+	for round := range *rounds {
+		times[round], sizes[round] = timed(t, box, argv...)
+	}
+	return median(times), median(sizes)
+}
+
+func reportDryRuns(t *testing.T, box *rig.Sandbox) {
+	const ranks = 1_000_000
+	box.WriteFile("hosts", hostFile(ranks/RanksPerHost+1, " slots="))
+	printHead("A million ranks", "Seconds", "Peak MB")
+	for _, line := range []string{
+		"--dry-run --shim-dialect hydra -f hosts -bind-to core",
+		"--dry-run --shim-dialect intel -f hosts",
+		"--dry-run --shim-dialect openmpi4 --hostfile hosts --map-by node",
+		"--dry-run --shim-dialect openmpi5 --hostfile hosts",
+		"--dry-run=json --shim-dialect openmpi5 --hostfile hosts",
+	} {
+		argv := slices.Concat([]string{"mpirun", "--shim-topology", Topology}, strings.Fields(line), []string{"-n", fmt.Sprint(ranks), "true"})
+		seconds, megabytes := medianTime(t, box, argv...)
+		printRow("`"+line+"`", fmt.Sprintf("%.2f", seconds), fmt.Sprintf("%.0f", megabytes))
+	}
+}
+
+func reportSimulation(t *testing.T, box *rig.Sandbox) {
+	var all []simulation
+	for _, hosts := range []int{mostHosts / 10, mostHosts} {
+		all = append(all, simulate(t, box, hosts))
+	}
+	row := func(label, format string, figure func(simulation) any) {
+		cells := []string{label}
+		for _, s := range all {
+			cells = append(cells, fmt.Sprintf(format, figure(s)))
+		}
+		printRow(cells...)
+	}
+	kilobytes := func(count int64) float64 { return float64(count) / 1e3 }
+	printHead("Simulated", "1,000 hosts", "10,000 hosts")
+	row("Ranks", "%d", func(s simulation) any { return s.Ranks })
+	row("Links that the launcher holds", "%d", func(s simulation) any { return s.Connections })
+	row("Its descriptors", "%d", func(s simulation) any { return s.LauncherFiles })
+	row("Its peak memory (MB)", "%.0f", func(s simulation) any { return float64(s.LauncherBytes) / 1e6 })
+	row("Its processor time (s)", "%.2f", func(s simulation) any { return s.LauncherSeconds })
+	row("Links that a message crosses, at most", "%d", func(s simulation) any { return s.most(anyLink).Depth })
+	row("The plan (bytes)", "%d", func(s simulation) any { return s.Plan })
+	row("A leaf's link, down (kB)", "%.1f", func(s simulation) any { return kilobytes(s.most(leafLink).Down) })
+	row("A leaf's link, up (kB)", "%.1f", func(s simulation) any { return kilobytes(s.most(leafLink).Up) })
+	row("The busiest link, down (kB)", "%.1f", func(s simulation) any { return kilobytes(s.most(anyLink).Down) })
+	row("The busiest link, up (kB)", "%.1f", func(s simulation) any { return kilobytes(s.most(anyLink).Up) })
+	text, err := json.Marshal(all[len(all)-1])
+	check(t, errors.Join(err, os.MkdirAll(filepath.Dir(lastSimulation), 0o755), os.WriteFile(lastSimulation, text, 0o644)))
+}

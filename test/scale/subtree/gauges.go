@@ -1,0 +1,49 @@
+package main
+
+import (
+	"bytes"
+	"encoding/gob"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"mpishim/job"
+)
+
+// ticksPerSecond is the unit of times in /proc.
+const ticksPerSecond = 100
+
+type stdio struct {
+	io.Reader
+	io.WriteCloser
+}
+
+func encodedSize(world *job.World) int {
+	var wire bytes.Buffer
+	check(gob.NewEncoder(&wire).Encode(world))
+	return wire.Len()
+}
+
+func ofLauncher(name string) string { return fmt.Sprintf("/proc/%d/%s", os.Getppid(), name) }
+
+func launcherFiles() int {
+	files, err := os.ReadDir(ofLauncher("fd"))
+	check(err)
+	return len(files)
+}
+
+func launcherUsage() (peakBytes int64, seconds float64) {
+	read := func(name, after string) string {
+		text, err := os.ReadFile(ofLauncher(name))
+		check(err)
+		_, rest, _ := strings.Cut(string(text), after)
+		return rest
+	}
+	var kilobytes, user, system int64
+	_, err := fmt.Sscan(read("status", "VmHWM:"), &kilobytes)
+	check(err)
+	_, err = fmt.Sscan(strings.Join(strings.Fields(read("stat", ") "))[11:], " "), &user, &system)
+	check(err)
+	return kilobytes << 10, float64(user+system) / ticksPerSecond
+}

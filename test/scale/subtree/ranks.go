@@ -1,0 +1,76 @@
+package main
+
+import (
+	"fmt"
+	"log"
+	"slices"
+	"strings"
+	"time"
+
+	"mpishim/job"
+	"mpishim/launcher/wireup"
+	"mpishim/pmi"
+	"mpishim/pmi/pmi1"
+	"mpishim/test/scale"
+)
+
+// A step is a PMI-1 request, and what its reply must hold.
+type step struct{ request, reply string }
+
+// scripts returns the life of each rank: it puts a card if it is one of those that do, passes a barrier,
+// and gets a card.
+func scripts(world *job.World) func(rank int) []step {
+	cards := min(scale.Cards, world.Size())
+	stride := world.Size() / cards
+	puts, lives := make([]step, cards), make([][]step, cards)
+	for card := range cards {
+		key, value := fmt.Sprintf("kvsname=%s key=card-%d", world.Name, card), fmt.Sprintf(" value=%0*d\n", scale.CardSize, card)
+		puts[card] = step{"cmd=put " + key + value, "rc=0"}
+		lives[card] = []step{
+			{"cmd=init pmi_version=1 pmi_subversion=1\n", "rc=0"}, {"cmd=barrier_in\n", "barrier_out"},
+			{"cmd=get " + key + "\n", value}, {"cmd=finalize\n", "finalize_ack"},
+		}
+	}
+	return func(rank int) []step {
+		life := lives[rank%cards]
+		if card := rank / stride; rank%stride == 0 && card < cards {
+			return slices.Insert(slices.Clone(life), 1, puts[card])
+		}
+		return life
+	}
+}
+
+// play is the agents' StandIn.
+func (s *subtree) play(world *job.World, server *wireup.Server, exit func(job.RankID, job.Usage)) {
+	s.first.Do(func() {
+		s.script, s.tally.Plan, s.tally.LauncherFiles = scripts(world), encodedSize(world), launcherFiles()
+	})
+	server.Locked(func(host *pmi.Host) {
+		for _, rank := range host.AddWorld(world).Local {
+			if len(rank.CPUs()) == 0 {
+				log.Fatalf("rank %d is not bound", rank.ID.Rank)
+			}
+			converse(rank, s.script(rank.ID.Rank), func() {
+				s.mu.Lock()
+				s.tally.Ranks++
+				s.mu.Unlock()
+				exit(rank.ID, job.Usage{User: time.Second, System: time.Second, PeakMemory: 100 << 20})
+			})
+		}
+	})
+}
+
+// converse sends each request when the one before has its reply.
+func converse(rank *pmi.Rank, steps []step, done func()) {
+	if len(steps) == 0 {
+		done()
+		return
+	}
+	_, err := pmi1.Serve(&pmi.Link{Rank: rank, Write: func(reply []byte) {
+		if !strings.Contains(string(reply), steps[0].reply) {
+			log.Fatalf("rank %d asked %q and got %q", rank.ID.Rank, steps[0].request, reply)
+		}
+		converse(rank, steps[1:], done)
+	}}, []byte(steps[0].request))
+	check(err)
+}
