@@ -212,3 +212,22 @@ func FuzzRequest(f *testing.F) {
 		}
 	})
 }
+
+func TestOpenMPIsJobDataDoesNotGrowWithALargeJob(t *testing.T) {
+	size := func(flavor job.FlavorName, hosts int) int {
+		var layout []int
+		for host := range hosts {
+			layout = append(layout, slices.Repeat([]int{host}, 128)...)
+		}
+		plan := pmitest.World(0, layout...)
+		plan.Flavor = job.Flavor{Name: flavor, Linked: true}
+		host := pmi.NewHost(0, pmi.HostOutput{})
+		return len(NewServer(host, &client{}).describe(host.AddWorld(plan.Folded())).all)
+	}
+	if small, large := size(job.FlavorOpenMPI, 200), size(job.FlavorOpenMPI, 2000); small != large {
+		t.Errorf("the job data has %d bytes for 200 hosts, and %d for 2,000", small, large)
+	}
+	if listed := size(job.FlavorMPICH, 200); listed < 200*128 {
+		t.Errorf("MPICH, which needs the list of all ranks, gets only %d bytes", listed)
+	}
+}
