@@ -204,7 +204,11 @@ func (j *Job) handle(m link.Message) {
 	case link.Abort:
 		j.fail(job.Failure{Kind: job.FailedAbort, Rank: body.ID, Host: j.Hosts[m.Host].Name, Code: body.Code, Text: body.Text})
 	case link.Exit:
-		j.exited(body)
+		j.handle(link.Message{Host: m.Host, Body: link.Exits{body}})
+	case link.Exits:
+		for _, exit := range body {
+			j.exited(exit)
+		}
 		j.progress.exited = time.Now()
 		j.advanceSpawns()
 	case link.InputTaken:

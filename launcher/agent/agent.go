@@ -57,6 +57,7 @@ type Agent struct {
 	// loadedMPI is a library that a rank was seen to run before any had spoken to us.
 	loadedMPI string
 	tally     tallyState
+	exits     exitBatch
 
 	// courier may be called on any goroutine.
 	courier signals.Courier
@@ -142,7 +143,7 @@ func (a *Agent) handle(event any) {
 	case link.Input:
 		a.input.feed(event)
 	case played:
-		a.sendExit(reaped(event))
+		a.endPlayed(event)
 	case patrol:
 		a.patrol(event)
 	case link.Poll:

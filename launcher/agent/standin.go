@@ -16,5 +16,11 @@ func (a *Agent) playWorld(world *job.World) {
 	if a.wireup == nil {
 		a.openWireup()
 	}
+	a.exits.playing += len(world.RanksOn(a.host))
 	a.StandIn(world, a.wireup, func(id job.RankID, usage job.Usage) { a.inbox.Put(played{id: id, usage: usage}) })
+}
+
+func (a *Agent) endPlayed(exit played) {
+	a.exits.playing--
+	a.sendExit(reaped(exit))
 }

@@ -140,7 +140,7 @@ func (a *Agent) sendExit(exit reaped) {
 	if !a.stopping() {
 		report.Memory = a.memory.Judge(exit.status)
 	}
-	a.send(report)
+	a.reportExit(report)
 }
 
 // stop may come again with another signal, which the ranks then get too. The first one's grace holds.

@@ -6,7 +6,7 @@ import (
 )
 
 func worldBodies() []any {
-	return []any{Start{}, Started{}, &pmi.Up{}, &pmi.Down{}}
+	return []any{Start{}, Started{}, Exits{}, &pmi.Up{}, &pmi.Down{}}
 }
 
 // Start makes a world known, and starts its ranks on this host.
@@ -28,3 +28,6 @@ type Started struct {
 	PID  int
 	CPUs job.IntSet
 }
+
+// Exits tells how some ranks of one host ended, in that order.
+type Exits []Exit
