@@ -39,7 +39,11 @@ func TestReport(t *testing.T) {
 	for _, part := range []struct {
 		name    string
 		measure func(*testing.T, *rig.Sandbox)
-	}{{"scale-real", reportReal}, {"scale-dry-run", reportDryRuns}, {"scale-simulated", reportSimulation}, {"scale-model", reportModel}} {
+	}{
+		{"scale-real", reportReal}, {"scale-dry-run", reportDryRuns},
+		{"scale-tenth", func(t *testing.T, box *rig.Sandbox) { simulate(t, box, mostHosts/10).print() }},
+		{"scale-simulated", reportSimulation}, {"scale-model", reportModel},
+	} {
 		if !picked.MatchString(part.name) {
 			continue
 		}
@@ -103,30 +107,22 @@ func reportDryRuns(t *testing.T, box *rig.Sandbox) {
 }
 
 func reportSimulation(t *testing.T, box *rig.Sandbox) {
-	var all []simulation
-	for _, hosts := range []int{mostHosts / 10, mostHosts} {
-		all = append(all, simulate(t, box, hosts))
-	}
-	row := func(label, format string, figure func(simulation) any) {
-		cells := []string{label}
-		for _, s := range all {
-			cells = append(cells, fmt.Sprintf(format, figure(s)))
-		}
-		printRow(cells...)
-	}
-	kilobytes := func(count int64) float64 { return float64(count) / 1e3 }
-	printHead("Simulated", "1,000 hosts", "10,000 hosts")
-	row("Ranks", "%d", func(s simulation) any { return s.Ranks })
-	row("Links that the launcher holds", "%d", func(s simulation) any { return s.Connections })
-	row("Its descriptors", "%d", func(s simulation) any { return s.LauncherFiles })
-	row("Its peak memory (MB)", "%.0f", func(s simulation) any { return float64(s.LauncherBytes) / 1e6 })
-	row("Its processor time (s)", "%.2f", func(s simulation) any { return s.LauncherSeconds })
-	row("Links that a message crosses, at most", "%d", func(s simulation) any { return s.most(anyLink).Depth })
-	row("The plan (bytes)", "%d", func(s simulation) any { return s.Plan })
-	row("A leaf's link, down (kB)", "%.1f", func(s simulation) any { return kilobytes(s.most(leafLink).Down) })
-	row("A leaf's link, up (kB)", "%.1f", func(s simulation) any { return kilobytes(s.most(leafLink).Up) })
-	row("The busiest link, down (kB)", "%.1f", func(s simulation) any { return kilobytes(s.most(anyLink).Down) })
-	row("The busiest link, up (kB)", "%.1f", func(s simulation) any { return kilobytes(s.most(anyLink).Up) })
-	text, err := json.Marshal(all[len(all)-1])
+	s := simulate(t, box, mostHosts)
+	s.print()
+	text, err := json.Marshal(s)
 	check(t, errors.Join(err, os.MkdirAll(filepath.Dir(lastSimulation), 0o755), os.WriteFile(lastSimulation, text, 0o644)))
+}
+
+func (s simulation) print() {
+	leaf, busiest := s.most(leafLink), s.most(anyLink)
+	bothWays := func(l Link) string { return fmt.Sprintf("%.1f, %.1f", float64(l.Down)/1e3, float64(l.Up)/1e3) }
+	printHead("Simulated", fmt.Sprint(s.Hosts, " hosts"))
+	printRow("Ranks", fmt.Sprint(s.Ranks))
+	printRow("The launcher's links, and all its descriptors", fmt.Sprint(s.Connections, ", ", s.LauncherFiles))
+	printRow("Its peak memory (MB)", fmt.Sprint(s.LauncherBytes/1e6))
+	printRow("Its processor time (s)", fmt.Sprintf("%.1f", s.LauncherSeconds))
+	printRow("Links that a message crosses, at most", fmt.Sprint(busiest.Depth))
+	printRow("The plan (bytes)", fmt.Sprint(s.Plan))
+	printRow("A leaf's link, down and up (kB)", bothWays(leaf))
+	printRow("The busiest link, down and up (kB)", bothWays(busiest))
 }

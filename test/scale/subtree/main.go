@@ -11,6 +11,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"runtime"
 	"sync"
 
 	"mpishim/hardware"
@@ -32,6 +33,7 @@ type subtree struct {
 }
 
 func main() {
+	runtime.GOMAXPROCS(1) // there are more subtrees than cores
 	topology, err := hardware.Synthetic(scale.Topology)
 	check(err)
 	s := &subtree{}
