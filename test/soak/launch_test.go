@@ -29,7 +29,7 @@ type launch struct {
 
 	output    *os.File
 	read      func() // starts reading the output, once
-	lines     int
+	size      int    // of the output so far
 	errorFile *os.File
 }
 
@@ -48,7 +48,7 @@ func (s *site) start(t trial) (*launch, error) {
 	if err := errors.Join(l.cmd.Start(), l.cmd.Stdout.(*os.File).Close(), l.errorFile.Close()); err != nil {
 		return nil, err
 	}
-	l.read = sync.OnceFunc(func() { go l.countLines() })
+	l.read = sync.OnceFunc(func() { go l.drain() })
 	go func() {
 		_ = l.cmd.Wait() // the status tells all
 		close(l.ended)
@@ -56,14 +56,16 @@ func (s *site) start(t trial) (*launch, error) {
 	return l, nil
 }
 
-func (l *launch) countLines() {
+// drain counts bytes and not lines, since a line that a slow rank leaves unfinished may be broken.
+func (l *launch) drain() {
 	defer close(l.drained)
 	ready := 0
-	for lines := bufio.NewScanner(l.output); lines.Scan(); {
-		switch lines.Text() {
-		case "line":
-			l.lines++
-		case "ready":
+	for output := bufio.NewReader(l.output); ; {
+		line, err := output.ReadString('\n')
+		if l.size += len(line); err != nil {
+			return
+		}
+		if strings.HasSuffix(line, "ready\n") {
 			if ready++; ready == ranks {
 				close(l.ready)
 			}

@@ -111,8 +111,8 @@ func (l *launch) judge(left []string) (findings []string) {
 	if len(left) > 0 && !l.fault.outright {
 		findings = append(findings, "leftover files: "+strings.Join(left, " "))
 	}
-	if l.status() == 0 && l.lines != ranks*l.fault.lines {
-		findings = append(findings, fmt.Sprintf("lost output: %d lines of %d", l.lines, ranks*l.fault.lines))
+	if want := ranks * (len("ready\n") + len("line\n")*l.fault.lines); l.status() == 0 && l.size != want {
+		findings = append(findings, fmt.Sprintf("lost output: %d bytes of %d", l.size, want))
 	}
 	return findings
 }

@@ -59,7 +59,7 @@ func TestSoak(t *testing.T) {
 
 // TestEachCheckCanFail puts a launcher with one flaw in mpirun's place.
 func TestEachCheckCanFail(t *testing.T) {
-	const healthy = "yes line | head -n 400\n"
+	const healthy = "yes ready | head -n 4; yes line | head -n 400\n"
 	r := rig.New(t)
 	for want, script := range map[string]string{
 		"":               healthy,
@@ -67,7 +67,7 @@ func TestEachCheckCanFail(t *testing.T) {
 		"orphan":         healthy + "setsid -f sleep 1000",
 		"leftover files": healthy + "mkdir $TMPDIR/session",
 		"wrong status":   healthy + "exit 1",
-		"lost output":    "yes line | head -n 399",
+		"lost output":    "(" + healthy + ") | head -c -1",
 	} {
 		t.Run(want, func(t *testing.T) {
 			t.Parallel()
