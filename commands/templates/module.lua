@@ -10,8 +10,12 @@ whatis("Description: one mpirun for any MPI and any scheduler")
 -- The priority keeps the links ahead of the folders that later modules prepend.
 prepend_path{"PATH", links, priority = 1000}
 
-if prefix ~= "/usr" and isDir(prefix .. "/share/man") then
-  prepend_path("MANPATH", prefix .. "/share/man")
+local pages = prefix .. "/share/man"
+if prefix ~= "/usr" and isDir(pages) then
+  -- Without an empty entry, a new MANPATH would hide the system's pages.
+  local others = (os.getenv("MANPATH") or ""):gsub(":", "")
+  if others == "" or others == pages then append_path("MANPATH", "") end
+  prepend_path("MANPATH", pages)
 end
 
 local site = prefix .. "/etc/mpishim/config.toml"

@@ -33,7 +33,8 @@ proc valueOf {name} {
     if {[info exists ::env($name)]} {return $::env($name)}
 }
 
-if {[info exists env(LMOD_VERSION_MAJOR)]} {
+set lmod [info exists env(LMOD_VERSION_MAJOR)]
+if {$lmod} {
     prepend-path PATH $links 1000
 } else {
     prepend-path PATH $links
@@ -54,16 +55,17 @@ if {[info exists env(LMOD_VERSION_MAJOR)]} {
     if {[module-info mode load]} {
         switch -- [module-info shelltype] {
             sh {puts stdout {case "$PATH" in "${__MPISHIM_LINKS-}":*) ;; *) PATH="${__MPISHIM_LINKS:+$__MPISHIM_LINKS:}$PATH" ;; esac;}}
-            csh {puts stdout {if ( $?__MPISHIM_LINKS ) set -f path = ( $__MPISHIM_LINKS:q $path:q );}}
+            csh {puts stdout {if ( "$path[1]" != "$__MPISHIM_LINKS" ) setenv PATH "${__MPISHIM_LINKS}:${PATH}";}}
             fish {puts stdout {set -xg PATH $__MPISHIM_LINKS (string match -v -- "$__MPISHIM_LINKS" $PATH);}}
         }
     }
 }
 
-if {$prefix ne "/usr" && [file isdirectory $prefix/share/man]} {
-    prepend-path MANPATH $prefix/share/man
-    # An empty entry stands for the system's pages.
-    if {![info exists env(LMOD_VERSION_MAJOR)]} {append-path MANPATH {}}
+set pages $prefix/share/man
+if {$prefix ne "/usr" && [file isdirectory $pages]} {
+    # Without an empty entry, a new MANPATH would hide the system's pages. Lmod counts no references to one.
+    if {!$lmod || [string trim [valueOf MANPATH] :] in [list "" $pages]} {append-path MANPATH {}}
+    prepend-path MANPATH $pages
 }
 
 set site $prefix/etc/mpishim/config.toml
