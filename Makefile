@@ -62,8 +62,9 @@ setup:
 	@test/tools/mpis install
 	@test/tools/mpis fetch environment-modules lmod rpm bash-completion lammps
 
+# The race detector needs cgo; the product is still built without.
 test: setup $(NFPM)
-	CI=true $(GO) test $$($(GO) list ./... | grep -v '^mpishim/test')
+	CI=true CGO_ENABLED=1 $(GO) test -race -trimpath $$($(GO) list ./... | grep -v '^mpishim/test')
 	CI=true $(GO) test $(AS_ROOT) -count=1 -p 1 -timeout 30m ./test/...
 
 test-fast:
@@ -96,7 +97,7 @@ fuzz:
 
 # A failure prints the SEED that replays it.
 soak: setup
-	cd test/soak && CI=true $(GO) test $(AS_ROOT) -count=1 -timeout 3h -v -parallel 5 -run TestSoak -launches $(or $(LAUNCHES),1000) -seed $(or $(SEED),0)
+	cd test/soak && CI=true $(GO) test $(AS_ROOT) -count=1 -timeout 3h -v -parallel 5 -run TestSoak -launches $(or $(LAUNCHES),1000) -seed $(or $(SEED),0) $(if $(RACES),-races)
 
 clean:
 	rm -rf bin dist
