@@ -89,7 +89,10 @@ $(LINT):
 # ROWS picks rows by a regular expression, as in `make bench ROWS=ring`; REPEAT multiplies the rounds;
 # PUBLISH=1 writes docs/performance.md.
 bench: build setup
+ifeq ($(filter scale%,$(ROWS)),)
 	@cd test/bench && $(GO) test $(AS_ROOT) -count=1 -timeout 30m -run TestLaunchTimes -rows '$(or $(ROWS),.)' -repeat $(or $(REPEAT),1) $(if $(PUBLISH),-publish)
+endif
+	@cd test/scale && $(GO) test $(AS_ROOT) -count=1 -timeout 30m -run TestReport -rows '$(or $(ROWS),.)'
 
 # TARGETS picks fuzz targets by a regular expression; FUZZTIME is the time for each (default 5m).
 fuzz:
