@@ -128,11 +128,16 @@ func (s *Sandbox) NothingLeftAfter(limit time.Duration, except ...int) error {
 }
 
 // ParentOf returns the id of a process's parent, or 0 once it has gone.
-func ParentOf(pid int) (parent int) {
-	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
-	_, rest, _ := strings.Cut(string(status), "\nPPid:")
-	_, _ = fmt.Sscan(rest, &parent)
+func ParentOf(pid int) int {
+	parent, _ := strconv.Atoi(statusField(pid, "PPid"))
 	return parent
+}
+
+func statusField(pid int, name string) (value string) {
+	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
+	_, rest, _ := strings.Cut(string(status), "\n"+name+":")
+	_, _ = fmt.Sscan(rest, &value)
+	return value
 }
 
 // EndJobs kills the test's processes, but keeps its allocation.
@@ -153,7 +158,7 @@ func (s *Sandbox) killAllBut(spared []int) {
 func describe(processes map[int]string) string {
 	var text strings.Builder
 	for _, pid := range slices.Sorted(maps.Keys(processes)) {
-		fmt.Fprintf(&text, "%7d %.200s\n", pid, processes[pid])
+		fmt.Fprintf(&text, "%7d %1s %.200s\n", pid, statusField(pid, "State"), processes[pid])
 	}
 	return text.String()
 }
