@@ -3,7 +3,6 @@
 package trace
 
 import (
-	"bytes"
 	"fmt"
 	"io"
 	"time"
@@ -13,10 +12,10 @@ import (
 
 // A Log takes notes on a launch. A nil Log drops them.
 type Log struct {
-	encoder zapcore.Encoder
-	host    string
-	// out takes one whole line at a time.
-	out func(line []byte)
+	encoder      zapcore.Encoder
+	host, prefix string
+	// out takes one whole line at a time, from any goroutine.
+	out io.Writer
 }
 
 // New returns a log whose lines begin with the program's name, the time and the host.
@@ -36,8 +35,7 @@ func NewJSON(to io.Writer, host string) *Log {
 }
 
 func newLog(to io.Writer, prefix, host string, encoder zapcore.Encoder) *Log {
-	locked := zapcore.Lock(zapcore.AddSync(to))
-	return &Log{encoder: encoder, host: host, out: func(line []byte) { _, _ = locked.Write(append([]byte(prefix), line...)) }}
+	return &Log{encoder: encoder, host: host, prefix: prefix, out: zapcore.Lock(zapcore.AddSync(to))}
 }
 
 // Through returns a log like l that hands its lines, without the program's name, to send, which may keep them.
@@ -45,13 +43,20 @@ func (l *Log) Through(send func(line []byte)) *Log {
 	if l == nil {
 		return nil
 	}
-	return &Log{encoder: l.encoder, host: l.host, out: func(line []byte) { send(bytes.Clone(line)) }}
+	return &Log{encoder: l.encoder, host: l.host, out: sender(send)}
 }
 
-// Pass writes a line that the log of another host has made.
+type sender func(line []byte)
+
+func (send sender) Write(line []byte) (int, error) {
+	send(line)
+	return len(line), nil
+}
+
+// Pass writes a finished line, such as one from the log of another host.
 func (l *Log) Pass(line []byte) {
 	if l != nil {
-		l.out(line)
+		_, _ = l.out.Write(append([]byte(l.prefix), line...))
 	}
 }
 
@@ -70,7 +75,7 @@ func (l *Log) Note(message string, details ...any) {
 	}
 	entry := zapcore.Entry{Level: zapcore.DebugLevel, Time: time.Now(), LoggerName: l.host, Message: message}
 	if line, err := l.encoder.EncodeEntry(entry, fields); err == nil {
-		l.out(line.Bytes())
+		l.Pass(line.Bytes())
 		line.Free()
 	}
 }
