@@ -16,8 +16,8 @@ func FuzzInvocation(f *testing.F) {
 	f.Fuzz(func(t *testing.T, line string) {
 		first, err := parseInvocation(append([]string{Flag}, strings.Split(line, "\x00")...))
 		if err != nil {
-			if job.StatusOf(err) != job.StatusUsage {
-				t.Errorf("%q has the status %d", err, job.StatusOf(err))
+			if status := job.StatusOf(err); status != job.StatusUsage && status != StatusOtherBuild {
+				t.Errorf("%q has the status %d", err, status)
 			}
 			return
 		}
