@@ -4,6 +4,7 @@ import (
 	"os"
 	"strconv"
 	"strings"
+	"sync"
 	"syscall"
 
 	"mpishim/job"
@@ -11,14 +12,18 @@ import (
 
 // A MemoryWatch tells whether the kernel killed a child for memory. A child's status does not say,
 // but the kernel counts such kills for the host and for each cgroup.
-type MemoryWatch struct{ hostKills int }
+type MemoryWatch struct{ hostKills func() int }
 
-// WatchMemory starts to count from now.
-func WatchMemory() MemoryWatch { return MemoryWatch{killsIn("/proc/vmstat")} }
+// WatchMemory starts to count from now. It reads beside the caller, who has ranks to start.
+func WatchMemory() MemoryWatch {
+	kills := sync.OnceValue(func() int { return killsIn("/proc/vmstat") })
+	go kills()
+	return MemoryWatch{kills}
+}
 
 // Judge takes the status of a child, or of the shell that ran it.
 func (w MemoryWatch) Judge(status Status) job.MemoryKill {
-	if status.Shell() != job.StatusSignal+int(syscall.SIGKILL) || killsIn("/proc/vmstat") == w.hostKills {
+	if w.hostKills == nil || status.Shell() != job.StatusSignal+int(syscall.SIGKILL) || killsIn("/proc/vmstat") == w.hostKills() {
 		return job.NoMemoryKill
 	}
 	groups, _ := os.ReadFile("/proc/self/cgroup")
@@ -46,7 +51,7 @@ func killCounters(groups string) (files []string) {
 
 // killsIn gives 0 where the file is missing, or the kernel is older than 4.13.
 func killsIn(file string) int {
-	text, _ := os.ReadFile(file)
+	text, _ := job.RootFS("").ReadFile(file[1:])
 	_, rest, _ := strings.Cut(string(text), "\noom_kill ")
 	number, _, _ := strings.Cut(rest, "\n")
 	count, _ := strconv.Atoi(number)
