@@ -195,7 +195,7 @@ func (a *Agent) startGrace(grace time.Duration) {
 }
 
 // graceLeft draws the grace out when the scheduler is ending the job. The ranks then count on its time
-// for a checkpoint, whatever else happens: Slurm kills the launcher as soon as the job's script has died.
+// for a checkpoint, even if the launcher goes down with the job's script.
 func (a *Agent) graceLeft() bool {
 	if time.Now().Before(a.halt.killAt) {
 		return true
