@@ -4,8 +4,10 @@ import (
 	"encoding/hex"
 	"fmt"
 	"hash/fnv"
+	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
 	"mpishim/job"
@@ -42,4 +44,36 @@ func namedSegments(rank *pmi.Rank) []ownedFile {
 		{rank.ID, filepath.Join(sharedMemory, "mpich_shm"+suffix)},
 		{rank.ID, filepath.Join(sharedMemory, "mpich_vci"+suffix)},
 	}
+}
+
+// openMPISegments finds a world's files that Open MPI 4 and 5 have made, but were ended before they could register.
+func openMPISegments(rank *pmi.Rank) (files []ownedFile) {
+	four, five := openMPIJobIDs(rank.World.Name)
+	for stem, id := range map[string]uint32{"vader_segment": four, "sm_segment": five} {
+		paths, _ := filepath.Glob(fmt.Sprintf("%s/%s.*.%d.%x.*", sharedMemory, stem, os.Geteuid(), id))
+		for _, path := range paths {
+			files = append(files, ownedFile{rank.ID, path})
+		}
+	}
+	return files
+}
+
+// openMPIJobIDs gives the numbers that the two versions make of a world's name, FAMILY@N.
+func openMPIJobIDs(name string) (four, five uint32) {
+	family, digits, _ := strings.Cut(name, "@")
+	number, _ := strconv.ParseUint(digits, 10, 16)
+	hash := oneAtATime(family)
+	return oneAtATime(name) &^ 0x8000, (hash>>16^hash)<<16 | uint32(number)
+}
+
+// oneAtATime is Bob Jenkins's hash of that name.
+func oneAtATime(text string) (hash uint32) {
+	for _, b := range []byte(text) {
+		hash += uint32(b)
+		hash += hash << 10
+		hash ^= hash >> 6
+	}
+	hash += hash << 3
+	hash ^= hash >> 11
+	return hash + hash<<15
 }

@@ -183,7 +183,7 @@ func (s *Server) Close() {
 	}
 	for _, rank := range s.host.Ranks() {
 		if stage := rank.Progress().Stage; stage == job.StageInit || stage == job.StageWired {
-			s.litter.files = append(s.litter.files, namedSegments(rank)...)
+			s.litter.files = append(append(s.litter.files, namedSegments(rank)...), openMPISegments(rank)...)
 		}
 	}
 	s.litter.removeAll()
