@@ -6,15 +6,11 @@ import (
 	"slices"
 	"strings"
 	"syscall"
-	"time"
 
 	"golang.org/x/sys/unix"
 
 	"mpishim/job"
 )
-
-// reportWait bounds the last message of an interrupted job, whose stderr may have no reader.
-const reportWait = 2 * time.Second
 
 // report says how a job ended, and returns its exit status as an error. d is nil when no plan was made.
 func (l *launch) report(d *decision, outcome job.Outcome) error {
@@ -28,15 +24,7 @@ func (l *launch) report(d *decision, outcome job.Outcome) error {
 		}, func(rank int) any { return outcome.Statuses[rank] }))
 	}
 	if text.Len() > 0 {
-		written := make(chan struct{})
-		go func() {
-			_, _ = l.stderr.WriteString(text.String())
-			close(written)
-		}()
-		select {
-		case <-written:
-		case <-time.After(reportWait):
-		}
+		l.sayLast(text.String())
 	}
 	return exitStatus(outcome.Status)
 }

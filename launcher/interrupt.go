@@ -31,6 +31,8 @@ func (j *Job) signalled(received os.Signal) {
 		if j.suspended {
 			j.suspended = false
 			j.send(link.AllHosts, link.Suspend(false))
+		} else {
+			j.ending.earlyResumeAt = time.Now()
 		}
 	case signals.Ignore:
 	}
@@ -38,11 +40,17 @@ func (j *Job) signalled(received os.Signal) {
 
 // suspend stops the ranks and then us. An agent's answer shows that it has dealt with what came before.
 func (j *Job) suspend() {
+	if time.Since(j.ending.earlyResumeAt) < signals.Overtaking {
+		j.ending.earlyResumeAt = time.Time{}
+		return
+	}
 	j.send(link.AllHosts, link.Suspend(true))
 	j.suspended = true
+	j.ending.suspensions++
+	this := j.ending.suspensions
 	stop := sync.OnceFunc(func() {
-		if j.suspended {
-			_ = syscall.Kill(os.Getpid(), syscall.SIGSTOP)
+		if j.suspended && j.ending.suspensions == this {
+			signals.StopUnlessResumed(j.signals, j.signalled)
 		}
 	})
 	j.ask(link.Ask{}, func(link.Answer) { stop() })

@@ -36,6 +36,9 @@ type endState struct {
 	stopping, sent bool
 	// interruptedAt is when the first signal to end came, and failedAt when the first failure did.
 	interruptedAt, failedAt time.Time
+	// earlyResumeAt is when a SIGCONT last found the job running. suspensions counts the Ctrl-Zs.
+	earlyResumeAt time.Time
+	suspensions   int
 	// stops holds those that have been sent.
 	stops []link.Stop
 	// impatient says that a stalled reader must not keep us, and discarding that it has not.

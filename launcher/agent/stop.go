@@ -40,8 +40,8 @@ type stopState struct {
 	// toldAt is when they were told to stop, and killAt when their grace ends. Both are zero until then.
 	toldAt, killAt    time.Time
 	killed, suspended bool
-	// debugged lists the processes that a debugger held when the job was suspended.
-	debugged []int
+	// stopped lists the processes other than ranks that a suspension has stopped.
+	stopped []int
 	// warned holds the process groups that have had a signal to end.
 	warned map[int]bool
 }
@@ -96,21 +96,22 @@ func (a *Agent) signalRanks(signal syscall.Signal) {
 
 // suspend also reaches the programs that have left their rank's group.
 func (a *Agent) suspend(on bool) {
-	signal := syscall.SIGCONT
-	if a.halt.suspended = on; on {
-		signal = syscall.SIGSTOP
+	if a.halt.suspended = on; !on {
+		// Those that were stopped are not looked up again: once some run, others change their parent.
+		process.SignalAll(a.halt.stopped, syscall.SIGCONT)
+		a.halt.stopped = nil
+		a.signalRanks(syscall.SIGCONT)
+		return
 	}
-	a.signalRanks(signal)
-	process.SignalAll(a.Processes.Strays(), signal)
-	var below []int
+	a.signalRanks(syscall.SIGSTOP)
+	others := a.Processes.Strays()
 	for _, child := range a.running {
-		below = append(below, child.Descendants()...)
+		others = append(others, child.Descendants()...)
 	}
-	if on {
-		// A debugger would later halt at each of our signals to a program that it holds anyway.
-		a.halt.debugged = slices.DeleteFunc(slices.Clone(below), func(pid int) bool { return !process.HeldByTracer(pid) })
-	}
-	process.SignalAll(slices.DeleteFunc(below, func(pid int) bool { return slices.Contains(a.halt.debugged, pid) }), signal)
+	// A debugger would later halt at each of our signals to a program that it holds anyway.
+	others = slices.DeleteFunc(others, process.HeldByTracer)
+	process.SignalAll(others, syscall.SIGSTOP)
+	a.halt.stopped = append(a.halt.stopped, others...)
 }
 
 // await runs beside the loop. It lets go of a rank's lifeline at once, since each open descriptor

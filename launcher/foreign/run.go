@@ -40,6 +40,9 @@ type run struct {
 	outcome  job.Outcome
 	step     string
 	memory   map[int]job.MemoryKill
+	// earlyResumeAt is when a SIGCONT last found the job running.
+	earlyResumeAt time.Time
+	suspended     bool
 	// ending is set once we have told the job to end. Each firing of next takes one harsher step.
 	ending   bool
 	endingAt time.Time
@@ -151,7 +154,7 @@ func (r *run) attend(received <-chan os.Signal, output *relay) {
 	for {
 		select {
 		case signal := <-received:
-			r.obey(signal)
+			r.obey(signal, received)
 		case failure := <-output.failures:
 			r.fail(failure)
 			r.end(syscall.SIGTERM, r.Grace)
@@ -172,7 +175,7 @@ func (r *run) attend(received <-chan os.Signal, output *relay) {
 	}
 }
 
-func (r *run) obey(signal os.Signal) {
+func (r *run) obey(signal os.Signal, received <-chan os.Signal) {
 	switch number, meaning := signals.MeaningOf(signal); meaning {
 	case signals.End:
 		if r.ending && number == syscall.SIGINT && time.Since(r.endingAt) > signals.SecondPress {
@@ -185,9 +188,18 @@ func (r *run) obey(signal os.Signal) {
 			r.end(number, r.Grace)
 		}
 	case signals.Suspend:
+		if time.Since(r.earlyResumeAt) >= signals.Overtaking {
+			r.suspended = true
+			r.signalRanks(number)
+			signals.StopUnlessResumed(received, func(next os.Signal) { r.obey(next, received) })
+		}
+	case signals.Resume:
+		if !r.suspended {
+			r.earlyResumeAt = time.Now()
+		}
+		r.suspended = false
 		r.signalRanks(number)
-		_ = syscall.Kill(os.Getpid(), syscall.SIGSTOP)
-	case signals.Pass, signals.Resume:
+	case signals.Pass:
 		r.signalRanks(number)
 	case signals.Ignore:
 	}
