@@ -54,9 +54,9 @@ func (s *settings) table() []setting {
 		{"bootstrap", "NAME", "how agents start: local, ssh, srun, pbs_tmrsh or pbsdsh", "", word(&s.bootstrap)},
 		{"dialect", "NAME", "whose command line this is: openmpi4, openmpi5, hydra or intel", "", word(&s.dialect)},
 		{"flavor", "NAME[@VERSION]", "the program's MPI, in place of the one detected", "", s.setFlavor},
-		{"terminal", "WHEN", "whether the rank that reads a terminal gets every key: auto, yes or no", "", oneOf(&s.terminal, "yes", "no")},
+		{"terminal", "WHEN", "whether the rank that reads a terminal gets every key: auto, yes or no", "auto", oneOf(&s.terminal, "yes", "no")},
 		{"gpus-per-rank", "N", "give each rank the N GPUs nearest to its cores", "0", count(&s.gpusPerRank, 0)},
-		{"grace", "TIME", "how long ranks get to end before SIGKILL", "3s", duration(&s.timing.Grace, 0)},
+		{"grace", "TIME", "how long ranks get to end before SIGKILL; unless it is set, a scheduler's SIGTERM gives 30s", "3s", duration(&s.timing.Grace, 0)},
 		{"connect-timeout", "TIME", "how long an agent may take to start", "60s", duration(&s.timing.Connect, time.Millisecond)},
 		{"silence", "TIME", "how long a host may be silent before it counts as lost", "60s", duration(&s.timing.Silence, 100*time.Millisecond)},
 		{"hang-notice", "TIME", "how long ranks wait at start-up before the missing ones are named", "60s", duration(&s.hangNotice, time.Millisecond)},
@@ -65,9 +65,9 @@ func (s *settings) table() []setting {
 		{"hook", "PROGRAM", "a program that sees the plan and may amend it", "", text(&s.hook)},
 		{"config", "FILE", "the user's settings file", "", text(&s.config)},
 		{"site-config", "FILE", "the site's settings file", "", text(&s.siteConfig)},
-		{"log", "LEVEL", "a trace of the launcher and all agents on stderr: off, debug or json", logOff, oneOf(&s.log, logOff, logText, logJSON)},
+		{"log", "LEVEL", "a trace of the launcher and all agents on stderr: off, debug or json", logOff, s.setLog},
 		{"report", "FILE", "afterwards, say where time and memory went: off, text or json; or name a JSON file", reportOff, s.setReport},
-		{"job-log", "FILE", "append one JSON line for each job to this file, or to \"syslog\"", "", text(&s.jobLog)},
+		{"job-log", "FILE", "append one JSON line for each job to this file, or to \"syslog\"", "", s.setJobLog},
 		{"sysroot", "FOLDER", "read sys/, proc/ and dev/ below this folder", "", text(&s.sysroot)},
 		{"topology", "TEXT", "an hwloc synthetic topology for all hosts, for dry runs", "", text(&s.topology)},
 	}
@@ -173,15 +173,36 @@ const (
 )
 
 func (s *settings) setReport(value string) error {
-	switch word := strings.ToLower(strings.TrimSpace(value)); word {
-	case "", reportOff, "0", "no", "false":
+	switch {
+	case meansOff(value):
 		s.report = ""
-	case reportText, "on", "1", "yes", "true":
+	case meansOn(value), strings.EqualFold(value, reportText):
 		s.report = reportText
-	case reportJSON:
+	case strings.EqualFold(value, reportJSON):
 		s.report = reportJSON
+	case value == "-":
+		s.report = "/dev/stdout"
 	default:
 		s.report = value
+	}
+	return nil
+}
+
+func (s *settings) setLog(value string) error {
+	if meansOff(value) {
+		value = logOff
+	} else if meansOn(value) {
+		value = logText
+	}
+	return oneOf(&s.log, logOff, logText, logJSON)(value)
+}
+
+func (s *settings) setJobLog(value string) error {
+	if meansOn(value) || strings.HasPrefix(value, "-") {
+		return fmt.Errorf("%q is no file's name; give one, or syslog", value)
+	}
+	if !meansOff(value) {
+		s.jobLog = value
 	}
 	return nil
 }

@@ -115,7 +115,7 @@ func (s *settings) applyKey(table []setting, key string, value any, origin, fold
 	for i, item := range items {
 		// A file's paths start from its own folder, and not from that of each job.
 		isPath := name == "rules" || name == "sysroot" || name == "site-config" || name == "hook" && strings.Contains(item, "/") ||
-			name == "job-log" && !isSyslog(item)
+			name == "job-log" && !isSyslog(item) && !meansOff(item) && !meansOn(item)
 		if isPath && item != "" && !path.IsAbs(item) {
 			items[i] = path.Join(folder, item)
 		}

@@ -8,7 +8,15 @@ import (
 	"time"
 )
 
-// Each function here makes the reader of one kind of setting.
+func meansOff(value string) bool {
+	return slices.Contains([]string{"", "off", "0", "no", "false", "none"}, strings.ToLower(strings.TrimSpace(value)))
+}
+
+func meansOn(value string) bool {
+	return slices.Contains([]string{"on", "1", "yes", "true"}, strings.ToLower(strings.TrimSpace(value)))
+}
+
+// Each function below makes the reader of one kind of setting.
 
 func text(into *string) func(string) error {
 	return func(value string) error {
