@@ -6,6 +6,8 @@
 #SBATCH --cpus-per-task=2
 #SBATCH --time=10
 
+# Load your MPI's module here, and mpishim's, in either order.
+
 export OMP_NUM_THREADS=$SLURM_CPUS_PER_TASK
 
 # The plan goes to the job's log: hosts, cores, and each variable with its reason.
