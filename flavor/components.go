@@ -168,12 +168,13 @@ func choosesProviders(env job.Env) bool {
 		cmp.Or(env.Get("FI_PROVIDER"), "tcp") != "tcp"
 }
 
-// plainProviders picks from the providers' files, if all of them were installed with libfabric.
+// plainProviders picks from the providers' files, if all of them lie where Intel's installers or libfabric's own put them.
 func plainProviders(sys job.System, libfabric *object, files []string) []string {
+	home := tidy(sys, libfabric.origin)
 	var plain []string
 	for _, file := range files {
 		file = tidy(sys, sys.Abs(file))
-		if !strings.HasPrefix(file, tidy(sys, libfabric.origin)+"/") {
+		if !slices.Contains([]string{home, home + "/prov", home + "/libfabric"}, path.Dir(file)) {
 			return nil
 		}
 		if hasAnyPrefix(path.Base(file), "libtcp-", "librxm-", "libshm-", "libsockets-") && !slices.Contains(plain, file) {

@@ -170,6 +170,21 @@ func TestIntelsProvidersCountOnlyIfTheyCanLoad(t *testing.T) {
 	}
 }
 
+func TestProvidersArePlainOnlyInLibfabricsOwnFolders(t *testing.T) {
+	for folders, want := range map[string][]string{
+		"/lib/prov:/none": {"/lib/prov/libtcp-fi.so"}, "/lib/site": nil, "/lib/site:/lib/prov": nil, "@/lib/prov": nil,
+	} {
+		got := Inspect(machine(t, map[string]any{
+			"app": app(libmpi), "lib/" + libmpi: image{constants: "Intel(R) MPI Library 2021.17 for Linux* OS\x00libfabric.so.1"},
+			"lib/libfabric.so.1":    image{constants: namedFilesMark},
+			"lib/prov/libtcp-fi.so": image{}, "lib/prov/libpsm3-fi.so": image{}, "lib/site/libtcp-fi.so": image{},
+		}, "FI_PROVIDER_PATH="+folders), "/app")
+		if !slices.Equal(got.PlainProviders, want) {
+			t.Errorf("%s: got %q, want %q", folders, got.PlainProviders, want)
+		}
+	}
+}
+
 func TestProtocols(t *testing.T) {
 	imports := func(name string) func(*image) { return func(im *image) { im.imports = []string{name} } }
 	slurms := image{needs: []string{"libslurm_pmi.so"}, constants: "PMI_FD"}
