@@ -72,15 +72,24 @@ func (l *launch) applyRules(d *decision, greetings []*link.Greeting) error {
 	if err != nil {
 		return err
 	}
-	if d.amend(verdict); l.settings.hook == "" {
-		return nil
+	var hooked rules.Verdict
+	if l.settings.hook != "" {
+		if hooked, err = l.askHook(*d, verdict); err != nil {
+			return err
+		}
 	}
+	d.amend(l.rules.Beside(d.situation, verdict, hooked))
+	d.amend(hooked)
+	return nil
+}
+
+// askHook shows the hook a draft of the plan, since some rules will yield to its answer.
+func (l *launch) askHook(draft decision, verdict rules.Verdict) (rules.Verdict, error) {
+	draft.World.Programs, draft.Warnings = slices.Clone(draft.World.Programs), slices.Clone(draft.Warnings)
+	draft.amend(verdict)
 	sys := l.sys
-	sys.Env = d.situation.Env
-	if verdict, err = rules.RunHook(sys, l.settings.hook, planJSON(&d.Plan)); err == nil {
-		d.amend(verdict)
-	}
-	return err
+	sys.Env = draft.situation.Env
+	return rules.RunHook(sys, l.settings.hook, planJSON(&draft.Plan))
 }
 
 // factsOf lends the hosts that were not reached the facts of the first that was, or else our own.

@@ -28,9 +28,23 @@ func (s *Set) Mode(situation Situation) (mode job.Mode, reason string) {
 }
 
 // Apply returns the job's environment and warnings. A refusal is the error.
-func (s *Set) Apply(situation Situation) (Verdict, error) {
-	d := decision{scene: newScene(situation), claimed: map[string]bool{}}
-	d.decided = &d.Verdict
+func (s *Set) Apply(situation Situation) (Verdict, error) { return s.apply(situation, nil) }
+
+// Beside returns the verdict of Apply without the variables of rules that yield to the hook's.
+func (s *Set) Beside(situation Situation, verdict, hook Verdict) Verdict {
+	if len(hook.Env) == 0 {
+		return verdict
+	}
+	again, _ := s.apply(situation, hook.Env) // Apply has reported the refusals
+	verdict.Env = slices.DeleteFunc(slices.Clone(verdict.Env), func(a job.Assignment) bool {
+		return !slices.ContainsFunc(again.Env, func(b job.Assignment) bool { return a.Name == b.Name && a.Rule == b.Rule })
+	})
+	return verdict
+}
+
+func (s *Set) apply(situation Situation, hook []job.Assignment) (Verdict, error) {
+	d := decision{scene: newScene(situation), claimed: map[string]bool{}, sites: slices.Clone(hook)}
+	d.decided, d.hook = &d.Verdict, hook
 	var refusals []error
 	// The strongest rule goes first, and claims its variables.
 	for _, rule := range slices.Backward(s.inForce(kindRule, topicsFor(d.Flavor.Name))) {
@@ -65,6 +79,8 @@ type decision struct {
 	Verdict
 	// claimed holds the variables that a stronger rule has set or would have set.
 	claimed map[string]bool
+	// sites holds what the hook and the rules of the site's and the user's files have set.
+	sites []job.Assignment
 }
 
 // set gives a rule's variables their values, and reports whether it could. They work only
@@ -88,13 +104,16 @@ func (d *decision) set(rule entry, m *match) bool {
 			}
 			return false
 		}
+		if _, set := valueIn(d.sites, name); set && rule.file == "" && rule.get("optional").isTrue() {
+			return false
+		}
 	}
 	var unset []job.Assignment
 	leftOpen := false
 	for _, a := range wanted {
 		have, set := d.settings.lookup(a.Name)
 		switch {
-		case !set, d.narrowsDefault(a):
+		case !set, have.file == "" && d.narrowsDefault(a):
 			unset = append(unset, a)
 		case satisfies(have.value, a.Value):
 		case strings.HasPrefix(have.value, "^") && parseSelection(have.value).allows(a.Value):
@@ -104,10 +123,23 @@ func (d *decision) set(rule entry, m *match) bool {
 			return false
 		}
 	}
-	if !leftOpen {
-		d.Env = append(d.Env, unset...)
+	if leftOpen {
+		return false
 	}
-	return !leftOpen
+	if d.Env = append(d.Env, unset...); rule.file != "" {
+		d.sites = append(d.sites, unset...)
+	}
+	return true
+}
+
+// valueIn finds the last assignment to a variable.
+func valueIn(assignments []job.Assignment, name string) (string, bool) {
+	for _, a := range slices.Backward(assignments) {
+		if a.Name == name {
+			return a.Value, true
+		}
+	}
+	return "", false
 }
 
 // narrowsDefault reports whether an assignment only picks among the providers that libfabric came with.

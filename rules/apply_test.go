@@ -36,6 +36,7 @@ func TestListsAreMergedAndChoicesKept(t *testing.T) {
 		{"mpich@5.0 ucx=1.22.0", "home/ucx.conf", "#UCX_MODULES=all", "UCX_MODULES", "UCX_MODULES=^ib,rdmacm ["},
 		{"mpich@5.0 ucx=1.22.0 UCX_CONFIG_DIR=/c", "c/ucx.conf", "UCX_TLS=all", "UCX_MODULES", ""},
 		{"intel@2021.17 ofi=2.2.0", "opt/ofi/etc/libfabric.conf", "FI_PROVIDER=psm3", "FI_PROVIDER", ""},
+		{"intel@2021.17 ofi=2.2.0 plain=/i/libtcp-fi.so", "etc/libfabric.conf", "FI_PROVIDER_PATH=/site", "FI_PROVIDER_PATH", ""},
 		{"openmpi@4.1.4 efa OMPI_MCA_pml=ob1", site, "", "OMPI_MCA_mtl", ""},
 		{"intel@2021.5 ib ucx=1.9.0 FI_PROVIDER=tcp", site, "", "FI_PROVIDER", "keeping FI_PROVIDER=tcp, though it would be better to set it to mlx"},
 		{"intel@2021.5 ib ucx=1.9.0 I_MPI_OFI_PROVIDER=tcp", site, "", "FI_PROVIDER", "keeping I_MPI_OFI_PROVIDER=tcp"},
@@ -51,11 +52,36 @@ func TestProvidersAreNarrowedOnlyWhereTCPIsChosenInTheEnd(t *testing.T) {
 	const words = "intel@2021.17 plain=/i/libtcp-fi.so FI_PROVIDER_PATH=/i"
 	for _, site := range []string{
 		"id = 'site'\nreason = 'r'\nset.FI_PROVIDER = 'psm3'",
+		"id = 'site'\nreason = 'r'\nset.I_MPI_OFI_PROVIDER = 'psm3'",
 		"id = 'intel-tcp'\ndisabled = true",
 		"id = 'site'\nreason = 'r'\nset.FI_PROVIDER_PATH = '/other'\noptional = true",
 	} {
 		if got := linesAbout("FI_PROVIDER_PATH", report(load(t, "version = 1\n[[rule]]\n"+site), describe(t, words, nil))); got != "" {
 			t.Errorf("with the site's %q: got %q", site, got)
+		}
+	}
+}
+
+func TestSavingsAreWithdrawnWhereTheHookChoosesOtherwise(t *testing.T) {
+	const intel = "intel@2021.17 plain=/i/libtcp-fi.so FI_PROVIDER_PATH=/i"
+	for _, c := range []struct {
+		words, hooked, value, saving string
+		stays                        bool
+	}{
+		{intel, "FI_PROVIDER", "psm3", "FI_PROVIDER_PATH", false},
+		{intel, "I_MPI_OFI_PROVIDER", "psm3", "FI_PROVIDER_PATH", false},
+		{intel, "FI_PROVIDER", "tcp", "FI_PROVIDER_PATH", true},
+		{intel, "OTHER", "1", "FI_PROVIDER_PATH", true},
+		{"mpich@4.0 ucx=1.13.1", "UCX_TLS", "rc", "UCX_MODULES", false},
+	} {
+		set, situation := load(t), describe(t, c.words, nil)
+		verdict, err := set.Apply(situation)
+		if _, saves := valueIn(verdict.Env, c.saving); !saves || err != nil {
+			t.Fatalf("%s: got %v, %v", c.words, verdict.Env, err)
+		}
+		verdict = set.Beside(situation, verdict, Verdict{Env: []job.Assignment{{Name: c.hooked, Value: c.value}}})
+		if _, stays := valueIn(verdict.Env, c.saving); stays != c.stays {
+			t.Errorf("with the hook's %s=%s: got %v", c.hooked, c.value, verdict.Env)
 		}
 	}
 }

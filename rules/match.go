@@ -4,8 +4,6 @@ import (
 	"path"
 	"regexp"
 	"slices"
-
-	"mpishim/job"
 )
 
 // A match is one table of conditions being tried.
@@ -78,14 +76,12 @@ func (m *match) envMatches(want *node) bool {
 	})
 }
 
-// gets is envMatches for what the ranks will get, which stronger rules may have set.
+// gets is envMatches for what the ranks will get, which stronger rules or the hook may have set.
 func (m *match) gets(want *node) bool {
 	return !slices.ContainsFunc(want.items, func(variable *node) bool {
 		have, set := m.settings.lookup(variable.key)
-		if m.decided != nil {
-			if i := slices.IndexFunc(m.decided.Env, func(a job.Assignment) bool { return a.Name == variable.key }); i >= 0 {
-				have.value, set = m.decided.Env[i].Value, true
-			}
+		if value, given := valueIn(slices.Concat(m.decided.Env, m.hook), variable.key); given {
+			have.value, set = value, true
 		}
 		return !set || !matchesPattern(have.value, variable)
 	})

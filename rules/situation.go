@@ -40,8 +40,9 @@ type scene struct {
 	places   []place
 	settings *settings
 	fabric   string
-	// decided holds what stronger rules have set.
+	// decided holds what stronger rules have set, and hook what the hook has, once it has run.
 	decided *Verdict
+	hook    []job.Assignment
 	// outcome is nil before the run.
 	outcome *job.Outcome
 }
@@ -53,7 +54,7 @@ func newScene(situation Situation) *scene {
 	if situation.Scheduler == "" {
 		situation.Scheduler = job.SchedulerNone
 	}
-	s := &scene{Situation: situation, places: placesOf(situation)}
+	s := &scene{Situation: situation, places: placesOf(situation), decided: new(Verdict)}
 	s.fabric = jobFabric(s.places)
 	if s.fabric == fabricNone && s.Scheduler == job.SchedulerALPS {
 		// Only the service node is surveyed, and the compute nodes may well have what it lacks.
