@@ -149,7 +149,9 @@ func (l *launch) placementInput() placement.Input {
 func (l *launch) situation(hosts []string, facts []*job.Facts) rules.Situation {
 	env := l.inherited
 	for _, program := range slices.Backward(l.request.Programs) {
-		env = env.Without(program.Unset).With(program.Env...)
+		if len(program.Unset)+len(program.Env) > 0 {
+			env = env.Without(program.Unset).With(program.Env...)
+		}
 	}
 	return rules.Situation{
 		Scheduler: l.allocation.Scheduler, Mode: l.mode, Dialect: l.request.Dialect, Flavor: flavorOf(facts[0].Programs),

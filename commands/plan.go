@@ -118,12 +118,16 @@ func (l *launch) bootstrapFor(hosts []int) string {
 func usedHosts(world *job.World) (used job.IntSet, programsOn []job.IntSet) {
 	programsOn = make([]job.IntSet, len(world.Hosts))
 	for _, rank := range world.Ranks {
-		if on := &programsOn[rank.Host]; !on.Has(rank.Program) {
-			*on = job.NewIntSet(append(*on, rank.Program)...)
-			used = append(used, rank.Host)
+		if at, listed := slices.BinarySearch(programsOn[rank.Host], rank.Program); !listed {
+			programsOn[rank.Host] = slices.Insert(programsOn[rank.Host], at, rank.Program)
 		}
 	}
-	return job.NewIntSet(used...), programsOn
+	for host, programs := range programsOn {
+		if len(programs) > 0 {
+			used = append(used, host)
+		}
+	}
+	return used, programsOn
 }
 
 // checkPrograms stops a job whose program cannot run on a host that has its ranks. Without a survey

@@ -22,3 +22,18 @@ func TestAMergedListLeavesAnotherProgramsOwnListAlone(t *testing.T) {
 		t.Errorf("the programs got %q, want %q; warnings: %q", got, want, d.Warnings)
 	}
 }
+
+func TestAHostsProgramsAreNotCopiedForEachNewOne(t *testing.T) {
+	const programs = 1000
+	world := &job.World{Hosts: make([]job.Host, 3)}
+	for program := range programs {
+		world.Ranks = append(world.Ranks, job.Rank{Host: 2, Program: program}, job.Rank{Host: 0, Program: program % 2})
+	}
+	used, programsOn := usedHosts(world)
+	if used.String() != "0,2" || programsOn[0].String() != "0-1" || programsOn[2].String() != "0-999" {
+		t.Errorf("got hosts %v with programs %v", used, programsOn)
+	}
+	if allocations := testing.AllocsPerRun(1, func() { usedHosts(world) }); allocations > programs/10 {
+		t.Errorf("%d programs took %v allocations", programs, allocations)
+	}
+}
