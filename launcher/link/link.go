@@ -116,11 +116,7 @@ func (l *Link) write() {
 	buffered := bufio.NewWriter(l.conn)
 	encoder := gob.NewEncoder(buffered)
 	for {
-		m, ok := l.control.Take()
-		if !ok {
-			m, ok = l.bulk.Take()
-		}
-		if ok {
+		if m, ok := l.next(); ok {
 			if err := writeMessage(encoder.Encode, buffered, l.withoutKnownFacts(m)); err != nil {
 				l.failWriting(err)
 				return
@@ -138,6 +134,16 @@ func (l *Link) write() {
 			return
 		}
 	}
+}
+
+// next prefers control messages. It looks at the bulk first, since what arrives there after the look
+// at the control messages may follow one of those, as Input follows Start.
+func (l *Link) next() (Message, bool) {
+	noBulk := l.bulk.Empty()
+	if m, ok := l.control.Take(); ok || noBulk {
+		return m, ok
+	}
+	return l.bulk.Take()
 }
 
 // failWriting first gives Receive the time to take in what the other end said last.

@@ -13,6 +13,7 @@ import (
 	"go.uber.org/goleak"
 
 	"mpishim/job"
+	"mpishim/launcher/mailbox"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -62,6 +63,29 @@ func TestControlOvertakesOutputButDoneDoesNot(t *testing.T) {
 	}
 	if abort, done := places[reflect.TypeFor[Abort]()], places[reflect.TypeFor[Done]()]; abort > 1 || done != pieces+1 {
 		t.Errorf("Abort came at %d and Done at %d", abort, done)
+	}
+}
+
+func TestNothingOvertakesControl(t *testing.T) {
+	l := &Link{control: mailbox.New[Message](), bulk: mailbox.New[Message]()}
+	const rounds = 100
+	go func() {
+		for round := range rounds {
+			time.Sleep(10 * time.Microsecond) // so that both come while the queues are being found empty
+			l.Send(Message{Host: round, Body: Start{}})
+			l.Send(Message{Host: round, Body: Input{}})
+		}
+	}()
+	for started, fed := -1, -1; fed < rounds-1; {
+		switch m, ok := l.next(); {
+		case !ok:
+		case !m.bulk():
+			started = m.Host
+		default:
+			if fed = m.Host; fed > started {
+				t.Errorf("in round %d Input came before Start", fed)
+			}
+		}
 	}
 }
 

@@ -26,6 +26,13 @@ func (b *Box[T]) Put(item T) {
 // Ready yields when Take may have an item.
 func (b *Box[T]) Ready() <-chan struct{} { return b.ready }
 
+// Empty reports whether Take would find nothing at this moment.
+func (b *Box[T]) Empty() bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return len(b.items) == 0
+}
+
 // Take removes the oldest item, if there is one.
 func (b *Box[T]) Take() (item T, ok bool) {
 	b.mu.Lock()
