@@ -151,7 +151,8 @@ func (o *outputs) pass(s *outputStream) (more bool) {
 	buffer := o.buffer()
 	data, inBuffer := s.tail, len(s.tail) <= cap(buffer)/2
 	if inBuffer {
-		data = append(buffer, s.tail...)
+		data = buffer[:len(s.tail)]
+		copy(data, s.tail)
 	} else {
 		data = slices.Grow(data, cap(buffer))
 	}

@@ -1,6 +1,7 @@
 package streams
 
 import (
+	"errors"
 	"io"
 	"os"
 
@@ -24,7 +25,7 @@ func Peek(stdin *os.File) []byte {
 		return nil
 	}
 	buffer, count := make([]byte, peekSize), 0
-	for again := true; again; again = err == unix.EINTR || awaitedReady(stdin, unix.POLLIN, err) {
+	for again := true; again; again = errors.Is(err, unix.EINTR) || awaitedReady(stdin, unix.POLLIN, err) {
 		withDescriptor(stdin, func(descriptor int) { count, err = peek(descriptor, buffer) })
 	}
 	return buffer[:max(count, 0)]
