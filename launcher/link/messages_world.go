@@ -6,7 +6,7 @@ import (
 )
 
 func worldBodies() []any {
-	return []any{Start{}, Started{}, Exits{}, &pmi.Up{}, &pmi.Down{}}
+	return []any{Start{}, Started{}, Exits(nil), &pmi.Up{}, &pmi.Down{}}
 }
 
 // Start makes a world known, and starts its ranks on this host.
