@@ -63,7 +63,7 @@ type Job struct {
 	inbox   *mailbox.Box[any]
 	signals <-chan os.Signal
 	writer  *streams.Writer
-	timers  []*time.Timer
+	timers  map[*time.Timer]bool
 	// cleanUps undo what reaching the hosts has set up.
 	cleanUps    []func()
 	secretFiles []string
@@ -107,6 +107,7 @@ func New(options Options) *Job {
 		Options: options,
 		inbox:   mailbox.New[any](),
 		signals: signals.Watch(true),
+		timers:  map[*time.Timer]bool{},
 		hosts:   make([]hostState, len(options.Hosts)),
 	}
 	j.node = tree.New(tree.Config{Setup: j.Setup, Up: j.fromHost, Processes: j.Processes, Env: j.System.Env, Log: j.Log})
@@ -125,7 +126,7 @@ func New(options Options) *Job {
 // Close ends whatever still runs, and returns when nothing of the job is left.
 func (j *Job) Close() {
 	j.EraseProgress()
-	for _, timer := range j.timers {
+	for timer := range j.timers {
 		timer.Stop()
 	}
 	j.stranded.Store(j.reach.awaited > 0 || len(j.reach.faults) > 0)
@@ -160,7 +161,13 @@ func (j *Job) fromHost(m link.Message) {
 
 // after runs act on the loop when the time has passed.
 func (j *Job) after(delay time.Duration, act func()) {
-	j.timers = append(j.timers, time.AfterFunc(delay, func() { j.inbox.Put(act) }))
+	var timer *time.Timer
+	fire := func() {
+		delete(j.timers, timer)
+		act()
+	}
+	timer = time.AfterFunc(delay, func() { j.inbox.Put(fire) })
+	j.timers[timer] = true
 }
 
 // until runs the loop until the condition holds.

@@ -44,3 +44,17 @@ func TestOnlyTheFirstFenceCountsAsAHang(t *testing.T) {
 		}
 	}
 }
+
+// The status line of a launch that hangs sets five timers a second, for as long as it does.
+func TestSpentTimersAreForgotten(t *testing.T) {
+	j := New(Options{Hosts: []job.Host{{}}})
+	defer j.Close()
+	for range 10 {
+		fired := false
+		j.after(0, func() { fired = true })
+		j.until(func() bool { return fired })
+	}
+	if len(j.timers) > 0 {
+		t.Errorf("%d timers are kept", len(j.timers))
+	}
+}
