@@ -94,6 +94,7 @@ func (t *Table) list(child *Process, started bool) {
 	}
 	if t.starting--; t.starting == 0 {
 		clear(t.early)
+		t.allListed.Broadcast()
 	}
 }
 

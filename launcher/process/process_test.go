@@ -92,6 +92,14 @@ func TestStraysFindsAProcessThatLeftItsSession(t *testing.T) {
 	if strays := table.Strays(); !slices.Equal(strays, []int{pid}) {
 		t.Errorf("strays are %v, want %d", strays, pid)
 	}
+	var starts sync.WaitGroup
+	for range 20 {
+		starts.Go(func() { _, _ = table.Run(job.Command{Argv: []string{"/bin/true"}}) })
+		if strays := table.Strays(); !slices.Equal(strays, []int{pid}) {
+			t.Errorf("while other children start, strays are %v, want %d", strays, pid)
+		}
+	}
+	starts.Wait()
 	if !slices.Contains(scanForChildren(os.Getpid()), pid) {
 		t.Error("the scan of /proc does not find it")
 	}

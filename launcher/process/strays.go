@@ -36,7 +36,10 @@ func (t *Table) Strays() []int {
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.foreign == nil || t.starting > 0 {
+	for t.starting > 0 {
+		t.allListed.Wait() // a child that is not listed yet would pass for a stray
+	}
+	if t.foreign == nil {
 		return nil
 	}
 	var strays []int

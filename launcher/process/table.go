@@ -25,6 +25,8 @@ type Table struct {
 	mu       sync.Mutex
 	running  map[int]*Process
 	starting int
+	// allListed is told when starting falls to 0.
+	allListed sync.Cond
 	// early holds the statuses of children that ended before Start could list them.
 	early map[int]ending
 	// foreign lists the children that we had before AdoptOrphans and did not start.
@@ -33,12 +35,14 @@ type Table struct {
 
 // NewTable returns a table with no children. Close it to end its reaper.
 func NewTable() *Table {
-	return &Table{
+	t := &Table{
 		sigchld: make(chan os.Signal, 1),
 		stopped: make(chan struct{}),
 		running: map[int]*Process{},
 		early:   map[int]ending{},
 	}
+	t.allListed.L = &t.mu
+	return t
 }
 
 // Close ends the reaper.
