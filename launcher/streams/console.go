@@ -12,6 +12,9 @@ import (
 	"mpishim/launcher/link"
 )
 
+// stopWait is longer than the launcher takes to stop for Ctrl-Z. If it still runs then, it has not.
+const stopWait = 3 * time.Second
+
 // ScreenOf describes a terminal, and reports whether the file is one.
 func ScreenOf(file *os.File) (screen link.Screen, isTerminal bool) {
 	withDescriptor(file, func(descriptor int) {
@@ -53,7 +56,7 @@ func PassKeys(terminal *os.File, resized func(link.Size)) (release func()) {
 			case got := <-received:
 				if got == syscall.SIGTSTP {
 					c.giveBack()
-					retry = nil
+					retry = time.After(stopWait)
 					continue
 				}
 			}
