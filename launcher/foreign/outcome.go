@@ -48,7 +48,9 @@ func (r *run) fail(failure job.Failure) {
 func conclude(outcome job.Outcome, launcherStatus int) job.Outcome {
 	outcome.Status = launcherStatus
 	if len(outcome.Failures) > 0 {
-		outcome.Status = outcome.Failures[0].Status()
+		if outcome.Status = outcome.Failures[0].Status(); outcome.Failures[0].Memory == job.MemoryKillInJob {
+			return outcome
+		}
 	}
 	// Slurm answers MPI_Abort by killing the step, and only the library's message keeps the code.
 	if outcome.Status == job.StatusSignal+int(syscall.SIGKILL) {
@@ -59,10 +61,15 @@ func conclude(outcome job.Outcome, launcherStatus int) job.Outcome {
 	return outcome
 }
 
+// abortCode takes a number only from a library's whole message: programs print error codes too.
 func abortCode(printed []byte) (code int, found bool) {
+	const openMPI, maxAbortMessage = "MPI_ABORT was invoked on rank ", 1 << 10
 	// Those of MPICH and its kin, of Open MPI 4 and of Open MPI 5.
-	for _, lead := range []string{"MPI_Abort(MPI_COMM_WORLD, ", "with errorcode ", "Errorcode: "} {
-		if _, rest, said := bytes.Cut(printed, []byte(lead)); said {
+	for _, message := range []struct{ opening, lead string }{
+		{"MPI_Abort(MPI_COMM_WORLD, ", ""}, {openMPI, "with errorcode "}, {openMPI, "Errorcode: "},
+	} {
+		_, rest, opened := bytes.Cut(printed, []byte(message.opening))
+		if _, rest, said := bytes.Cut(rest[:min(len(rest), maxAbortMessage)], []byte(message.lead)); opened && said {
 			_, err := fmt.Sscanf(string(rest), "%d", &code)
 			return code, err == nil
 		}
