@@ -1,11 +1,13 @@
 package foreign
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"os"
 	"sync"
 	"sync/atomic"
+	"syscall"
 	"time"
 
 	"mpishim/job"
@@ -41,7 +43,16 @@ func (c *childStreams) read(from *os.File, buffer []byte) (int, error) {
 	if c.ended.Load() {
 		_ = from.SetReadDeadline(time.Now().Add(lingerTime))
 	}
-	return from.Read(buffer)
+	count, err := from.Read(buffer)
+	if raw, failed := from.SyscallConn(); failed == nil && errors.Is(err, os.ErrDeadlineExceeded) {
+		// On a busy host the time can pass before we have looked at all.
+		_ = raw.Control(func(descriptor uintptr) {
+			if late, _ := syscall.Read(int(descriptor), buffer); late > 0 {
+				count, err = late, nil
+			}
+		})
+	}
+	return count, err
 }
 
 // hurry says that the child has ended.
