@@ -32,24 +32,6 @@ func planText(plan *job.Plan) string {
 	return text.String()
 }
 
-func withReason(text, reason string) string {
-	if reason == "" {
-		return text
-	}
-	return text + " (" + reason + ")"
-}
-
 func describeFlavor(f job.Flavor) string {
 	return withReason(strings.TrimSpace(string(f.Name)+" "+f.Version), f.Library)
-}
-
-// shellWords spells argv for a person to read or paste.
-func shellWords(argv []string) string {
-	words := make([]string, len(argv))
-	for i, word := range argv {
-		if words[i] = word; word == "" || strings.ContainsAny(word, " \t\n\"'\\$`&|;<>()[]{}*?!#~") {
-			words[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
-		}
-	}
-	return strings.Join(words, " ")
 }

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"strconv"
 	"strings"
 	"text/tabwriter"
 
@@ -163,11 +162,4 @@ func clipped(list string) string {
 		return list
 	}
 	return list[:strings.LastIndexByte(list[:mapListWidth], ',')+1] + "..."
-}
-
-func countOf(count int, noun string) string {
-	if count != 1 {
-		noun += "s"
-	}
-	return strconv.Itoa(count) + " " + noun
 }

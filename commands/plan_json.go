@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"bytes"
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"io"
 	"slices"
@@ -128,15 +127,6 @@ func (s seatTexts) of(rank job.Rank) []byte {
 	text[0] = ','
 	s.known[key] = append(s.known[key], seatText{rank, text})
 	return text
-}
-
-func indentedJSON(value any) []byte {
-	var text bytes.Buffer
-	encoder := json.NewEncoder(&text)
-	encoder.SetEscapeHTML(false)
-	encoder.SetIndent("", "  ")
-	_ = encoder.Encode(value) // our types hold only text and numbers
-	return text.Bytes()
 }
 
 func (a *app) printPlanJSON(plan *job.Plan) error {

@@ -1,29 +1,24 @@
 package commands
 
-import (
-	"encoding/json"
-	"fmt"
-	"io"
-	"text/tabwriter"
-
-	"mpishim/rules"
-)
-
-// listRules prints the rules and signatures, and where each came from.
-func listRules(w io.Writer, set *rules.Set, asJSON bool) error {
-	if asJSON {
-		encoder := json.NewEncoder(w)
-		encoder.SetIndent("", "  ")
-		encoder.SetEscapeHTML(false)
-		return encoder.Encode(set.List())
+// rulesCommand prints the rules and signatures, and where each came from.
+func (a *app) rulesCommand(asJSON bool) error {
+	s, err := loadSettings(a.sys, nil)
+	if err != nil {
+		return err
 	}
-	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
-	_, _ = fmt.Fprintln(table, "ID\tFROM\tEFFECT\tSOURCE") // Flush reports what goes wrong.
+	set, err := s.loadRules(a.sys)
+	if err != nil {
+		return err
+	}
+	if asJSON {
+		return a.print(string(indentedJSON(set.List())))
+	}
+	rows := [][]string{{"ID", "FROM", "EFFECT", "SOURCE"}}
 	for _, item := range set.List() {
 		if item.Disabled {
 			item.Effect = "switched off"
 		}
-		_, _ = fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", item.ID, item.Origin, item.Effect, item.Source)
+		rows = append(rows, []string{item.ID, item.Origin, item.Effect, item.Source})
 	}
-	return table.Flush()
+	return a.print(columns(rows))
 }

@@ -2,10 +2,8 @@ package commands
 
 import (
 	"errors"
-	"fmt"
 	"os"
 	"slices"
-	"strings"
 	"syscall"
 	"time"
 
@@ -179,38 +177,4 @@ func (l *launch) newJob() *launcher.Job {
 			Tallies: l.givesAccount(),
 		},
 	})
-}
-
-// announce shows what must be seen before the ranks start.
-func (l *launch) announce(d *decision) {
-	l.history.decision, l.history.planned = d, time.Now()
-	if task := l.allocation.Task; task != nil && task.Rank != 0 {
-		return // every task has the same to say
-	}
-	for _, warning := range d.Warnings {
-		l.say("warning: " + warning)
-	}
-	if l.request.DisplayMap {
-		drawMap(l.stdout, &d.Plan)
-	}
-	if l.request.PrintRankMap {
-		_ = l.print(byHost(&d.World, func(host string, ranks []string) string {
-			return fmt.Sprintf("(%s:%s)\n", host, strings.Join(ranks, ","))
-		}, func(rank int) any { return rank }))
-	}
-}
-
-// byHost joins a line for each host that has ranks, made of a value for each of them.
-func byHost(world *job.World, line func(host string, values []string) string, value func(rank int) any) string {
-	values := make([][]string, len(world.Hosts))
-	for number, rank := range world.Ranks {
-		values[rank.Host] = append(values[rank.Host], fmt.Sprint(value(number)))
-	}
-	var text strings.Builder
-	for host, list := range values {
-		if len(list) > 0 {
-			text.WriteString(line(world.Hosts[host].Name, list))
-		}
-	}
-	return text.String()
 }

@@ -2,9 +2,7 @@ package commands
 
 import (
 	"cmp"
-	"fmt"
 	"strings"
-	"text/tabwriter"
 
 	"github.com/urfave/cli/v2"
 
@@ -68,32 +66,10 @@ func (a *app) noSubcommand(c *cli.Context) error {
 	return job.Usagef("unknown command %q; did you mean \"%s %s\"?", c.Args().First(), a.name, cmp.Or(nearest, "run "+c.Args().First()))
 }
 
-func (a *app) rulesCommand(asJSON bool) error {
-	s, err := loadSettings(a.sys, nil)
-	if err != nil {
-		return err
-	}
-	set, err := s.loadRules(a.sys)
-	if err != nil {
-		return err
-	}
-	return listRules(a.stdout, set, asJSON)
-}
-
 func settingsHelp() string {
 	var rows [][]string
 	for _, row := range new(settings).table() {
 		rows = append(rows, []string{"  --shim-" + row.name + " " + row.value, withReason(row.help, row.fallback)})
 	}
 	return "Settings, also read from MPISHIM_NAME and from ~/.config/mpishim/config.toml:\n" + columns(rows)
-}
-
-func columns(rows [][]string) string {
-	var text strings.Builder
-	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
-	for _, row := range rows {
-		_, _ = fmt.Fprintln(table, strings.Join(row, "\t"))
-	}
-	_ = table.Flush()
-	return text.String()
 }

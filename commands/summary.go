@@ -118,12 +118,10 @@ func (l *launch) summarise(status int, refusal string, ended time.Time) fullRepo
 // stages divides the job's time. The stage in which it failed gets the rest.
 func (h *history) stages(began, ended time.Time) []stageTime {
 	var reached time.Time
-	if !h.planned.IsZero() && len(h.timeline.Reached) > 0 {
-		// A spawn may reach hosts later.
-		for _, at := range h.timeline.Reached {
-			if at.After(reached) && at.Before(h.planned) {
-				reached = at
-			}
+	// A spawn may reach hosts later.
+	for _, at := range h.timeline.Reached {
+		if at.After(reached) && at.Before(h.planned) {
+			reached = at
 		}
 	}
 	marks := []struct {

@@ -18,7 +18,7 @@ import (
 
 func TestStagesDivideTheWholeTime(t *testing.T) {
 	began := time.Now()
-	at := func(second time.Duration) time.Time { return began.Add(second * time.Second) }
+	at := func(second int) time.Time { return began.Add(time.Duration(second) * time.Second) }
 	for want, h := range map[string]history{
 		"[{prepare 20}]":           {},
 		"[{prepare 1} {reach 19}]": {prepared: at(1), timeline: launcher.Timeline{Reached: []time.Time{at(2), {}}}},

@@ -21,7 +21,7 @@ var stageMeanings = [][2]string{
 
 func (r fullReport) text() string {
 	text := fmt.Sprintf("report: %s on %s, status %d, %s\n",
-		counted(r.RankCount, "rank"), counted(r.HostCount, "host"), r.Status, showSeconds(r.Seconds))
+		countOf(r.RankCount, "rank"), countOf(r.HostCount, "host"), r.Status, showSeconds(r.Seconds))
 	rows := [][]string{{"STAGE", "TIME", "COVERS"}}
 	for _, stage := range r.Stages {
 		place := slices.IndexFunc(stageMeanings, func(meaning [2]string) bool { return meaning[0] == stage.Name })
@@ -78,13 +78,6 @@ func notableHosts(hosts []hostUse) []hostUse {
 		}
 	}
 	return slices.DeleteFunc(slices.Clone(hosts), func(host hostUse) bool { return !notable[host.Host] })
-}
-
-func counted(count int, noun string) string {
-	if count != 1 {
-		noun += "s"
-	}
-	return fmt.Sprint(count, " ", noun)
 }
 
 func showSeconds(seconds float64) string {
