@@ -59,7 +59,7 @@ func (a *app) readCommandLine(args []string) (*launch, error) {
 	}
 	chosen, err := dialect.Choose(s.dialect, program, loaded)
 	if err != nil {
-		return nil, err
+		return nil, withOrigin(err, s.given["dialect"].origin)
 	}
 	l.log.Note("chose the dialect", "dialect", string(chosen), "flavor", string(program.Name))
 	l.request, err = dialect.Parse(chosen, args, a.sys)
