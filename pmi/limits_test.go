@@ -19,8 +19,8 @@ func saidOnce(t *testing.T, j *pmitest.Job, want string) {
 
 // fill puts entries of 2 KiB, with their overhead, until one is refused or there are so many.
 func fill(rank *pmi.Rank, most int) (count int) {
-	value := strings.Repeat("v", pmi.MaxValue)
-	for count < most && rank.Put(fmt.Sprintf("%0960d", rank.ID.Rank*most+count), value) == nil {
+	prefix, value := strings.Repeat("k", 950), strings.Repeat("v", pmi.MaxValue)
+	for count < most && rank.Put(fmt.Sprintf("%s%010d", prefix, rank.ID.Rank*most+count), value) == nil {
 		count++
 	}
 	return count
