@@ -166,6 +166,7 @@ func (a *Agent) startRank(l *launch, id job.RankID, place int) (*process.Process
 	}
 	if socket != nil {
 		spec.Files = slices.Concat(spec.Files, l.inherited, []uintptr{socket.Fd()})
+		a.sweeper.Note(socket.Fd())
 	}
 	a.sweeper.Note(streams.theirs[syscall.Stdout], streams.theirs[syscall.Stderr])
 	var child *process.Process

@@ -150,10 +150,12 @@ func Sweep() {
 }
 
 func bearsSign(pid int, signs map[string]bool) bool {
-	// A service that was handed a rank's streams, such as a shared ssh connection, holds them higher up.
-	const lowDescriptors = 3
-	for descriptor := range lowDescriptors {
-		if file, _ := os.Readlink(procFile(pid, "fd/"+strconv.Itoa(descriptor))); signs[file] {
+	// A service that was handed a rank's streams, such as a shared ssh connection, holds them above the
+	// standard three. Nobody hands on the PMI socket, which ranks have among the ten that a shell can name.
+	const standard, inherited = 3, 10
+	for descriptor := range inherited {
+		file, _ := os.Readlink(procFile(pid, "fd/"+strconv.Itoa(descriptor)))
+		if signs[file] && (descriptor < standard || strings.HasPrefix(file, "socket:")) {
 			return true
 		}
 	}
