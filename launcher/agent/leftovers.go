@@ -35,8 +35,8 @@ func (a *Agent) beginWatch() {
 	}
 }
 
-// startMinders starts the processes that watch over the ranks. Wrapper scripts need them from the
-// start; any other job gets them with the first patrol, which spares the shortest their cost.
+// startMinders starts the processes that watch over the ranks. Wrapper scripts and spawned ranks have
+// them from the start; any other job gets them with the first patrol, which spares the shortest their cost.
 func (a *Agent) startMinders() {
 	env := a.System.Env.Only(job.Names{"TMPDIR"})
 	if err := errors.Join(a.sweeper.Start(env), a.courier.Watch(a.Processes)); err != nil {
@@ -50,13 +50,16 @@ func (a *Agent) schedulePatrol(pause time.Duration) {
 
 // patrol ties new process groups to our life, in case the sweeper is killed along with us.
 func (a *Agent) patrol(last patrol) {
+	a.schedulePatrol(min(2*time.Duration(last), rarestPatrol))
+	if len(a.running) == 0 && !a.wireup.HasFiles() && len(a.Processes.Strays()) == 0 {
+		return // the ranks have left neither process nor file, and the agent only waits for other hosts
+	}
 	a.startMinders()
 	if began := time.Now(); began.After(a.nextTie) {
 		a.escapees.Tie(slices.AppendSeq(slices.Clone(a.groups), maps.Values(a.running)), a.Processes.Strays())
 		a.nextTie = began.Add(min(tieThrift*time.Since(began), rarestPatrol))
 	}
 	a.lookForMPI()
-	a.schedulePatrol(min(2*time.Duration(last), rarestPatrol))
 }
 
 // lookForMPI finds the library behind a script, which no survey can. One rank stands for all.

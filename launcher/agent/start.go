@@ -103,7 +103,7 @@ func (a *Agent) prepare(l *launch) error {
 	for _, program := range l.World.Programs {
 		found, problem := resolve(a.System, program, a.inherited(program))
 		found.Env = found.Env.Without(job.Names{"MPISHIM_RANK", "MPISHIM_SIZE", "MPISHIM_LOCAL_RANK", "MPISHIM_LOCAL_SIZE"}).With(a.sweeper.Mark())
-		if problem.Status == 0 && IsWrapper(a.System, found.Path) {
+		if problem.Status == 0 && (l.World.ID > 0 || IsWrapper(a.System, found.Path)) {
 			a.startMinders()
 		}
 		l.programs, l.problems = append(l.programs, found), append(l.problems, problem)

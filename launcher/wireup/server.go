@@ -159,6 +159,13 @@ func (s *Server) noteStage(id job.RankID, stage job.Stage) {
 	}
 }
 
+// HasFiles reports whether Close would have anything to remove.
+func (s *Server) HasFiles() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.litter.folder != "" || s.milestones[job.StageInit].Ranks > 0
+}
+
 // Close ends all connections and removes all that the Server and its ranks left behind.
 func (s *Server) Close() {
 	s.mu.Lock()
