@@ -9,6 +9,9 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
+
+	"golang.org/x/sys/unix"
 
 	"mpishim/job"
 	"mpishim/pmi"
@@ -33,6 +36,32 @@ func (s *Server) noteSegments(id job.RankID, value string) {
 			s.litter.addFile(ownedFile{id, filepath.Join(sharedMemory, stem+rest[:randomLength])})
 		}
 	}
+}
+
+// abandonedSegments finds the files with random names whose makers were ended before they could tell
+// anybody. Those of the user's other jobs are spared, as their ranks hold them from the start.
+func abandonedSegments(folder string, since time.Time) (files []ownedFile) {
+	const clockTick = 20 * time.Millisecond // files are stamped by a coarse clock
+	for _, stem := range append(segmentStems[:], "ucx_shm_posix_") {
+		paths, _ := filepath.Glob(filepath.Join(folder, stem+"*"))
+		for _, path := range paths {
+			if info, err := os.Lstat(path); err == nil && info.Mode().IsRegular() && info.ModTime().After(since.Add(-clockTick)) && isOwn(path) && isUnused(path) {
+				files = append(files, ownedFile{path: path})
+			}
+		}
+	}
+	return files
+}
+
+// isUnused asks for a write lease, which the kernel grants only if nobody else has the file open or mapped.
+func isUnused(path string) bool {
+	descriptor, err := unix.Open(path, unix.O_RDONLY|unix.O_NONBLOCK|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return false
+	}
+	defer func() { _ = unix.Close(descriptor) }()
+	_, err = unix.FcntlInt(uintptr(descriptor), unix.F_SETLEASE, unix.F_WRLCK)
+	return err == nil
 }
 
 // namedSegments lists the files that MPICH 5 names after a rank's world and its host's number there.

@@ -52,11 +52,12 @@ type Server struct {
 	closed   bool
 	// milestones are those of the first world.
 	milestones job.Milestones
+	began      time.Time
 }
 
 // New returns a Server that knows no world yet.
 func New(config Config) *Server {
-	s := &Server{config: config, offers: map[int]*offer{}, conns: map[int]*conn{}, connsOf: map[*pmi.Rank][]*conn{}}
+	s := &Server{config: config, began: time.Now(), offers: map[int]*offer{}, conns: map[int]*conn{}, connsOf: map[*pmi.Rank][]*conn{}}
 	s.litter = litter{log: config.Log, parents: scratchParents(config.Env)}
 	s.turns.width = 2 * runtime.NumCPU()
 	s.host = pmi.NewHost(config.Host, pmi.HostOutput{
@@ -188,10 +189,15 @@ func (s *Server) Close() {
 		s.poller.close()
 		s.poller = nil
 	}
+	cutShort := map[*pmi.World]bool{}
 	for _, rank := range s.host.Ranks() {
-		if stage := rank.Progress().Stage; stage == job.StageInit || stage == job.StageWired {
+		if stage := rank.Progress().Stage; (stage == job.StageInit || stage == job.StageWired) && !cutShort[rank.World] {
+			cutShort[rank.World] = true
 			s.litter.files = append(append(s.litter.files, namedSegments(rank)...), openMPISegments(rank)...)
 		}
+	}
+	if len(cutShort) > 0 {
+		s.litter.files = append(s.litter.files, abandonedSegments(sharedMemory, s.began)...)
 	}
 	s.litter.removeAll()
 }
