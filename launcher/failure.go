@@ -16,7 +16,9 @@ func (j *Job) exited(exit link.Exit) {
 	if !j.markExited(world, exit.ID.Rank, max(exit.Status.Shell(), exit.Problem.Status)) {
 		return
 	}
-	world.usage[exit.ID.Rank] = exit.Usage
+	if world.usage[exit.ID.Rank] = exit.Usage; j.echo.ranks[exit.ID] {
+		return
+	}
 	failure := job.Failure{Kind: job.FailedExit, Rank: exit.ID, Host: world.HostOf(exit.ID.Rank).Name, Code: exit.Status.Code, Memory: exit.Memory}
 	inMPI := exit.Stage == job.StageInit || exit.Stage == job.StageWired
 	switch {

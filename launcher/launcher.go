@@ -82,6 +82,7 @@ type Job struct {
 	questions []*question
 	suspended bool
 	ending    endState
+	echo      echoState
 	outcome   job.Outcome
 	progress  progressState
 	// printed says that a rank has written something. The links' goroutines set it.
@@ -209,7 +210,7 @@ func (j *Job) handle(m link.Message) {
 	case link.Waiting:
 		j.waiting(j.worlds[body])
 	case link.Abort:
-		j.fail(job.Failure{Kind: job.FailedAbort, Rank: body.ID, Host: j.Hosts[m.Host].Name, Code: body.Code, Text: body.Text})
+		j.aborted(m.Host, body)
 	case link.Exit:
 		j.handle(link.Message{Host: m.Host, Body: link.Exits{body}})
 	case link.Exits:

@@ -59,6 +59,7 @@ func (j *Job) Run(world *job.World, spawner Spawner) (job.Outcome, error) {
 	}
 	j.input.start(j.Stdin)
 	j.until(func() bool { return j.ending.running == 0 })
+	j.blameEcho()
 
 	j.ending.sent = true
 	j.send(link.AllHosts, link.End(true))
