@@ -63,7 +63,6 @@ setup:
 	@test/tools/mpis fetch environment-modules lmod rpm bash-completion lammps
 
 # The race detector needs cgo; the product is still built without.
-# Scenarios wait much of their time, so more run at once than there are cores.
 test: setup $(NFPM)
 	CI=true CGO_ENABLED=1 $(GO) test -race -trimpath $$($(GO) list ./... | grep -v '^mpishim/test')
 	CI=true $(GO) test $(AS_ROOT) -count=1 -p 1 -parallel 8 -timeout 30m ./test/...

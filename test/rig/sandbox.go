@@ -48,6 +48,7 @@ func (r *Rig) Sandbox(t testing.TB) *Sandbox {
 		"ROOT=" + r.Root,
 		"BIN=" + r.Bin(),
 		"MPIS_DIR=" + cmp.Or(os.Getenv("MPIS_DIR"), "/opt/mpis"),
+		"RIG_CI=" + os.Getenv("CI"),
 		s.mark(),
 	}.With(r.Env...)
 	if r.detectsRaces {
