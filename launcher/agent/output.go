@@ -212,7 +212,8 @@ func forUsersTerminal(data []byte) []byte {
 
 func (o *outputs) emit(s *outputStream, data []byte, lend bool) {
 	piece := s.piece
-	if piece.Data, piece.Cost = data, o.spend(data, lend); piece.Cost > 0 {
+	piece.Data = data
+	if piece.Cost, piece.Payload = o.spend(data, lend); piece.Cost > 0 {
 		o.send(piece)
 	}
 }

@@ -12,8 +12,9 @@ import (
 	"mpishim/launcher/process"
 )
 
-// The pieces are looked at only when their credit is due, so a buffer that is used again too soon shows.
-func TestOutputStaysWithinItsWindowAndIntactUntilItsCredit(t *testing.T) {
+// A link's writer may still hold a piece whose credit has come back. So each piece is looked at only
+// when several more have been read, and a buffer that is used again too soon shows.
+func TestOutputStaysWithinItsWindowAndIntactUntilItIsReleased(t *testing.T) {
 	const ranks, window = 8, 256 << 10
 	var onItsWay atomic.Int64
 	sent := make(chan link.Output, window)
@@ -38,14 +39,23 @@ func TestOutputStaysWithinItsWindowAndIntactUntilItsCredit(t *testing.T) {
 			_ = pipe.Close()
 		}()
 	}
+	var held []link.Output
+	showAllBut := func(count int) {
+		for ; len(held) > count; held = held[1:] {
+			shown[held[0].ID.Rank] = append(shown[held[0].ID.Rank], held[0].Data...)
+			held[0].Payload.Release()
+		}
+	}
 	for open := ranks; open > 0; {
 		piece := <-sent
-		if shown[piece.ID.Rank] = append(shown[piece.ID.Rank], piece.Data...); piece.Last {
+		if held = append(held, piece); piece.Last {
 			open--
 		}
 		onItsWay.Add(-int64(piece.Cost))
 		o.credit(piece.Cost)
+		showAllBut(2 * buffersPerWindow)
 	}
+	showAllBut(0)
 	o.drain()
 	for rank := range ranks {
 		if !bytes.Equal(shown[rank], written[rank]) {

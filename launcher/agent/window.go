@@ -1,6 +1,10 @@
 package agent
 
-import "sync"
+import (
+	"sync"
+
+	"mpishim/launcher/link"
+)
 
 const (
 	// buffersPerWindow full buffers may be on their way, so that reading and showing overlap.
@@ -11,22 +15,15 @@ const (
 )
 
 // A window bounds the output that is on its way to the launcher, and owns the buffers that hold it.
-// Credit comes back in the order of sending, so it also tells when a buffer is free again.
+// Credit does not free a buffer: it can come back before the link's write of that buffer has returned.
 type window struct {
 	size int
 
-	mu             sync.Mutex
-	changed        sync.Cond
-	spent, granted int
-	discarding     bool
-	lent           []loan
-	free           [][]byte
-}
-
-// A loan is a buffer that is in use until this much credit has been granted.
-type loan struct {
-	buffer []byte
-	until  int
+	mu         sync.Mutex
+	changed    sync.Cond
+	onItsWay   int
+	discarding bool
+	free       [][]byte
 }
 
 func newWindow(size int) *window {
@@ -39,7 +36,7 @@ func newWindow(size int) *window {
 func (w *window) buffer() []byte {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	for w.spent-w.granted >= w.size && !w.discarding {
+	for w.onItsWay >= w.size && !w.discarding {
 		w.changed.Wait()
 	}
 	if len(w.free) == 0 {
@@ -49,27 +46,31 @@ func (w *window) buffer() []byte {
 }
 
 // spend returns the cost of sending data, or 0 if nobody wants it. With lend, data lies in the buffer.
-func (w *window) spend(data []byte, lend bool) (cost int) {
+func (w *window) spend(data []byte, lend bool) (cost int, loan link.Payload) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.discarding {
-		return 0
+		return 0, loan
 	}
 	cost = len(data) + pieceCost
 	if lend {
-		cost = cap(w.free[0])
-		w.lent, w.free = append(w.lent, loan{w.free[0], w.spent + cost}), w.free[1:]
+		buffer := w.free[0]
+		cost, loan, w.free = cap(buffer), link.Lent(func() { w.takeBack(buffer) }), w.free[1:]
 	}
-	w.spent += cost
-	return cost
+	w.onItsWay += cost
+	return cost, loan
+}
+
+func (w *window) takeBack(buffer []byte) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.free = append(w.free, buffer)
 }
 
 func (w *window) credit(amount int) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	for w.granted += amount; len(w.lent) > 0 && w.lent[0].until <= w.granted; {
-		w.free, w.lent = append(w.free, w.lent[0].buffer), w.lent[1:]
-	}
+	w.onItsWay -= amount
 	w.changed.Signal()
 }
 

@@ -11,7 +11,7 @@ type Output struct {
 	ID     job.RankID
 	PID    int
 	Stream job.Stream
-	// Data is lent: its host uses the memory again once it has the Credit.
+	// Data is lent: the memory is used again once the Payload is released.
 	Data []byte
 	// Last says that the stream has ended.
 	Last bool

@@ -19,14 +19,16 @@ var errPayload = errors.New("a message announces an impossible amount of data")
 // A Payload is the part of a message that stands for its Data on the wire.
 type Payload struct {
 	Follows int
-	buffer  *[]byte
-	pool    *sync.Pool
+	release func()
 }
 
-// Release gives up the Data that a link has read. It may be called once, or not at all.
+// Lent is the Payload of Data whose memory its owner wants back.
+func Lent(release func()) Payload { return Payload{release: release} }
+
+// Release is for the last reader of the Data, and gives it up. It may be called once, or not at all.
 func (p Payload) Release() {
-	if p.pool != nil {
-		p.pool.Put(p.buffer)
+	if p.release != nil {
+		p.release()
 	}
 }
 
@@ -74,7 +76,7 @@ func readPayload(from io.Reader, pool *sync.Pool, m *Message) (err error) {
 		if buffer == nil || cap(*buffer) < size || cap(*buffer) > 4*size {
 			buffer = new(make([]byte, (size+minPayload-1)/minPayload*minPayload))
 		}
-		*data, payload.buffer, payload.pool = (*buffer)[:size], buffer, pool
+		*data, payload.release = (*buffer)[:size], func() { pool.Put(buffer) }
 		_, err = io.ReadFull(from, *data)
 	})
 	return err

@@ -101,13 +101,13 @@ func TestAnOutputFileThatIsOurOwnStreamKeepsWhatItHolds(t *testing.T) {
 	}
 }
 
-func TestOutputThatMustWaitIsCopiedBeforeItsCredit(t *testing.T) {
+func TestOutputThatMustWaitIsCopiedBeforeItIsReleased(t *testing.T) {
 	var shown bytes.Buffer
 	lent := []byte("other\n")
-	w := NewWriter(Config{Stdout: &shown, Credit: func(int, int) { copy(lent, "used!") }})
+	w := NewWriter(Config{Stdout: &shown})
 	must(t, w.AddWorld(&job.World{Placement: job.Placement{Ranks: make([]job.Rank, 2)}}))
 	w.Put(0, link.Output{Data: []byte("name? ")})
-	w.Put(0, link.Output{ID: job.RankID{Rank: 1}, Data: lent, Cost: 1})
+	w.Put(0, link.Output{ID: job.RankID{Rank: 1}, Data: lent, Payload: link.Lent(func() { copy(lent, "used!") })})
 	w.Put(0, link.Output{Data: []byte("Ada\n")})
 	<-w.Close()
 	if shown.String() != "name? Ada\nother\n" {
