@@ -93,20 +93,38 @@ func (j *Job) runCommand(bootstrap job.Bootstrap, command job.Command, targets [
 	return nil
 }
 
-// watchCommand fails the awaited hosts whose agent has ended, though their command runs on.
+// watchCommand looks out for agents that have ended, though their command runs on.
 func (j *Job) watchCommand(bootstrap job.Bootstrap, helper *process.Helper, targets []link.Target) {
-	if j.reach.settled() {
-		return
+	switch {
+	case j.reach.settled():
+	case len(j.endedEarly(bootstrap, helper.Complaint(), targets)) > 0:
+		// Others may follow, and the command may return. Then one report covers them all.
+		j.after(gatherTime, func() { j.failEndedEarly(bootstrap, helper.Complaint(), targets) })
+	default:
+		j.after(complaintPoll, func() { j.watchCommand(bootstrap, helper, targets) })
 	}
-	said := helper.Complaint()
+}
+
+// endedEarly returns the awaited hosts whose agent has ended, by what their command has said.
+func (j *Job) endedEarly(bootstrap job.Bootstrap, said string, targets []link.Target) (hosts []int) {
 	ended := bootstrap.EndedOn(said)
 	for _, target := range targets {
 		if j.hosts[target.Host].asked && slices.Contains(ended, target.Name) {
-			text := tree.WithQuote("it ended at once; "+bootstrap.Name+" still runs", said)
-			j.failReach(target.Host, strings.TrimSpace(text+"\n"+adviceFor(said, j.Self)))
+			hosts = append(hosts, target.Host)
 		}
 	}
-	j.after(complaintPoll, func() { j.watchCommand(bootstrap, helper, targets) })
+	return hosts
+}
+
+func (j *Job) failEndedEarly(bootstrap job.Bootstrap, said string, targets []link.Target) {
+	text := tree.WithQuote("it ended at once; "+bootstrap.Name+" still runs", said) + "\n" + adviceFor(said, j.Self)
+	hosts := j.endedEarly(bootstrap, said, targets)
+	for _, host := range hosts {
+		j.failReach(host, strings.TrimSpace(text))
+	}
+	if len(hosts) > 0 {
+		j.giveUpReach()
+	}
 }
 
 // commandReturned fails the hosts that have not greeted, whatever the command's status. For the
@@ -122,13 +140,17 @@ func (j *Job) commandReturned(bootstrap job.Bootstrap, targets []link.Target, st
 	if advice == "" && bootstrap.SecretFolder != "" && (endedWith(agent.StatusOtherBuild) || endedWith(job.StatusUsage)) {
 		advice = otherVersion(j.Self)
 	}
+	// The bootstrap's own advice is for a command that has started no task.
+	if advice == "" && (bootstrap.EndedOn == nil || bootstrap.EndedOn(text) == nil) {
+		advice = bootstrap.Advice
+	}
 	for _, target := range targets {
 		switch {
 		case !j.hosts[target.Host].asked:
 		case endedWith(agent.StatusNoSecret) && bootstrap.Fallback != nil:
 			j.fallBack(bootstrap, []link.Target{target})
 		default:
-			j.failReach(target.Host, strings.TrimSpace(text+"\n"+cmp.Or(advice, bootstrap.Advice)))
+			j.failReach(target.Host, strings.TrimSpace(text+"\n"+advice))
 		}
 	}
 }

@@ -30,7 +30,7 @@ func (f *Faults) Add(host string, status int, text string) {
 	if host != "" {
 		kind = strings.ReplaceAll(text, host, "")
 	}
-	place := slices.IndexFunc(*f, func(fault hostFault) bool { return fault.kind == kind })
+	place := slices.IndexFunc(*f, func(fault hostFault) bool { return fault.kind == kind || fault.text == text })
 	if place < 0 {
 		place, *f = len(*f), append(*f, hostFault{status: status, text: text, kind: kind})
 	}

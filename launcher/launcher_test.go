@@ -23,6 +23,16 @@ func TestFaultsOfOneKindAreSaidOnce(t *testing.T) {
 	}
 }
 
+func TestOneTextThatNamesSeveralHostsIsSaidOnce(t *testing.T) {
+	var faults Faults
+	for _, host := range []string{"n1", "n2"} {
+		faults.Add(host, job.StatusLaunch, "srun lost n1 and n2")
+	}
+	if got, want := faults.Err().Error(), "on n[1-2]: srun lost n1 and n2"; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
 func TestOnlyTheFirstFenceCountsAsAHang(t *testing.T) {
 	rank := func(number, fences int, waiting bool) job.Progress {
 		return job.Progress{ID: job.RankID{Rank: number}, Fences: fences, Waiting: waiting}
