@@ -40,6 +40,8 @@ type Node struct {
 	mu       sync.Mutex
 	children map[*child]bool
 	routes   map[int]*child
+	// suspended is the last Suspend, for the children that link later.
+	suspended link.Suspend
 }
 
 type child struct {
@@ -75,6 +77,9 @@ func (n *Node) add(c *child) bool {
 		// Under the lock, so that no broadcast gets there first.
 		c.send(link.Message{Host: c.host, Body: n.Setup})
 	}
+	if n.suspended {
+		c.send(link.Message{Host: link.AllHosts, Body: n.suspended})
+	}
 	n.children[c], n.routes[c.host] = true, c
 	return true
 }
@@ -97,6 +102,9 @@ func (n *Node) Send(m link.Message) {
 			c.send(m)
 		}
 		return
+	}
+	if suspend, ok := m.Body.(link.Suspend); ok {
+		n.suspended = suspend
 	}
 	for c := range n.children {
 		c.send(m)

@@ -2,10 +2,12 @@ package tree
 
 import (
 	"fmt"
+	"net"
 	"os/exec"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"mpishim/launcher/link"
 )
@@ -57,6 +59,21 @@ func TestCallersFormATreeInOrderOfArrival(t *testing.T) {
 		if _, _, known := board.assign(link.Call{Name: name}); known {
 			t.Errorf("an unexpected call from %s was taken", name)
 		}
+	}
+}
+
+// Such an agent would otherwise take the stopped launcher for lost.
+func TestAnAgentThatLinksAfterCtrlZIsToldOfIt(t *testing.T) {
+	node := New(Config{Up: func(link.Message) {}, Setup: link.Setup{Timing: link.Timing{Silence: time.Hour}}})
+	defer node.Close()
+	node.Send(link.Message{Host: link.AllHosts, Body: link.Suspend(true)})
+	near, far := net.Pipe()
+	parent := link.New(far)
+	defer parent.Close()
+	go node.Adopt(1, link.New(near))
+	_, _ = parent.Receive() // the Setup
+	if m, err := parent.ReceiveWithin(20 * time.Second); m.Body != link.Suspend(true) {
+		t.Errorf("got %+v, %v", m, err)
 	}
 }
 
