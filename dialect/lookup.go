@@ -139,6 +139,9 @@ func (p *parser) unknownOption(typed, name string) error {
 		names = append(names, strings.Fields(row.names)...)
 	}
 	dashes := strings.TrimSuffix(typed, name)
+	if ours := strings.ToLower(strings.ReplaceAll(name, "_", "-")); strings.HasPrefix(ours, "shim-") {
+		return job.Usagef("unknown option %s; did you mean --%s?", typed, ours)
+	}
 	if stem := strings.TrimRight(name, "0123456789"); stem != name && slices.Contains(names, stem) {
 		return job.Usagef("unknown option %s; did you mean %s%s %s?", typed, dashes, stem, name[len(stem):])
 	}

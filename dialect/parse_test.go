@@ -193,6 +193,8 @@ func TestBadInputNamesItsCause(t *testing.T) {
 		{o4, "", "no program"},
 		{o4, "--hostfle h app", "did you mean --hostfile?"},
 		{hydra, "-n4 app", "did you mean -n 4?"},
+		{hydra, "--shim_report app", "did you mean --shim-report?"},
+		{o5, "--SHIM_connect_timeout=5 app", "did you mean --shim-connect-timeout?"},
 		{o4, "-n -1 app", "-n -1: the rank count"},
 		{o5, "-n 2x app", "-n 2x: the rank count"},
 		{o5, "-n 99999999999 app", "from 1 to 4194304"},
@@ -231,6 +233,21 @@ func TestBadInputNamesItsCause(t *testing.T) {
 		_, err := parseLine(row.dialect, row.line, content)
 		if job.StatusOf(err) != job.StatusUsage || !strings.Contains(err.Error(), row.want) {
 			t.Errorf("%s: %s: got %v, want a usage error with %q", row.dialect, row.line, err, row.want)
+		}
+	}
+}
+
+func TestABareSettingTakesAValueButNoProgram(t *testing.T) {
+	for line, want := range map[string][2]string{
+		"--shim-log app": {"debug", "app"}, "--shim-log json app": {"json", "app"},
+		"--shim-log on app": {"on", "app"}, "--shim-log 0 app": {"0", "app"}, "--shim-log true": {"debug", "true"},
+		"--shim-report ON app": {"ON", "app"}, "--shim-report - app": {"-", "app"}, "--shim-report yes": {"text", "yes"},
+	} {
+		request, err := parseLine(hydra, line, nil)
+		if err != nil {
+			t.Errorf("%s: %v", line, err)
+		} else if got := [2]string{request.Settings["log"] + request.Settings["report"], request.Programs[0].Argv[0]}; got != want {
+			t.Errorf("%s: got %q, want %q", line, got, want)
 		}
 	}
 }

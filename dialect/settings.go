@@ -16,11 +16,16 @@ type bareSetting struct {
 
 var bareSettings = []bareSetting{
 	{"log", "debug", func(word string) bool {
-		return slices.Contains([]string{"", "auto", "off", "debug", "json"}, word)
+		return slices.Contains([]string{"", "auto", "debug", "json"}, word) || isSwitch(word)
 	}},
 	{"report", "text", func(word string) bool {
-		return slices.Contains([]string{"off", "text", "json"}, word) || strings.HasSuffix(word, ".json")
+		return slices.Contains([]string{"text", "json", "-"}, word) || isSwitch(word) || strings.HasSuffix(word, ".json")
 	}},
+}
+
+// isSwitch leaves out true, false and yes, which are programs too.
+func isSwitch(word string) bool {
+	return slices.Contains([]string{"on", "off", "1", "0", "no", "none"}, word)
 }
 
 // takeSetting reads the value of --shim-NAME, and returns the arguments after it.
