@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"mpishim/job"
+	"mpishim/launcher/streams"
 )
 
 // givesAccount reports whether this launch leaves a report or a line in the job log. Of the copies
@@ -83,22 +84,14 @@ func (l *launch) writeReport(report fullReport) error {
 		l.sayLast(string(line) + "\n")
 		return err
 	}
-	text, err := json.MarshalIndent(report, "", "  ")
-	if err != nil {
-		return err
-	}
-	return l.writeNamed(l.settings.report, append(text, '\n'))
+	return l.writeNamed(l.settings.report, indentedJSON(report))
 }
 
 // writeNamed replaces a file, but appends to our own stdout or stderr, which may be a job's log.
 func (a *app) writeNamed(file string, content []byte) error {
-	if named, err := os.Stat(file); err == nil {
-		for _, ours := range []*os.File{a.stdout, a.stderr} {
-			if info, err := ours.Stat(); err == nil && os.SameFile(named, info) {
-				_, err = ours.Write(content)
-				return err
-			}
-		}
+	if stream, ours := streams.Named(file, job.Stdout, a.stdout, a.stderr); ours {
+		_, err := [...]*os.File{a.stdout, a.stderr}[stream].Write(content)
+		return err
 	}
 	return os.WriteFile(file, content, 0o666)
 }

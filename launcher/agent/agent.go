@@ -120,7 +120,7 @@ func (a *Agent) loop() {
 		}
 	}
 	if a.setup.Tallies {
-		a.sendTally()
+		a.sendLastTally()
 	}
 	a.cleanUp()
 }

@@ -29,12 +29,18 @@ func (a *Agent) sendTally() {
 		tally.Connected, tally.Wired = reached[job.StageInit].Ranks, reached[job.StageWired].Ranks
 		tally.ConnectedAfter = max(reached[job.StageInit].Last.Sub(a.tally.planned), 0)
 		tally.WiredAfter = max(reached[job.StageWired].Last.Sub(a.tally.planned), 0)
-		for _, rank := range a.wireup.Progress() {
-			tally.Fences = max(tally.Fences, rank.Fences)
-		}
 	}
 	if a.tally.latest != a.tally.sent {
 		a.tally.sent = a.tally.latest
 		a.send(a.tally.sent)
 	}
+}
+
+func (a *Agent) sendLastTally() {
+	if a.wireup != nil {
+		for _, rank := range a.wireup.Progress() {
+			a.tally.latest.Fences = max(a.tally.latest.Fences, rank.Fences)
+		}
+	}
+	a.sendTally()
 }

@@ -74,7 +74,7 @@ type Tally struct {
 	Started, Connected, Wired int
 	// The times run from the arrival of Start until the latest of them did so.
 	StartedAfter, ConnectedAfter, WiredAfter time.Duration
-	// Fences is the most that one of them has entered.
+	// Fences is the most that one of them has entered. Only the last Tally has it.
 	Fences int
 }
 
