@@ -38,7 +38,7 @@ func (w MemoryWatch) Judge(status Status) job.MemoryKill {
 // killCounters names the files that count the kills in the cgroups that /proc/PID/cgroup lists.
 func killCounters(groups string) (files []string) {
 	for line := range strings.Lines(groups) {
-		switch fields := strings.SplitN(strings.TrimSpace(line), ":", 3); {
+		switch fields := strings.SplitN(strings.TrimSuffix(line, "\n"), ":", 3); {
 		case len(fields) < 3:
 		case fields[1] == "":
 			files = append(files, "/sys/fs/cgroup"+fields[2]+"/memory.events")
@@ -52,7 +52,11 @@ func killCounters(groups string) (files []string) {
 // killsIn gives 0 where the file is missing, or the kernel is older than 4.13.
 func killsIn(file string) int {
 	text, _ := job.RootFS("").ReadFile(file[1:])
-	_, rest, _ := strings.Cut(string(text), "\noom_kill ")
+	return parseKills(string(text))
+}
+
+func parseKills(text string) int {
+	_, rest, _ := strings.Cut(text, "\noom_kill ")
 	number, _, _ := strings.Cut(rest, "\n")
 	count, _ := strconv.Atoi(number)
 	return count

@@ -113,6 +113,10 @@ func scanForChildren(parent int) []int {
 // StateOf returns a process's state, as ps shows it, and its parent. One that is gone has the parent -1.
 func StateOf(pid int) (state byte, parent int) {
 	stat, _ := os.ReadFile(procFile(pid, "stat"))
+	return parseStat(stat)
+}
+
+func parseStat(stat []byte) (state byte, parent int) {
 	// The name before them may hold spaces and brackets.
 	fields := bytes.Fields(stat[bytes.LastIndexByte(stat, ')')+1:])
 	if len(fields) < 2 {

@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"os"
 	"strconv"
@@ -84,6 +85,10 @@ func ownerByTable(from, to *net.TCPAddr) (uint32, error) {
 		return 0, err
 	}
 	defer func() { _ = table.Close() }()
+	return ownerIn(table, from, to)
+}
+
+func ownerIn(table io.Reader, from, to *net.TCPAddr) (uint32, error) {
 	wanted := fmt.Sprintf(": %08X:%04X %08X:%04X %02X ", binary.NativeEndian.Uint32(from.IP.To4()), from.Port,
 		binary.NativeEndian.Uint32(to.IP.To4()), to.Port, tcpEstablished)
 	const ownerColumn = 3 // after the state
