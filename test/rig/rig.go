@@ -8,6 +8,7 @@ import (
 	"maps"
 	"os"
 	"os/exec"
+	"os/signal"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -44,6 +45,12 @@ func New(t testing.TB) *Rig {
 
 func newRig(t testing.TB) *Rig {
 	t.Helper()
+	// Under nohup or "&" our children would inherit these as ignored, unless we catch them.
+	for _, ignored := range []os.Signal{syscall.SIGINT, syscall.SIGHUP} {
+		if signal.Ignored(ignored) {
+			signal.Notify(make(chan os.Signal, 1), ignored)
+		}
+	}
 	module, err := output(exec.Command("go", "env", "GOMOD"))
 	check(t, err)
 	// Not t.TempDir: sockets below it need short paths, and it must go even if we are killed.

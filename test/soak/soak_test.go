@@ -4,10 +4,7 @@ package soak
 
 import (
 	"flag"
-	"os"
-	"os/signal"
 	"strings"
-	"syscall"
 	"testing"
 	"time"
 
@@ -21,12 +18,6 @@ var (
 )
 
 func TestSoak(t *testing.T) {
-	// Under nohup or "&" our children would inherit these as ignored, unless we catch them.
-	for _, ignored := range []os.Signal{syscall.SIGINT, syscall.SIGHUP} {
-		if signal.Ignored(ignored) {
-			signal.Notify(make(chan os.Signal, 1), ignored)
-		}
-	}
 	first := *firstSeed
 	if first == 0 {
 		first = uint64(time.Now().Unix()) //nolint:gosec // it is past 1970
