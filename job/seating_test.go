@@ -11,7 +11,7 @@ import (
 	"pgregory.net/rapid"
 )
 
-// sent returns a world as an agent gets it, and its size on the link.
+// sent returns a world with only its exported fields, as an agent gets it, and the size of those.
 func sent(t rapid.TB, world *World) (*World, int) {
 	var wire bytes.Buffer
 	if err := gob.NewEncoder(&wire).Encode(world.Folded()); err != nil {

@@ -12,9 +12,9 @@ import (
 	"bytes"
 	"compress/flate"
 	"encoding/base64"
-	"encoding/gob"
 	"errors"
 	"fmt"
+	"io"
 	"slices"
 	"strconv"
 	"strings"
@@ -22,6 +22,7 @@ import (
 
 	"mpishim/job"
 	"mpishim/launcher/process"
+	"mpishim/launcher/wire"
 )
 
 const (
@@ -29,6 +30,8 @@ const (
 	BriefPrefix = "MPISHIM_BRIEF_"
 	// pieceSize keeps each below what the launchers' own messages and the kernel allow.
 	pieceSize = 32 << 10
+	// maxBrief is room for the largest job, with a seat of its own for each rank.
+	maxBrief = 1 << 30
 )
 
 // A Brief tells every keeper of a job what to do. Equal seats stand once, so that it stays small.
@@ -130,7 +133,11 @@ func (b *Brief) Encode() (job.Env, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := errors.Join(gob.NewEncoder(packer).Encode(b), packer.Close()); err != nil {
+	shape, err := wire.Shape(Brief{})
+	if err == nil {
+		_, err = packer.Write(wire.Append(wire.Append(nil, shape), *b))
+	}
+	if err := errors.Join(err, packer.Close()); err != nil {
 		return nil, err
 	}
 	var env job.Env
@@ -146,9 +153,19 @@ func DecodeBrief(env job.Env) (*Brief, error) {
 	for i := 0; env.Has(BriefPrefix + strconv.Itoa(i)); i++ {
 		text.WriteString(env.Get(BriefPrefix + strconv.Itoa(i)))
 	}
-	brief := &Brief{}
 	packed := base64.NewDecoder(base64.RawURLEncoding, strings.NewReader(text.String()))
-	if err := gob.NewDecoder(flate.NewReader(packed)).Decode(brief); err != nil {
+	brief, theirs := &Brief{}, ""
+	data, err := io.ReadAll(io.LimitReader(flate.NewReader(packed), maxBrief))
+	if err == nil {
+		data, err = wire.Read(data, &theirs)
+	}
+	if ours, _ := wire.Shape(Brief{}); err == nil && theirs != ours {
+		return nil, errors.New("this host has another version of mpishim than mpirun's; install the same on every host")
+	}
+	if err == nil {
+		_, err = wire.Read(data, brief)
+	}
+	if err != nil {
 		return nil, fmt.Errorf("%s0 did not arrive whole from mpirun (%w); let the site's launcher pass it on", BriefPrefix, err)
 	}
 	return brief, nil

@@ -3,7 +3,6 @@ package link
 import (
 	"bufio"
 	"crypto/sha256"
-	"encoding/gob"
 	"errors"
 	"fmt"
 	"io"
@@ -13,12 +12,11 @@ import (
 
 	"mpishim/job"
 	"mpishim/launcher/mailbox"
+	"mpishim/launcher/wire"
 )
 
 const (
 	bufferSize = 64 << 10
-	// maxMessage bounds what one message may take on the wire.
-	maxMessage = 2<<30 - 1
 	// pingsPerSilence pings must go missing before a link counts as cut. Counting ticks, and not the
 	// clock, keeps a job alive that a scheduler suspends as a whole.
 	pingsPerSilence = 4
@@ -33,8 +31,8 @@ var ErrTooLarge = errors.New("a message is larger than the limit")
 // A Link is one end of an edge. Send never waits; one goroutine calls Receive.
 type Link struct {
 	conn          io.ReadWriteCloser
-	intake        intake
-	decoder       *gob.Decoder
+	intake        *bufio.Reader
+	incoming      frames
 	payloads      sync.Pool
 	control, bulk *mailbox.Box[Message]
 
@@ -50,19 +48,16 @@ type Link struct {
 
 // New speaks the link's protocol on conn. Closing conn must interrupt its reads.
 func New(conn io.ReadWriteCloser) *Link {
-	for number, body := range bodies() {
-		gob.RegisterName(string(rune('A'+number)), body)
-	}
 	l := &Link{
 		conn:      conn,
+		incoming:  newFrames(),
 		control:   mailbox.New[Message](),
 		bulk:      mailbox.New[Message](),
 		closed:    make(chan struct{}),
 		sentFacts: map[[32]byte]bool{},
 		seenFacts: map[[32]byte]Greeting{},
 	}
-	l.intake = intake{Reader: bufio.NewReaderSize(hearing{l}, bufferSize), limit: maxMessage}
-	l.decoder = gob.NewDecoder(&l.intake)
+	l.intake = bufio.NewReaderSize(hearing{l}, bufferSize)
 	go l.write()
 	return l
 }
@@ -73,22 +68,6 @@ type hearing struct{ *Link }
 func (h hearing) Read(buffer []byte) (int, error) {
 	defer h.heard.Store(true)
 	return h.conn.Read(buffer)
-}
-
-// intake holds each message to the limit. gob grows its buffer only as bytes arrive, and since this is an
-// io.ByteReader, reads no further than the message.
-type intake struct {
-	*bufio.Reader
-	limit, taken int
-}
-
-func (i *intake) Read(buffer []byte) (int, error) {
-	if i.taken += len(buffer); i.taken > i.limit {
-		return 0, fmt.Errorf("%w of %d MiB", ErrTooLarge, (i.limit+1)>>20)
-	}
-	count, err := i.Reader.Read(buffer)
-	i.taken -= len(buffer) - count
-	return count, err
 }
 
 // Send queues a message.
@@ -113,11 +92,10 @@ func (l *Link) noteSuspension(m Message) {
 }
 
 func (l *Link) write() {
-	buffered := bufio.NewWriter(l.conn)
-	encoder := gob.NewEncoder(buffered)
+	buffered, outgoing := bufio.NewWriter(l.conn), newFrames()
 	for {
 		if m, ok := l.next(); ok {
-			if err := writeMessage(encoder.Encode, buffered, l.withoutKnownFacts(m)); err != nil {
+			if err := writeMessage(&outgoing, buffered, l.withoutKnownFacts(m)); err != nil {
 				l.failWriting(err)
 				return
 			}
@@ -169,11 +147,9 @@ func (l *Link) withoutKnownFacts(m Message) Message {
 // Receive returns the next message, or why there will be none.
 func (l *Link) Receive() (Message, error) {
 	for {
-		var m Message
-		l.intake.taken = 0
-		err := l.decoder.Decode(&m)
+		m, err := l.incoming.read(l.intake)
 		if err == nil {
-			err = readPayload(&l.intake, &l.payloads, &m)
+			err = readPayload(l.intake, &l.payloads, &m)
 		}
 		if err != nil {
 			if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
@@ -239,8 +215,4 @@ func (l *Link) fail(cause error) {
 }
 
 // DigestOf names facts by their content.
-func DigestOf(facts *job.Facts) [32]byte {
-	hash := sha256.New()
-	_ = gob.NewEncoder(hash).Encode(facts) // if this fails, so does the Greeting
-	return [32]byte(hash.Sum(nil))
-}
+func DigestOf(facts *job.Facts) [32]byte { return sha256.Sum256(wire.Append(nil, facts)) }

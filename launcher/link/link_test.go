@@ -2,7 +2,6 @@ package link
 
 import (
 	"bytes"
-	"encoding/gob"
 	"net"
 	"reflect"
 	"strings"
@@ -14,6 +13,7 @@ import (
 
 	"mpishim/job"
 	"mpishim/launcher/mailbox"
+	"mpishim/launcher/wire"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -137,7 +137,7 @@ func TestOnlyASilentLinkIsCut(t *testing.T) {
 
 func TestAMessageOverTheLimitEndsTheLink(t *testing.T) {
 	near, far := pair(t)
-	far.intake.limit = 1 << 20
+	far.incoming.limit = 1 << 20
 	for range 3 {
 		near.Send(Message{Body: Input{Data: make([]byte, 1<<20-1000)}})
 		receive(t, far)
@@ -148,23 +148,23 @@ func TestAMessageOverTheLimitEndsTheLink(t *testing.T) {
 	}
 }
 
-type wire struct{ bytes.Buffer }
+type recording struct{ bytes.Buffer }
 
-func (*wire) Close() error { return nil }
+func (*recording) Close() error { return nil }
 
 // Whatever arrives, Receive ends, and yields nothing but messages.
 func FuzzReceive(f *testing.F) {
-	New(&wire{}).Close() // registers the bodies
+	outgoing := newFrames()
 	for _, body := range append(bodies(), Output{Data: []byte("text")}, Input{Payload: Payload{Follows: 3}}, Greeting{Facts: &job.Facts{Arch: "x86_64"}}) {
-		var w wire
-		if err := gob.NewEncoder(&w).Encode(Message{Host: 1, Body: body}); err != nil {
+		var w recording
+		if err := outgoing.write(&w, Message{Host: 1, Body: body}); err != nil {
 			f.Fatal(err)
 		}
 		f.Add(w.Bytes())
 	}
-	f.Add([]byte{0xfb, 0x01, 0xff, 0xff, 0xff, 0xff}) // announces 8 GB
+	f.Add([]byte{0x7f, 0xff, 0xff, 0xff, 0}) // announces 2 GB
 	f.Fuzz(func(t *testing.T, data []byte) {
-		l := New(&wire{*bytes.NewBuffer(data)})
+		l := New(&recording{*bytes.NewBuffer(data)})
 		for count := 0; ; count++ {
 			if _, err := l.Receive(); err != nil {
 				return
@@ -176,31 +176,13 @@ func FuzzReceive(f *testing.F) {
 	})
 }
 
+func TestTheBuildNamesTheMessagesAsTheyAre(t *testing.T) {
+	if shape, err := wire.Shape(append(bodies(), header{})...); shape != messageShape {
+		t.Errorf("the messages have changed: set messageShape to %q (%v)", shape, err)
+	}
+}
+
 func TestBuildsAreToldApart(t *testing.T) {
-	types := func(value any) string { return digestOfTypes([]any{value}) }
-	digests := map[string]bool{}
-	{
-		type inner struct{ A int }
-		digests[types(map[string][]*inner{})] = true
-	}
-	{
-		type inner struct{ B int }
-		digests[types(map[string][]*inner{})] = true
-	}
-	{
-		type inner struct{ A string }
-		digests[types(map[string][]*inner{})] = true
-	}
-	{
-		type inner struct {
-			A    int
-			Next *inner
-		}
-		digests[types(map[string][]*inner{})] = true
-	}
-	if len(digests) != 4 {
-		t.Errorf("four types have %d digests", len(digests))
-	}
 	for other, want := range map[Build]bool{"aa-1": true, "aa": true, "aa-2": false, "bb-1": false, "bb": false, "": false} {
 		if got := Build("aa-1").Fits(other); got != want {
 			t.Errorf("aa-1 fits %q: %v", other, got)

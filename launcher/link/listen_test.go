@@ -104,7 +104,7 @@ func (t *tap) Read(buffer []byte) (int, error) { return io.TeeReader(t.Conn, &t.
 func (t *tap) Write(data []byte) (int, error)  { return io.MultiWriter(&t.sent, t.Conn).Write(data) }
 
 // playback answers with a recording, whatever it is told.
-type playback struct{ wire }
+type playback struct{ recording }
 
 func (*playback) Write(data []byte) (int, error) { return len(data), nil }
 
@@ -132,7 +132,7 @@ func TestARecordedCallIsOfNoUse(t *testing.T) {
 	if len(answer) > 2*keySize || errors.Is(err, os.ErrDeadlineExceeded) || len(admitted)+len(admittedThere) > 0 {
 		t.Errorf("a replay elsewhere got %d bytes, %v", len(answer), err)
 	}
-	if _, err := secret.challenge(&playback{wire{recorded.received}}); !errors.Is(err, errStranger) {
+	if _, err := secret.challenge(&playback{recording{recorded.received}}); !errors.Is(err, errStranger) {
 		t.Errorf("a replayed answer: %v", err)
 	}
 }

@@ -7,7 +7,7 @@ import (
 )
 
 // The Data of a large Output or Input follows its message as plain bytes, and is read into a buffer
-// that is used again. Through gob it would be copied twice at each end, into memory that keeps the
+// that is used again. Within the message it would be copied at each end, into memory that keeps the
 // garbage collector busier than the cipher.
 const (
 	minPayload = 8 << 10
@@ -45,11 +45,10 @@ func (m Message) withPayload(change func(*[]byte, *Payload)) Message {
 	return m
 }
 
-// writeMessage encodes a message, whose encoder must write to the same place.
-func writeMessage(encode func(any) error, to io.Writer, m Message) error {
+func writeMessage(outgoing *frames, to io.Writer, m Message) error {
 	var following []byte
 	var received Payload
-	err := encode(m.withPayload(func(data *[]byte, payload *Payload) {
+	err := outgoing.write(to, m.withPayload(func(data *[]byte, payload *Payload) {
 		if received, *payload = *payload, (Payload{}); len(*data) >= minPayload && len(*data) <= maxPayload {
 			following, *data, payload.Follows = *data, nil, len(*data)
 		}

@@ -10,7 +10,7 @@ import (
 var upKey, downKey = bytes.Repeat([]byte{1}, keySize), bytes.Repeat([]byte{2}, keySize)
 
 func seal(key []byte, texts ...string) (frames [][]byte) {
-	var w wire
+	var w recording
 	s := newSealed(&w, nil, key)
 	for _, text := range texts {
 		_, _ = s.Write([]byte(text))
@@ -20,7 +20,7 @@ func seal(key []byte, texts ...string) (frames [][]byte) {
 }
 
 func unseal(data []byte) (*sealed, string, error) {
-	s := newSealed(&wire{*bytes.NewBuffer(data)}, upKey, downKey)
+	s := newSealed(&recording{*bytes.NewBuffer(data)}, upKey, downKey)
 	text, err := io.ReadAll(s)
 	return s, string(text), err
 }

@@ -1,14 +1,13 @@
 package main
 
 import (
-	"bytes"
-	"encoding/gob"
 	"fmt"
 	"io"
 	"os"
 	"strings"
 
 	"mpishim/job"
+	"mpishim/launcher/wire"
 )
 
 // ticksPerSecond is the unit of times in /proc.
@@ -19,11 +18,7 @@ type stdio struct {
 	io.WriteCloser
 }
 
-func encodedSize(world *job.World) int {
-	var wire bytes.Buffer
-	check(gob.NewEncoder(&wire).Encode(world))
-	return wire.Len()
-}
+func encodedSize(world *job.World) int { return len(wire.Append(nil, world)) }
 
 func ofLauncher(name string) string { return fmt.Sprintf("/proc/%d/%s", os.Getppid(), name) }
 

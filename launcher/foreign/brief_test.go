@@ -1,9 +1,14 @@
 package foreign
 
 import (
+	"bytes"
+	"compress/flate"
+	"encoding/base64"
+	"strings"
 	"testing"
 
 	"mpishim/job"
+	"mpishim/launcher/wire"
 )
 
 // A site's launcher may cut or rewrite the variables that carry the brief.
@@ -32,4 +37,15 @@ func FuzzBrief(f *testing.F) {
 			t.Errorf("a brief that was read does not travel again: %v", err)
 		}
 	})
+}
+
+func TestABriefOfAnotherVersionIsRefused(t *testing.T) {
+	var packed bytes.Buffer
+	packer, _ := flate.NewWriter(&packed, flate.BestSpeed)
+	_, _ = packer.Write(wire.Append(wire.Append(nil, "0123456789abcdef"), Brief{}))
+	_ = packer.Close()
+	_, err := DecodeBrief(job.Env{BriefPrefix + "0=" + base64.RawURLEncoding.EncodeToString(packed.Bytes())})
+	if err == nil || !strings.Contains(err.Error(), "another version of mpishim") {
+		t.Errorf("got %v", err)
+	}
 }
