@@ -104,7 +104,7 @@ func (b *bench) busy(pid int) (sum time.Duration) {
 func idleCPU(b *bench) (figures []figure) {
 	const settle, window = 10 * time.Second, 20 * time.Second
 	b.Need("scratch-cluster:2")
-	b.whileWaiting("n1", b.oursAsHydra, work{ranks: 16, hosts: 2}, func(own map[int]string) {
+	b.whileWaiting("n1", b.oursAsHydra, work{ranks: manyRanks, hosts: 2}, func(own map[int]string) {
 		if len(own) != 2 {
 			b.t.Fatalf("not one launcher and one agent: %v", own)
 		}
