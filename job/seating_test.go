@@ -1,27 +1,23 @@
 package job
 
 import (
-	"bytes"
-	"encoding/gob"
 	"fmt"
 	"slices"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
 	"pgregory.net/rapid"
+
+	"mpishim/launcher/wire"
 )
 
-// sent returns a world with only its exported fields, as an agent gets it, and the size of those.
+// sent returns a world as an agent gets it, and its size on the link.
 func sent(t rapid.TB, world *World) (*World, int) {
-	var wire bytes.Buffer
-	if err := gob.NewEncoder(&wire).Encode(world.Folded()); err != nil {
+	data, arrived := wire.Append(nil, *world.Folded()), new(World)
+	if _, err := wire.Read(data, arrived); err != nil {
 		t.Fatal(err)
 	}
-	size, arrived := wire.Len(), new(World)
-	if err := gob.NewDecoder(&wire).Decode(arrived); err != nil {
-		t.Fatal(err)
-	}
-	return arrived, size
+	return arrived, len(data)
 }
 
 func drawWorld(t *rapid.T) *World {

@@ -3,6 +3,7 @@ package link
 import (
 	"bufio"
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"io"
 	"reflect"
@@ -11,8 +12,12 @@ import (
 	"mpishim/launcher/wire"
 )
 
-// A message is its length in four bytes, its header, and its body.
-const lengthSize = 4
+// A message is its length in four bytes, their complement, its header, and its body. Without the
+// complement, stray text in ssh's stream would pass for the start of a message that never ends.
+const prefixSize = 8
+
+var errStrayBytes = errors.New("something else has printed into the link; " +
+	"under ssh, look for a background command in the shell's start-up files")
 
 type header struct {
 	Host int
@@ -50,11 +55,13 @@ func (f *frames) write(to io.Writer, m Message) error {
 	if kind < 0 {
 		return fmt.Errorf("a %T is no message", m.Body)
 	}
-	frame := append(f.spare, make([]byte, lengthSize)...)
+	frame := append(f.spare, make([]byte, prefixSize)...)
 	frame = wire.Append(wire.Append(frame, header{m.Host, uint(kind)}), m.Body)
 	defer f.keep(frame)
 	// The other end refuses one that is too large, and says so.
-	binary.BigEndian.PutUint32(frame, uint32(min(uint(len(frame)-lengthSize), maxMessage+1)))
+	length := uint32(min(uint(len(frame)-prefixSize), maxMessage+1))
+	binary.BigEndian.PutUint32(frame, length)
+	binary.BigEndian.PutUint32(frame[prefixSize/2:], ^length)
 	_, err := to.Write(frame)
 	return err
 }
@@ -78,15 +85,18 @@ func (f *frames) read(from *bufio.Reader) (Message, error) {
 
 // readFrame takes memory only as the bytes arrive.
 func (f *frames) readFrame(from *bufio.Reader) ([]byte, error) {
-	prefix, err := from.Peek(lengthSize)
+	prefix, err := from.Peek(prefixSize)
 	if err != nil {
 		return nil, err
 	}
 	length := int(binary.BigEndian.Uint32(prefix))
+	if uint32(length) != ^binary.BigEndian.Uint32(prefix[prefixSize/2:]) {
+		return nil, errStrayBytes
+	}
 	if length < 0 || length > f.limit {
 		return nil, fmt.Errorf("%w of %d MiB", ErrTooLarge, (f.limit-1)>>20+1)
 	}
-	_, _ = from.Discard(lengthSize) // they are in the buffer
+	_, _ = from.Discard(prefixSize) // they are in the buffer
 	frame := f.spare
 	for len(frame) < length && err == nil {
 		have := len(frame)

@@ -162,7 +162,7 @@ func FuzzReceive(f *testing.F) {
 		}
 		f.Add(w.Bytes())
 	}
-	f.Add([]byte{0x7f, 0xff, 0xff, 0xff, 0}) // announces 2 GB
+	f.Add([]byte{0x7f, 0xff, 0xff, 0xff, 0x80, 0, 0, 0, 0}) // announces 2 GB
 	f.Fuzz(func(t *testing.T, data []byte) {
 		l := New(&recording{*bytes.NewBuffer(data)})
 		for count := 0; ; count++ {

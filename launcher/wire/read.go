@@ -7,6 +7,9 @@ import (
 	"reflect"
 )
 
+// firstElements is the room that a slice gets before any of its elements has been read.
+const firstElements = 1024
+
 // ErrDamaged says that the bytes are no value of the type.
 var ErrDamaged = errors.New("the data is damaged or cut short")
 
@@ -49,7 +52,7 @@ func (r *reader) value(v reflect.Value) {
 	case kind == reflect.Slice:
 		r.slice(v)
 	case kind == reflect.Array:
-		r.elements(v)
+		r.elements(v, 0)
 	case kind == reflect.Map:
 		r.pairs(v)
 	case kind == reflect.Pointer:
@@ -102,15 +105,19 @@ func (r *reader) slice(v reflect.Value) {
 		if data := r.bytes(); len(data) > 0 {
 			v.SetBytes(bytes.Clone(data))
 		}
-	} else if length := r.length(); length > 0 {
-		v.Grow(length)
-		v.SetLen(length)
-		r.elements(v)
+		return
+	}
+	for length := r.length(); v.Len() < length && !r.damaged; {
+		have := v.Len()
+		more := min(length-have, max(3*have, firstElements))
+		v.Grow(more)
+		v.SetLen(have + more)
+		r.elements(v, have)
 	}
 }
 
-func (r *reader) elements(v reflect.Value) {
-	for i := 0; i < v.Len() && !r.damaged; i++ {
+func (r *reader) elements(v reflect.Value, first int) {
+	for i := first; i < v.Len() && !r.damaged; i++ {
 		r.value(v.Index(i))
 	}
 }

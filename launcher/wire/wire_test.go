@@ -1,8 +1,10 @@
 package wire
 
 import (
+	"bytes"
 	"errors"
 	"math"
+	"slices"
 	"testing"
 	"time"
 
@@ -74,6 +76,25 @@ func TestImpossibleNumbersAreRefused(t *testing.T) {
 		if _, err := Read(Append(nil, c.sent), c.into); !errors.Is(err, ErrDamaged) {
 			t.Errorf("%v was read as a %T: %v", c.sent, c.into, err)
 		}
+	}
+}
+
+func TestADamagedListTakesLittleMemory(t *testing.T) {
+	const claimed = 1 << 20
+	var got []sample
+	data := append(Append(nil, uint(claimed)), bytes.Repeat([]byte{0xff}, claimed)...)
+	if _, err := Read(data, &got); !errors.Is(err, ErrDamaged) || cap(got) > claimed/100 {
+		t.Errorf("got room for %d elements, and %v", cap(got), err)
+	}
+}
+
+func TestALongListArrives(t *testing.T) {
+	sent, got := make([]int, 10*firstElements+1), []int(nil)
+	for i := range sent {
+		sent[i] = i
+	}
+	if _, err := Read(Append(nil, sent), &got); err != nil || !slices.Equal(got, sent) {
+		t.Errorf("%d of %d elements arrived, %v", len(got), len(sent), err)
 	}
 }
 

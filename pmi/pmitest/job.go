@@ -2,13 +2,11 @@
 package pmitest
 
 import (
-	"bytes"
-	"encoding/gob"
-	"errors"
 	"fmt"
 	"slices"
 
 	"mpishim/job"
+	"mpishim/launcher/wire"
 	"mpishim/pmi"
 )
 
@@ -21,10 +19,8 @@ type Job struct {
 	Ups    []*pmi.Up
 	Spawns []job.Spawn
 
-	hub     *pmi.Hub
-	worlds  int
-	encoder *gob.Encoder
-	decoder *gob.Decoder
+	hub    *pmi.Hub
+	worlds int
 	// queues holds two for each host: to the Hub, and from it.
 	queues [][]func()
 }
@@ -43,8 +39,7 @@ func World(id int, hosts ...int) *job.World {
 
 // New returns a Job whose first world has a rank on each of the given hosts.
 func New(hosts ...int) *Job {
-	var wire bytes.Buffer
-	j := &Job{queues: make([][]func(), 2*(slices.Max(hosts)+1)), encoder: gob.NewEncoder(&wire), decoder: gob.NewDecoder(&wire)}
+	j := &Job{queues: make([][]func(), 2*(slices.Max(hosts)+1))}
 	j.hub = pmi.NewHub(pmi.HubOutput{Send: j.sendDown, Spawn: j.spawn})
 	report := func(kind string) func(job.RankID, string) {
 		return func(id job.RankID, text string) {
@@ -55,7 +50,7 @@ func New(hosts ...int) *Job {
 		j.Hosts = append(j.Hosts, pmi.NewHost(host, pmi.HostOutput{
 			Send: func(m *pmi.Up) {
 				j.Ups = append(j.Ups, m)
-				j.queues[2*host] = append(j.queues[2*host], func() { j.hub.Handle(host, overLink(j, m)) })
+				j.queues[2*host] = append(j.queues[2*host], func() { j.hub.Handle(host, overLink(m)) })
 			},
 			Abort: func(id job.RankID, code int, text string) { report(fmt.Sprint("abort ", code))(id, text) },
 			Print: report("print"), Warn: report("warning"), Waiting: func(int) {}, Stored: func(job.RankID, string) {},
@@ -71,7 +66,7 @@ func (j *Job) Add(world *job.World) {
 	j.worlds++
 	j.hub.AddWorld(world)
 	for i, host := range j.Hosts {
-		j.queues[2*i+1] = append(j.queues[2*i+1], func() { host.AddWorld(overLink(j, world.Folded())) })
+		j.queues[2*i+1] = append(j.queues[2*i+1], func() { host.AddWorld(overLink(world.Folded())) })
 	}
 }
 
@@ -91,15 +86,15 @@ func (j *Job) spawn(request job.Spawn, done func(*job.World, error)) {
 func (j *Job) sendDown(to int, m *pmi.Down) {
 	for i, host := range j.Hosts {
 		if to == i || to == pmi.AllHosts {
-			j.queues[2*i+1] = append(j.queues[2*i+1], func() { host.Deliver(overLink(j, m)) })
+			j.queues[2*i+1] = append(j.queues[2*i+1], func() { host.Deliver(overLink(m)) })
 		}
 	}
 }
 
 // overLink returns a message as it is after crossing between hosts.
-func overLink[M any](j *Job, m *M) *M {
+func overLink[M any](m *M) *M {
 	arrived := new(M)
-	if err := errors.Join(j.encoder.Encode(m), j.decoder.Decode(arrived)); err != nil {
+	if _, err := wire.Read(wire.Append(nil, *m), arrived); err != nil {
 		panic(err)
 	}
 	return arrived
