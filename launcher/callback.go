@@ -95,36 +95,33 @@ func (j *Job) runCommand(bootstrap job.Bootstrap, command job.Command, targets [
 
 // watchCommand looks out for agents that have ended, though their command runs on.
 func (j *Job) watchCommand(bootstrap job.Bootstrap, helper *process.Helper, targets []link.Target) {
-	switch {
-	case j.reach.settled():
-	case len(j.endedEarly(bootstrap, helper.Complaint(), targets)) > 0:
-		// Others may follow, and the command may return. Then one report covers them all.
-		j.after(gatherTime, func() { j.failEndedEarly(bootstrap, helper.Complaint(), targets) })
-	default:
-		j.after(complaintPoll, func() { j.watchCommand(bootstrap, helper, targets) })
+	if j.reach.settled() {
+		return
 	}
-}
-
-// endedEarly returns the awaited hosts whose agent has ended, by what their command has said.
-func (j *Job) endedEarly(bootstrap job.Bootstrap, said string, targets []link.Target) (hosts []int) {
-	ended := bootstrap.EndedOn(said)
-	for _, target := range targets {
-		if j.hosts[target.Host].asked && slices.Contains(ended, target.Name) {
-			hosts = append(hosts, target.Host)
+	watch := func() { j.watchCommand(bootstrap, helper, targets) }
+	first := bootstrap.EndedOn(helper.Complaint())
+	if len(first) == 0 {
+		j.after(complaintPoll, watch)
+		return
+	}
+	// Others may follow, and the command may return. Then one report covers them all.
+	j.after(gatherTime, func() {
+		said := helper.Complaint() // only its end is kept, which may no longer name the first
+		ended := slices.Concat(first, bootstrap.EndedOn(said))
+		text := tree.WithQuote("it ended at once; "+bootstrap.Name+" still runs", said) + "\n" + adviceFor(said, j.Self)
+		failed := false
+		for _, target := range targets {
+			if j.hosts[target.Host].asked && slices.Contains(ended, target.Name) {
+				j.failReach(target.Host, strings.TrimSpace(text))
+				failed = true
+			}
 		}
-	}
-	return hosts
-}
-
-func (j *Job) failEndedEarly(bootstrap job.Bootstrap, said string, targets []link.Target) {
-	text := tree.WithQuote("it ended at once; "+bootstrap.Name+" still runs", said) + "\n" + adviceFor(said, j.Self)
-	hosts := j.endedEarly(bootstrap, said, targets)
-	for _, host := range hosts {
-		j.failReach(host, strings.TrimSpace(text))
-	}
-	if len(hosts) > 0 {
-		j.giveUpReach()
-	}
+		if failed {
+			j.giveUpReach()
+		} else {
+			watch()
+		}
+	})
 }
 
 // commandReturned fails the hosts that have not greeted, whatever the command's status. For the
