@@ -31,6 +31,7 @@ func (j *Job) signalled(received os.Signal) {
 		if j.suspended {
 			j.suspended = false
 			j.send(link.AllHosts, link.Suspend(false))
+			j.advanceSpawns()
 		} else {
 			j.ending.earlyResumeAt = time.Now()
 		}

@@ -46,9 +46,10 @@ type reachState struct {
 func (r *reachState) settled() bool { return r.awaited == 0 || r.givenUp }
 
 // Reach starts an agent on each of the hosts. It returns every host's greeting, or nil for those not reached.
+// After Ctrl-Z it returns only once the job is resumed, so that no rank starts in between.
 func (j *Job) Reach(hosts []int) ([]*link.Greeting, error) {
 	j.startAgents(hosts)
-	j.until(func() bool { return j.reach.settled() || j.ending.stopping })
+	j.until(func() bool { return j.reach.settled() && !j.suspended || j.ending.stopping })
 	if j.ending.stopping {
 		return nil, &Ended{j.outcome}
 	}

@@ -36,7 +36,7 @@ func (j *Job) advanceSpawns() {
 		return
 	}
 	j.removeSecrets()
-	for len(j.spawns) > 0 {
+	for len(j.spawns) > 0 && !j.suspended {
 		next := j.spawns[0]
 		world, err := j.layOut(next.Spawn)
 		if err != nil && j.awaitSlots(&j.spawns[0]) {

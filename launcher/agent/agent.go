@@ -136,9 +136,6 @@ func (a *Agent) handle(event any) {
 			a.startWorld(event)
 		}
 		a.noteStart(began)
-		if a.halt.suspended {
-			a.suspend(true)
-		}
 	case *pmi.Down:
 		if a.wireup != nil {
 			a.wireup.Deliver(event)
