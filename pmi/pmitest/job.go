@@ -2,6 +2,7 @@
 package pmitest
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 
