@@ -2,6 +2,7 @@
  * table of Intel's IMB-MPI1, and stands in for it with Open MPI, which cannot load that binary. */
 #include <mpi.h>
 #include <stdio.h>
+#include <unistd.h>
 
 enum { LARGE = 1 << 20 };
 
@@ -35,6 +36,8 @@ int main(int argc, char **argv) {
   MPI_Init(&argc, &argv);
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
   for (size_t i = 0; i < LARGE / sizeof(float); i++) from[i] = 1;
+  /* The first case takes 30 ms, and would time the end of the launch along with the messages. */
+  usleep(500000);
   benchmark("PingPong", ping_pong, 2);
   benchmark("Allreduce", allreduce, 1);
   MPI_Finalize();
