@@ -55,7 +55,7 @@ func (f *frames) write(to io.Writer, m Message) error {
 	if kind < 0 {
 		return fmt.Errorf("a %T is no message", m.Body)
 	}
-	frame := append(f.spare, make([]byte, prefixSize)...)
+	frame := slices.Grow(f.spare, prefixSize)[:prefixSize]
 	frame = wire.Append(wire.Append(frame, header{m.Host, uint(kind)}), m.Body)
 	defer f.keep(frame)
 	// The other end refuses one that is too large, and says so.
