@@ -27,3 +27,19 @@ func TestOnlyALibrarysMessageTurnsAKillIntoAnAbort(t *testing.T) {
 		}
 	}
 }
+
+func TestALauncherThatDiesOverAnAbortDoesNotHideItsCode(t *testing.T) {
+	const brokenPipe, aborted = 141, "application called MPI_Abort(MPI_COMM_WORLD, 7) - process 1\n"
+	for name, c := range map[string]struct {
+		outcome job.Outcome
+		want    int
+	}{
+		"an abort":        {job.Outcome{Printed: []byte(aborted)}, 7},
+		"no abort":        {job.Outcome{Printed: []byte("done\n")}, brokenPipe},
+		"our reader left": {job.Outcome{Printed: []byte(aborted), Failures: []job.Failure{{Kind: job.FailedOutput, Code: brokenPipe}}}, brokenPipe},
+	} {
+		if got := conclude(c.outcome, brokenPipe).Status; got != c.want {
+			t.Errorf("%s: the status is %d, want %d", name, got, c.want)
+		}
+	}
+}
