@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"mpishim/launcher/link"
+	"mpishim/launcher/process"
 )
 
 // input writes the launcher's stdin to the ranks that read it. The launcher bounds what is on its way.
@@ -35,7 +36,7 @@ func (in *input) feed(piece link.Input) {
 	defer in.mu.Unlock()
 	if piece.Resize != (link.Size{}) {
 		for _, terminal := range in.pipes {
-			control(terminal, func(descriptor int) { resize(descriptor, piece.Resize) })
+			process.WithDescriptor(terminal, func(descriptor int) { resize(descriptor, piece.Resize) })
 		}
 	} else if in.pieces = append(in.pieces, piece); len(in.pieces) == 1 {
 		pipes := slices.Clone(in.pipes)
@@ -79,7 +80,7 @@ func writeAll(pipes []*os.File, piece link.Input) link.InputTaken {
 // one page tells us: it has room again only when it is empty.
 func offer(pipe *os.File, data []byte) (read int, err error) {
 	setSize := func(size int) {
-		control(pipe, func(descriptor int) { _, _ = unix.FcntlInt(uintptr(descriptor), unix.F_SETPIPE_SZ, size) })
+		process.WithDescriptor(pipe, func(descriptor int) { _, _ = unix.FcntlInt(uintptr(descriptor), unix.F_SETPIPE_SZ, size) })
 	}
 	setSize(os.Getpagesize())
 	defer setSize(widePipe)
@@ -96,17 +97,11 @@ func offer(pipe *os.File, data []byte) (read int, err error) {
 		return state[0].Revents != 0
 	})
 	var unread uint32
-	control(pipe, func(descriptor int) { unread, _ = unix.IoctlGetUint32(descriptor, unix.TIOCINQ) })
+	process.WithDescriptor(pipe, func(descriptor int) { unread, _ = unix.IoctlGetUint32(descriptor, unix.TIOCINQ) })
 	if unread > 0 {
 		err = os.ErrClosed
 	}
 	return len(data) - int(unread), err
-}
-
-func control(file *os.File, use func(descriptor int)) {
-	if raw, err := file.SyscallConn(); err == nil {
-		_ = raw.Control(func(descriptor uintptr) { use(int(descriptor)) })
-	}
 }
 
 // close returns when every piece has been answered. No more may be fed.

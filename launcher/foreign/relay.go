@@ -44,10 +44,10 @@ func (c *childStreams) read(from *os.File, buffer []byte) (int, error) {
 		_ = from.SetReadDeadline(time.Now().Add(lingerTime))
 	}
 	count, err := from.Read(buffer)
-	if raw, failed := from.SyscallConn(); failed == nil && errors.Is(err, os.ErrDeadlineExceeded) {
+	if errors.Is(err, os.ErrDeadlineExceeded) {
 		// On a busy host the time can pass before we have looked at all.
-		_ = raw.Control(func(descriptor uintptr) {
-			if late, _ := syscall.Read(int(descriptor), buffer); late > 0 {
+		process.WithDescriptor(from, func(descriptor int) {
+			if late, _ := syscall.Read(descriptor, buffer); late > 0 {
 				count, err = late, nil
 			}
 		})

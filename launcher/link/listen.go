@@ -15,6 +15,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"mpishim/job"
+	"mpishim/launcher/process"
 )
 
 const (
@@ -140,9 +141,7 @@ func (l *Listener) Serve(accept func(*Link, Message)) {
 }
 
 func unreadBytes(conn *net.TCPConn) (count int) {
-	if raw, err := conn.SyscallConn(); err == nil {
-		_ = raw.Control(func(fd uintptr) { count, _ = unix.IoctlGetInt(int(fd), unix.SIOCINQ) })
-	}
+	process.WithDescriptor(conn, func(socket int) { count, _ = unix.IoctlGetInt(socket, unix.SIOCINQ) })
 	return count
 }
 

@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"mpishim/launcher/link"
+	"mpishim/launcher/process"
 )
 
 // stopWait is longer than the launcher takes to stop for Ctrl-Z. If it still runs then, it has not.
@@ -17,7 +18,7 @@ const stopWait = 3 * time.Second
 
 // ScreenOf describes a terminal, and reports whether the file is one.
 func ScreenOf(file *os.File) (screen link.Screen, isTerminal bool) {
-	withDescriptor(file, func(descriptor int) {
+	process.WithDescriptor(file, func(descriptor int) {
 		modes, err := unix.IoctlGetTermios(descriptor, unix.TCGETS)
 		if isTerminal = err == nil; !isTerminal {
 			return
@@ -73,7 +74,7 @@ func PassKeys(terminal *os.File, resized func(link.Size)) (release func()) {
 
 // take sets the modes, or else says when to try again: "fg" tells a running job nothing.
 func (c *console) take() (retry <-chan time.Time) {
-	withDescriptor(c.terminal, func(descriptor int) {
+	process.WithDescriptor(c.terminal, func(descriptor int) {
 		if !inForeground(descriptor) {
 			retry = time.After(foregroundPoll)
 			return
@@ -94,7 +95,7 @@ func (c *console) take() (retry <-chan time.Time) {
 }
 
 func (c *console) giveBack() {
-	withDescriptor(c.terminal, func(descriptor int) {
+	process.WithDescriptor(c.terminal, func(descriptor int) {
 		if c.usual != nil && inForeground(descriptor) {
 			_ = unix.IoctlSetTermios(descriptor, unix.TCSETS, c.usual)
 		}

@@ -6,6 +6,8 @@ import (
 	"os"
 
 	"golang.org/x/sys/unix"
+
+	"mpishim/launcher/process"
 )
 
 // peekSize fits the smallest pipe.
@@ -26,7 +28,7 @@ func Peek(stdin *os.File) []byte {
 	}
 	buffer, count := make([]byte, peekSize), 0
 	for again := true; again; again = errors.Is(err, unix.EINTR) || awaitedReady(stdin, unix.POLLIN, err) {
-		withDescriptor(stdin, func(descriptor int) { count, err = peek(descriptor, buffer) })
+		process.WithDescriptor(stdin, func(descriptor int) { count, err = peek(descriptor, buffer) })
 	}
 	return buffer[:max(count, 0)]
 }
@@ -59,7 +61,7 @@ func peekSocket(socket int, buffer []byte) (int, error) {
 // Skip takes from stdin the first bytes of what Peek returned. It does not wait, should another
 // reader have taken them since.
 func Skip(stdin *os.File, count int) {
-	withDescriptor(stdin, func(descriptor int) {
+	process.WithDescriptor(stdin, func(descriptor int) {
 		if _, err := unix.Seek(descriptor, int64(count), io.SeekCurrent); err == nil || count == 0 {
 			return
 		}

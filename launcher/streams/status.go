@@ -7,6 +7,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"mpishim/job"
+	"mpishim/launcher/process"
 )
 
 const (
@@ -65,7 +66,7 @@ func (w *Writer) makeRoom(to io.Writer, data []byte) {
 // inBackground reports whether the stream is a terminal that some other job is using.
 func inBackground(stream io.Writer) (background bool) {
 	if file, ok := stream.(*os.File); ok {
-		withDescriptor(file, func(descriptor int) { background = !inForeground(descriptor) })
+		process.WithDescriptor(file, func(descriptor int) { background = !inForeground(descriptor) })
 	}
 	return background
 }

@@ -9,6 +9,8 @@ import (
 
 	"golang.org/x/sys/unix"
 	"golang.org/x/term"
+
+	"mpishim/launcher/process"
 )
 
 const (
@@ -20,7 +22,7 @@ const (
 // IsTerminal reports whether a child, which has a process group of its own, could not read stdin itself.
 func IsTerminal(stdin *os.File) bool {
 	isTerminal := false
-	withDescriptor(stdin, func(descriptor int) { isTerminal = term.IsTerminal(descriptor) })
+	process.WithDescriptor(stdin, func(descriptor int) { isTerminal = term.IsTerminal(descriptor) })
 	return isTerminal
 }
 
@@ -37,7 +39,7 @@ func Copy(to io.Writer, stdin *os.File) (copied int, err error) {
 	buffer := make([]byte, peekSize)
 	for {
 		if isTerminal {
-			withDescriptor(stdin, awaitTyping)
+			process.WithDescriptor(stdin, awaitTyping)
 		}
 		count, err := stdin.Read(buffer)
 		if copied += count; count > 0 {
@@ -63,7 +65,7 @@ func awaitedReady(file *os.File, event int16, err error) bool {
 	if !errors.Is(err, syscall.EAGAIN) {
 		return false
 	}
-	withDescriptor(file, func(descriptor int) { _, _ = unix.Poll([]unix.PollFd{{Fd: int32(descriptor), Events: event}}, -1) })
+	process.WithDescriptor(file, func(descriptor int) { _, _ = unix.Poll([]unix.PollFd{{Fd: int32(descriptor), Events: event}}, -1) })
 	return true
 }
 
@@ -78,12 +80,5 @@ func awaitTyping(terminal int) {
 			return
 		}
 		time.Sleep(foregroundPoll)
-	}
-}
-
-// withDescriptor avoids File.Fd, which would change the flags that we share with the user's shell.
-func withDescriptor(file *os.File, use func(int)) {
-	if raw, err := file.SyscallConn(); err == nil {
-		_ = raw.Control(func(descriptor uintptr) { use(int(descriptor)) })
 	}
 }

@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"mpishim/launcher/process"
 )
 
 // After floodSize of output, a pipe on stdout grows to widePipe. In the usual 64 KiB, we and its
@@ -44,7 +46,7 @@ func (w *Writer) writeAll(to io.Writer, data []byte) {
 
 func widen(stream io.Writer) {
 	if file, ok := stream.(*os.File); ok {
-		withDescriptor(file, func(descriptor int) {
+		process.WithDescriptor(file, func(descriptor int) {
 			if size, err := unix.FcntlInt(uintptr(descriptor), unix.F_GETPIPE_SZ, 0); err == nil && size < widePipe {
 				_, _ = unix.FcntlInt(uintptr(descriptor), unix.F_SETPIPE_SZ, widePipe)
 			}
@@ -55,7 +57,7 @@ func widen(stream io.Writer) {
 // settle closes a copy of a stream, since a network file system may tell of a full disk or quota only then.
 func settle(stream io.Writer) (err error) {
 	if file, ok := stream.(*os.File); ok {
-		withDescriptor(file, func(descriptor int) {
+		process.WithDescriptor(file, func(descriptor int) {
 			if spare, failed := unix.FcntlInt(uintptr(descriptor), unix.F_DUPFD_CLOEXEC, 0); failed == nil {
 				err = unix.Close(spare)
 			}

@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"mpishim/launcher/process"
 	"mpishim/pmi"
 )
 
@@ -26,13 +27,10 @@ func (s *Server) pair(rank *pmi.Rank) (*os.File, error) {
 // serve takes over a connection to the port. The rank is nil when the client has yet to say who it is.
 func (s *Server) serve(client *net.TCPConn, rank *pmi.Rank) {
 	defer func() { _ = client.Close() }() // our copy stays open
-	raw, err := client.SyscallConn()
-	if err != nil {
-		return
-	}
-	_ = raw.Control(func(descriptor uintptr) {
+	var err error
+	process.WithDescriptor(client, func(descriptor int) {
 		var socket int
-		if socket, err = unix.FcntlInt(descriptor, unix.F_DUPFD_CLOEXEC, 0); err == nil {
+		if socket, err = unix.FcntlInt(uintptr(descriptor), unix.F_DUPFD_CLOEXEC, 0); err == nil {
 			err = s.adopt(socket, rank)
 		}
 	})

@@ -12,6 +12,8 @@ import (
 	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"mpishim/launcher/process"
 )
 
 // A socket that its process has closed is listed as root's, so only an established one counts.
@@ -31,12 +33,10 @@ func ownerOf(from, to *net.TCPAddr, stillOpen func() bool) (uint32, error) {
 }
 
 func isEstablished(conn *net.TCPConn) (established bool) {
-	if raw, err := conn.SyscallConn(); err == nil {
-		_ = raw.Control(func(fd uintptr) {
-			info, err := unix.GetsockoptTCPInfo(int(fd), unix.IPPROTO_TCP, unix.TCP_INFO)
-			established = err == nil && info.State == tcpEstablished
-		})
-	}
+	process.WithDescriptor(conn, func(socket int) {
+		info, err := unix.GetsockoptTCPInfo(socket, unix.IPPROTO_TCP, unix.TCP_INFO)
+		established = err == nil && info.State == tcpEstablished
+	})
 	return established
 }
 
