@@ -56,10 +56,11 @@ func (s *settings) table() []setting {
 		{"flavor", "NAME[@VERSION]", "the program's MPI, in place of the one detected", "", s.setFlavor},
 		{"terminal", "WHEN", "whether the rank that reads a terminal gets every key: auto, yes or no", "auto", oneOf(&s.terminal, "yes", "no")},
 		{"gpus-per-rank", "N", "give each rank the N GPUs nearest to its cores", "0", count(&s.gpusPerRank, 0)},
-		{"grace", "TIME", "how long ranks get to end before SIGKILL; unless it is set, a scheduler's SIGTERM gives 30s", "3s", duration(&s.timing.Grace, 0)},
+		{"grace", "TIME", "how long ranks get to end before SIGKILL; unless it is set, a scheduler follows up its own SIGTERM", "3s", duration(&s.timing.Grace, 0)},
 		{"connect-timeout", "TIME", "how long an agent may take to start", "60s", duration(&s.timing.Connect, time.Millisecond)},
-		{"silence", "TIME", "how long a host may be silent before it counts as lost", "60s", duration(&s.timing.Silence, 100*time.Millisecond)},
-		{"hang-notice", "TIME", "how long ranks wait at start-up before the missing ones are named", "60s", duration(&s.hangNotice, time.Millisecond)},
+		{"silence", "TIME", "how long a host may be silent before it counts as lost; off waits until its connection is dead", "off", s.setSilence},
+		{"leftovers", "WHAT", "keep or end what the ranks of a job that succeeded leave running", "keep", s.setLeftovers},
+		{"hang-notice", "TIME", "how long we wait for ranks at start-up, or for a silent host, before naming them", "60s", duration(&s.hangNotice, time.Millisecond)},
 		{"fanout", "N", "how many children an agent may have", "32", count(&s.fanout, 1)},
 		{"rules", "FILES", "more rule files, with commas between them", "", text(&s.rules)},
 		{"hook", "PROGRAM", "a program that sees the plan and may amend it", "", text(&s.hook)},
@@ -150,14 +151,16 @@ func settingNames(table []setting) []string {
 	return names
 }
 
-// schedulerGrace is Slurm's usual KillWait. A scheduler that sends SIGTERM follows up by itself, and
-// programs count on that time to write a checkpoint.
-const schedulerGrace = 30 * time.Second
+// leastSilence keeps a short hang-notice from naming hosts that are only busy.
+const leastSilence = 4 * time.Second
 
+// timingUnder leaves the SIGKILL after a SIGTERM to a scheduler: programs count on all of the time
+// that it allows for a checkpoint.
 func (s *settings) timingUnder(scheduler job.Scheduler) link.Timing {
 	timing := s.timing
+	timing.Silence.Notice = max(s.hangNotice, leastSilence)
 	if timing.TermGrace = timing.Grace; scheduler != job.SchedulerNone && s.given["grace"].origin == "" {
-		timing.TermGrace = schedulerGrace
+		timing.TermGrace = link.Unbounded
 	}
 	if scheduler != job.SchedulerNone {
 		timing.Echo = link.SchedulerEcho
@@ -186,6 +189,19 @@ func (s *settings) setReport(value string) error {
 		s.report = value
 	}
 	return nil
+}
+
+func (s *settings) setSilence(value string) error {
+	if s.timing.Silence.Limit = 0; meansOff(value) {
+		return nil
+	}
+	return duration(&s.timing.Silence.Limit, 100*time.Millisecond)(value)
+}
+
+func (s *settings) setLeftovers(value string) error {
+	err := oneOf(&value, "keep", "end")(value)
+	s.timing.EndLeftovers = value == "end"
+	return err
 }
 
 func (s *settings) setLog(value string) error {

@@ -33,6 +33,14 @@ func (v voice) Hang(world *job.World, missing job.IntSet, waited time.Duration) 
 		waited, placeRanks(world, missing)))
 }
 
+func (v voice) Silent(host string, waited time.Duration) string {
+	if waited == 0 {
+		return v.message(host + " answers again")
+	}
+	return v.message(fmt.Sprintf("warning: %s has been silent for %s; it may be suspended or cut off\n"+
+		"the job goes on until the connection is dead; --shim-silence sets a limit", host, waited))
+}
+
 func (v voice) Leftovers(hosts, programs []string) string {
 	return v.message(fmt.Sprintf("warning: ended what the ranks left running on %s: %s\n"+
 		"to let a background process finish, end the rank's script with \"wait\"",

@@ -133,8 +133,8 @@ func (j *Job) commandReturned(bootstrap job.Bootstrap, targets []link.Target, st
 		return status == wanted || strings.Contains(text+"\n", fmt.Sprintf("exit status %d\n", wanted))
 	}
 	advice := adviceFor(text, j.Self)
-	// Under PBS the status is all that we hear, and release 0.1.0 takes our command line for bad usage.
-	if advice == "" && bootstrap.SecretFolder != "" && (endedWith(agent.StatusOtherBuild) || endedWith(job.StatusUsage)) {
+	// Under PBS the status is all that we hear.
+	if advice == "" && bootstrap.SecretFolder != "" && endedWith(agent.StatusOtherBuild) {
 		advice = otherVersion(j.Self)
 	}
 	// The bootstrap's own advice is for a command that has started no task.

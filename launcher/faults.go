@@ -66,7 +66,7 @@ func (f Faults) Err() error {
 func adviceFor(said, self string) string {
 	said = strings.ToLower(said)
 	switch {
-	case strings.Contains(said, "not defined: -build"), strings.Contains(said, "another version of mpishim"):
+	case strings.Contains(said, "another version of mpishim"):
 		return otherVersion(self)
 	case strings.Contains(said, "too many open files"):
 		return "raise the hard limit, ulimit -Hn, or narrow the tree with --shim-fanout"

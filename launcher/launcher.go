@@ -52,6 +52,7 @@ type Voice interface {
 	Started(world *job.World, facts *job.Facts, started link.Started) (job.Stream, string)
 	RankWarning(world *job.World, rank int, text string) string
 	Hang(world *job.World, missing job.IntSet, waited time.Duration) string
+	Silent(host string, waited time.Duration) string
 	Leftovers(hosts, programs []string) string
 	FellBack(from, to string, hosts []string) string
 }
@@ -197,6 +198,8 @@ func (j *Job) handle(m link.Message) {
 		j.unreached(m.Host, body)
 	case link.Lost:
 		j.lost(body)
+	case link.Silent:
+		j.writer.Note(job.Stderr, j.Voice.Silent(j.Hosts[m.Host].Name, time.Duration(body)))
 	case *pmi.Up:
 		j.hub.Handle(m.Host, body)
 	case link.Started:

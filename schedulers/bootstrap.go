@@ -17,7 +17,9 @@ var bootstrapNames = []string{"local", "ssh", "rsh", "srun", "slurm", "pbs", "pb
 // a user's configuration asks for interactive logins. They leave the host-key policy alone.
 var sshOptions = []string{
 	"-x", "-T", "-o", "BatchMode=yes", "-o", "ConnectTimeout=20", "-o", "ClearAllForwardings=yes",
-	"-o", "ServerAliveInterval=30", "-o", "PermitLocalCommand=no",
+	"-o", "PermitLocalCommand=no",
+	// An sshd that does not answer may only be suspended with its job. The probes let the kernel tell.
+	"-o", "ServerAliveInterval=30", "-o", "ServerAliveCountMax=1000000",
 }
 
 // Bootstrap chooses how agents are started. choice is the setting "bootstrap" or a vendor's word for

@@ -20,12 +20,10 @@ const (
 	StatusNoSecret = 97
 	// StatusOtherBuild is an agent's exit status when the launcher is another version.
 	StatusOtherBuild = 96
-	// buildOption comes first, in this and every later version. Release 0.1.0 refuses it as unknown.
+	// buildOption comes first, in this and every later version.
 	buildOption = "-build="
 
-	// setupWait is how long an agent waits for its parent's first word.
-	setupWait = 2 * time.Minute
-	dialWait  = 20 * time.Second
+	dialWait = 20 * time.Second
 )
 
 // An Invocation is an agent's command line. The zero value is for ssh, whose streams are the link.
@@ -89,7 +87,7 @@ func (i Invocation) connect(env job.Env, secret link.Secret, listener *link.List
 		if err != nil {
 			return nil, link.Message{}, err
 		}
-		first, err := parent.ReceiveWithin(setupWait)
+		first, err := parent.Receive()
 		return parent, first, err
 	}
 	call := link.Call{Name: i.Host}
@@ -118,6 +116,6 @@ func dial(secret link.Secret, addresses []string, call link.Message) (*link.Link
 		return nil, link.Message{}, fmt.Errorf("%w\nif a firewall is in the way, choose another network with -iface, or use --shim-bootstrap ssh", err)
 	}
 	parent.Send(call)
-	first, err := parent.ReceiveWithin(setupWait)
+	first, err := parent.Receive()
 	return parent, first, err
 }

@@ -88,7 +88,7 @@ func setupIn(first link.Message) (link.Setup, error) {
 
 // join takes a host's place in the tree.
 func join(tools Tools, parent *link.Link, host int, setup link.Setup, dial func(link.Target) *link.Link) (*Agent, *tree.Node) {
-	parent.Watch(setup.Timing.Silence)
+	parent.Watch(setup.Timing.Silence, func(link.Silent) {})
 	below := tree.New(tree.Config{Setup: setup, Up: parent.Send, Processes: tools.Processes, Env: tools.System.Env, Log: tools.Log, Dial: dial})
 	return Start(tools, host, setup, nil, parent.Send), below
 }

@@ -18,12 +18,23 @@ const (
 	redialPause = 10 * time.Millisecond
 )
 
-// Dial tries all addresses at once, and keeps the first at which the secret is known.
+// pauseLimit is how long a caller waits for a listener whose host has taken the call. That one may
+// only be stopped.
+const pauseLimit = 15 * time.Minute
+
+// keepAlive has the kernel give up an idle connection after some 15 minutes, as it does a busy one.
+// Go's default is two and a half.
+func keepAlive() net.KeepAliveConfig {
+	return net.KeepAliveConfig{Enable: true, Idle: time.Minute, Interval: time.Minute, Count: 15}
+}
+
+// Dial tries all addresses at once, and keeps the first at which the secret is known. The limit is
+// for a host to take the call.
 func Dial(secret Secret, addresses []string, limit time.Duration) (*Link, error) {
 	if secret == "" {
 		return nil, errors.New("cannot call back without the job's secret")
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), limit)
+	ctx, cancel := context.WithTimeout(context.Background(), pauseLimit)
 	defer cancel()
 	var (
 		mu       sync.Mutex
@@ -31,21 +42,21 @@ func Dial(secret Secret, addresses []string, limit time.Duration) (*Link, error)
 		failures []error
 		attempts sync.WaitGroup
 	)
+	dialer := &net.Dialer{Timeout: limit, KeepAliveConfig: keepAlive()}
 	for _, address := range withoutOwn(addresses) {
 		attempts.Go(func() {
-			conn, confirm, err := persist(ctx, secret, address)
+			conn, err := persist(ctx, dialer, secret, address)
 			mu.Lock()
 			defer mu.Unlock()
-			if err == nil && winner == nil {
-				if winner, err = confirm(); err == nil {
-					cancel()
-					return
-				}
-			}
-			if conn != nil {
+			switch {
+			case err != nil:
+				failures = append(failures, err)
+			case winner != nil:
 				_ = conn.Close()
+			default:
+				winner = conn
+				cancel()
 			}
-			failures = append(failures, err)
 		})
 	}
 	attempts.Wait()
@@ -72,19 +83,19 @@ func withoutOwn(addresses []string) []string {
 	return others
 }
 
-func persist(ctx context.Context, secret Secret, address string) (net.Conn, func() (io.ReadWriteCloser, error), error) {
+func persist(ctx context.Context, dialer *net.Dialer, secret Secret, address string) (io.ReadWriteCloser, error) {
 	for number := 1; ; number++ {
-		conn, err := new(net.Dialer).DialContext(ctx, "tcp", address)
+		conn, err := dialer.DialContext(ctx, "tcp", address)
 		if err != nil {
-			return nil, nil, err
+			return nil, err
 		}
 		stop := context.AfterFunc(ctx, func() { _ = conn.Close() })
-		confirm, err := secret.challenge(conn)
+		sealed, err := secret.call(conn)
 		if !stop() {
 			err = ctx.Err()
 		}
 		if err == nil {
-			return conn, confirm, nil
+			return sealed, nil
 		}
 		_ = conn.Close()
 		if hungUp := errors.Is(err, io.EOF) || errors.Is(err, syscall.ECONNRESET) || errors.Is(err, syscall.EPIPE); hungUp {
@@ -96,6 +107,6 @@ func persist(ctx context.Context, secret Secret, address string) (net.Conn, func
 				continue
 			}
 		}
-		return nil, nil, fmt.Errorf("%s: %w", address, err)
+		return nil, fmt.Errorf("%s: %w", address, err)
 	}
 }

@@ -1,34 +1,30 @@
 package link
 
 import (
-	"crypto/ecdh"
-	"crypto/hkdf"
-	"crypto/hmac"
 	"crypto/rand"
 	"crypto/sha256"
 	"errors"
 	"io"
-	"slices"
+
+	"github.com/flynn/noise"
 )
 
-// A TCP link begins as TLS 1.3 does with a pre-shared key and a key exchange (psk_dhe_ke), less the
-// negotiation. crypto/tls has no such mode, and importing it would slow every launch.
+// A TCP link is Noise_NNpsk0_25519_AESGCM_SHA256, with the digest of the pool's secret as its key.
 //
-//	caller ──▶ X, HMAC(secret, X)       X and Y are X25519 keys, made for this connection alone
-//	       ◀── Y, answerer's proof      only to an opening that is sound and new
-//	caller ──▶ caller's proof           on the one connection that it keeps
+//	caller ──▶ psk, e      the opening
+//	       ◀── e, ee       only to an opening that is sound and new
+//	caller ──▶ Call        on the one connection that it keeps
 //
-// Both proofs and a key for each direction come from HKDF(secret, X25519(X, Y), X, Y). So each end
-// shows that it knows the secret now, and a secret that leaks later opens no recorded link.
+// An opening can be played again, so a caller counts only once its first message has been read.
 const (
-	keySize     = 32
-	openingSize = keySize + sha256.Size
-	protocol    = "mpishim link 2 "
+	// openingSize is also that of the answer: a public key and a tag.
+	openingSize = 32 + tagSize
+	prologue    = "mpishim link 3"
 )
 
 var errStranger = errors.New("the other end does not belong to this job")
 
-// A Secret is shared by the launcher and the agents of one job.
+// A Secret is shared by the launcher and the agents of one pool.
 type Secret string
 
 // NewSecret returns a random secret of 130 bits.
@@ -37,89 +33,56 @@ func NewSecret() Secret { return Secret(rand.Text()) }
 // An opening is a caller's first words.
 type opening [openingSize]byte
 
-func (s Secret) opening(public []byte) opening {
-	mac := hmac.New(sha256.New, []byte(s))
-	mac.Write([]byte(protocol + "opening"))
-	mac.Write(public)
-	return opening(mac.Sum(slices.Clone(public)))
+func (s Secret) handshake(calling bool) (*noise.HandshakeState, error) {
+	if s == "" {
+		return nil, errors.New("cannot link without the job's secret")
+	}
+	key := sha256.Sum256([]byte(s))
+	return noise.NewHandshakeState(noise.Config{
+		CipherSuite: noise.NewCipherSuite(noise.DH25519, noise.CipherAESGCM, noise.HashSHA256),
+		Pattern:     noise.HandshakeNN, Initiator: calling, Prologue: []byte(prologue), PresharedKey: key[:],
+	})
 }
 
-// made reports whether the opening's author knew the secret. Nobody knows an empty one.
-func (s Secret) made(o opening) bool {
-	want := s.opening(o[:keySize])
-	return s != "" && hmac.Equal(o[:], want[:])
-}
-
-// A session is what both ends derive.
-type session struct{ callerProof, answererProof, up, down []byte }
-
-func (s Secret) agree(own *ecdh.PrivateKey, theirs, transcript []byte) (session, error) {
-	public, err := ecdh.X25519().NewPublicKey(theirs)
-	if err != nil {
-		return session{}, errStranger
-	}
-	shared, err := own.ECDH(public)
-	if err != nil {
-		return session{}, errStranger
-	}
-	keys, err := hkdf.Key(sha256.New, shared, []byte(s), protocol+string(transcript), 4*keySize)
-	if err != nil {
-		return session{}, err
-	}
-	parts := slices.Collect(slices.Chunk(keys, keySize))
-	return session{parts[0], parts[1], parts[2], parts[3]}, nil
-}
-
-// challenge checks the answerer. confirm then proves the caller and yields the connection.
-func (s Secret) challenge(conn io.ReadWriteCloser) (confirm func() (io.ReadWriteCloser, error), err error) {
-	own, err := ecdh.X25519().GenerateKey(rand.Reader)
+// call returns the encrypted connection, if the other end knows the secret.
+func (s Secret) call(conn io.ReadWriteCloser) (io.ReadWriteCloser, error) {
+	handshake, err := s.handshake(true)
 	if err != nil {
 		return nil, err
 	}
-	ours := s.opening(own.PublicKey().Bytes())
-	if _, err := conn.Write(ours[:]); err != nil {
-		return nil, err
+	words, _, _, err := handshake.WriteMessage(nil, nil)
+	if err == nil {
+		_, err = conn.Write(words)
 	}
-	answer := make([]byte, 2*keySize)
-	if _, err := io.ReadFull(conn, answer); err != nil {
-		return nil, err
+	if err == nil {
+		_, err = io.ReadFull(conn, words)
 	}
-	theirs, proof := answer[:keySize], answer[keySize:]
-	keys, err := s.agree(own, theirs, slices.Concat(ours[:keySize], theirs))
 	if err != nil {
 		return nil, err
 	}
-	if !hmac.Equal(proof, keys.answererProof) {
+	_, up, down, err := handshake.ReadMessage(nil, words)
+	if err != nil {
 		return nil, errStranger
 	}
-	return func() (io.ReadWriteCloser, error) {
-		if _, err := conn.Write(keys.callerProof); err != nil {
-			return nil, err
-		}
-		return newSealed(conn, keys.down, keys.up), nil
-	}, nil
+	return newSealed(conn, down, up), nil
 }
 
-// answer takes the handshake on from a sound opening.
-func (s Secret) answer(conn io.ReadWriteCloser, o opening) (io.ReadWriteCloser, error) {
-	own, err := ecdh.X25519().GenerateKey(rand.Reader)
+// check returns the handshake that answer takes on, if the opening's author knew the secret.
+func (s Secret) check(o opening) (*noise.HandshakeState, error) {
+	handshake, err := s.handshake(false)
+	if err == nil {
+		_, _, _, err = handshake.ReadMessage(nil, o[:])
+	}
+	return handshake, err
+}
+
+func answer(conn io.ReadWriteCloser, handshake *noise.HandshakeState) (io.ReadWriteCloser, error) {
+	words, up, down, err := handshake.WriteMessage(nil, nil)
+	if err == nil {
+		_, err = conn.Write(words)
+	}
 	if err != nil {
 		return nil, err
 	}
-	theirs, ours := o[:keySize], own.PublicKey().Bytes()
-	keys, err := s.agree(own, theirs, slices.Concat(theirs, ours))
-	if err != nil {
-		return nil, err
-	}
-	if _, err := conn.Write(slices.Concat(ours, keys.answererProof)); err != nil {
-		return nil, err
-	}
-	proof := make([]byte, keySize)
-	if _, err := io.ReadFull(conn, proof); err != nil {
-		return nil, err
-	}
-	if !hmac.Equal(proof, keys.callerProof) {
-		return nil, errStranger
-	}
-	return newSealed(conn, keys.up, keys.down), nil
+	return newSealed(conn, up, down), nil
 }

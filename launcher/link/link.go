@@ -11,16 +11,12 @@ import (
 	"time"
 
 	"mpishim/job"
+	"mpishim/launcher/awake"
 	"mpishim/launcher/mailbox"
 	"mpishim/launcher/wire"
 )
 
-const (
-	bufferSize = 64 << 10
-	// pingsPerSilence pings must go missing before a link counts as cut. Counting ticks, and not the
-	// clock, keeps a job alive that a scheduler suspends as a whole.
-	pingsPerSilence = 4
-)
+const bufferSize = 64 << 10
 
 // ErrClosed says that the other end closed the link.
 var ErrClosed = errors.New("the connection closed")
@@ -175,32 +171,8 @@ func (l *Link) Receive() (Message, error) {
 
 // ReceiveWithin is Receive with a time limit, after which the link is closed.
 func (l *Link) ReceiveWithin(limit time.Duration) (Message, error) {
-	timer := time.AfterFunc(limit, func() { l.fail(fmt.Errorf("no answer within %s", limit)) })
-	defer timer.Stop()
+	defer awake.AfterFunc(limit, func() { l.fail(fmt.Errorf("no answer within %s", limit)) })()
 	return l.Receive()
-}
-
-// Watch pings the other end, and closes the link when that has been silent for too long.
-func (l *Link) Watch(silence time.Duration) {
-	go func() {
-		ticker := time.NewTicker(silence / pingsPerSilence)
-		defer ticker.Stop()
-		for missed := 0; missed < pingsPerSilence; {
-			select {
-			case <-l.closed:
-				return
-			case <-ticker.C:
-			}
-			suspended := l.suspended.Load()
-			if missed++; l.heard.Swap(false) || suspended {
-				missed = 0
-			}
-			if !suspended {
-				l.Send(Message{Body: ping(true)})
-			}
-		}
-		l.fail(fmt.Errorf("no sign of life for %s", silence))
-	}()
 }
 
 // Close ends the link at once. Queued messages are dropped.

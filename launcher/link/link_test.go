@@ -103,33 +103,39 @@ func TestEqualFactsCrossOnce(t *testing.T) {
 	}
 }
 
-func TestOnlyASilentLinkIsCut(t *testing.T) {
+func TestASilentLinkIsNamedAndCutOnlyAtItsLimit(t *testing.T) {
+	noLimit, limit, ignore := Silence{Notice: time.Minute}, Silence{Notice: time.Minute, Limit: 5 * time.Minute}, func(Silent) {}
 	for name, c := range map[string]struct {
-		prepare func(far *Link)
-		cut     bool
+		silence Silence
+		act     func(far *Link)
+		want    string
 	}{
-		"silent":    {func(*Link) {}, true},
-		"pinging":   {func(far *Link) { far.Watch(time.Minute) }, false},
-		"suspended": {func(far *Link) { far.Send(Message{Body: Suspend(true)}) }, false},
+		"silent":              {noLimit, func(*Link) {}, "1m0s"},
+		"silent with a limit": {limit, func(*Link) {}, "1m0s cut"},
+		"back after a pause":  {noLimit, func(far *Link) { time.Sleep(20 * time.Minute); far.Watch(noLimit, ignore) }, "1m0s 0s"},
+		"pinging":             {limit, func(far *Link) { far.Watch(noLimit, ignore) }, ""},
+		"suspended":           {limit, func(far *Link) { far.Send(Message{Body: Suspend(true)}) }, ""},
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			near, far := pair(t)
-			failures := make(chan error, 2)
-			for _, l := range []*Link{near, far} {
+			events := make(chan string, 8)
+			for l, last := range map[*Link]string{near: "cut", far: ""} {
 				go func() {
-					for {
-						if _, err := l.Receive(); err != nil {
-							failures <- err
-							return
-						}
+					for _, err := l.Receive(); err == nil; {
+						_, err = l.Receive()
 					}
+					events <- last
 				}()
 			}
-			c.prepare(far)
-			near.Watch(time.Minute)
+			near.Watch(c.silence, func(silent Silent) { events <- time.Duration(silent).String() })
+			c.act(far)
 			time.Sleep(time.Hour)
-			if cut := len(failures) > 0; cut != c.cut {
-				t.Errorf("a %s link: cut = %v", name, cut)
+			var got string
+			for len(events) > 0 {
+				got += " " + <-events
+			}
+			if got = strings.Join(strings.Fields(got), " "); got != c.want {
+				t.Errorf("a link that is %s: %q, want %q", name, got, c.want)
 			}
 		})
 	}

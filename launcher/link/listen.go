@@ -12,9 +12,11 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/flynn/noise"
 	"golang.org/x/sys/unix"
 
 	"mpishim/job"
+	"mpishim/launcher/awake"
 	"mpishim/launcher/process"
 )
 
@@ -77,7 +79,7 @@ func openFreePort(ports job.IntSet) (socket *net.TCPListener, err error) {
 }
 
 func openPort(port int) (*net.TCPListener, error) {
-	config := net.ListenConfig{Control: func(_, _ string, raw syscall.RawConn) error {
+	config := net.ListenConfig{KeepAliveConfig: keepAlive(), Control: func(_, _ string, raw syscall.RawConn) error {
 		// The kernel then keeps a connection until it speaks, so that agents pass the lobby by.
 		return raw.Control(func(fd uintptr) {
 			_ = unix.SetsockoptInt(int(fd), unix.IPPROTO_TCP, unix.TCP_DEFER_ACCEPT, int(handshakeLimit.Seconds()))
@@ -127,7 +129,6 @@ func (l *Listener) Serve(accept func(*Link, Message)) {
 			time.Sleep(acceptPause)
 			continue
 		}
-		_ = conn.SetDeadline(time.Now().Add(handshakeLimit))
 		if unreadBytes(conn) >= openingSize {
 			l.hear(conn, accept)
 			continue
@@ -156,25 +157,27 @@ func (l *Listener) trimLobby(size int) {
 // hear waits only for the opening.
 func (l *Listener) hear(conn *net.TCPConn, accept func(*Link, Message)) {
 	var o opening
+	stop := awake.AfterFunc(handshakeLimit, func() { _ = conn.Close() })
 	_, err := io.ReadFull(conn, o[:])
+	stop()
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.lobby = slices.DeleteFunc(l.lobby, func(waiting *net.TCPConn) bool { return waiting == conn })
-	if err != nil || !l.secret.made(o) || l.answered[o] {
+	handshake, refusal := l.secret.check(o)
+	if err != nil || refusal != nil || l.answered[o] {
 		_ = conn.Close()
 		return
 	}
 	l.answered[o] = true
-	go l.admit(conn, o, accept)
+	go admit(conn, handshake, accept)
 }
 
-func (l *Listener) admit(conn net.Conn, o opening, accept func(*Link, Message)) {
-	sealed, err := l.secret.answer(conn, o)
+func admit(conn net.Conn, handshake *noise.HandshakeState, accept func(*Link, Message)) {
+	sealed, err := answer(conn, handshake)
 	if err != nil {
 		_ = conn.Close()
 		return
 	}
-	_ = conn.SetDeadline(time.Time{})
 	link := New(sealed)
 	if first, err := link.ReceiveWithin(handshakeLimit); err == nil {
 		accept(link, first)

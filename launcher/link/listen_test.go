@@ -58,11 +58,23 @@ func call(t *testing.T, secret Secret, addresses ...string) {
 		t.Fatal(err)
 	}
 	defer l.Close()
-	long := Call{Name: strings.Repeat("n", 3*maxFrame)}
+	long := Call{Name: strings.Repeat("n", (framesPerWrite+2)*maxText)}
 	l.Send(Message{Body: long})
 	if echo := receive(t, l); !reflect.DeepEqual(echo.Body, long) {
 		t.Error("a message of several frames changed on the way")
 	}
+}
+
+func openingWith(secret Secret) []byte {
+	var said bytes.Buffer
+	_, _ = secret.call(streamsOf{strings.NewReader(""), &said, nil}) // nobody answers
+	return said.Bytes()
+}
+
+type streamsOf struct {
+	io.Reader
+	io.Writer
+	io.Closer
 }
 
 func TestOnlyTheJobsSecretGetsThrough(t *testing.T) {
@@ -74,11 +86,8 @@ func TestOnlyTheJobsSecretGetsThrough(t *testing.T) {
 	}
 	call(t, secret, theirs, ours)
 
-	wrong := NewSecret().opening(make([]byte, keySize))
-	wantSilence(t, "a wrong secret", connect(t, theirs, wrong[:]))
+	wantSilence(t, "a wrong secret", connect(t, theirs, openingWith(NewSecret())))
 	wantSilence(t, "garbage", connect(t, theirs, bytes.Repeat([]byte("GET / HTTP/1.1\r\n"), 100)))
-	weak := secret.opening(make([]byte, keySize))
-	wantSilence(t, "a key of low order", connect(t, ours, weak[:]))
 	if len(admitted) > 0 {
 		t.Error("a stranger was admitted")
 	}
@@ -86,8 +95,8 @@ func TestOnlyTheJobsSecretGetsThrough(t *testing.T) {
 
 func TestAnEmptySecretOpensNothing(t *testing.T) {
 	address, _ := echo(t, "")
-	if _, err := Secret("").challenge(connect(t, address, nil)); err == nil {
-		t.Error("the listener answered")
+	if _, err := Secret("").check(opening{}); err == nil || !strings.Contains(err.Error(), "without the job's secret") {
+		t.Errorf("the listener: %v", err)
 	}
 	if _, err := Dial("", []string{address}, patience); err == nil || errors.Is(err, errStranger) {
 		t.Errorf("the caller called: %v", err)
@@ -103,20 +112,11 @@ type tap struct {
 func (t *tap) Read(buffer []byte) (int, error) { return io.TeeReader(t.Conn, &t.received).Read(buffer) }
 func (t *tap) Write(data []byte) (int, error)  { return io.MultiWriter(&t.sent, t.Conn).Write(data) }
 
-// playback answers with a recording, whatever it is told.
-type playback struct{ recording }
-
-func (*playback) Write(data []byte) (int, error) { return len(data), nil }
-
 func TestARecordedCallIsOfNoUse(t *testing.T) {
 	secret := NewSecret()
 	address, admitted := echo(t, secret)
 	recorded := &tap{Conn: connect(t, address, nil)}
-	confirm, err := secret.challenge(recorded)
-	if err != nil {
-		t.Fatal(err)
-	}
-	conn, err := confirm()
+	conn, err := secret.call(recorded)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -129,10 +129,10 @@ func TestARecordedCallIsOfNoUse(t *testing.T) {
 	// Another of the job's listeners has not seen the opening, and answers with a key of its own.
 	other, admittedThere := echo(t, secret)
 	answer, err := io.ReadAll(connect(t, other, recorded.sent.Bytes()))
-	if len(answer) > 2*keySize || errors.Is(err, os.ErrDeadlineExceeded) || len(admitted)+len(admittedThere) > 0 {
+	if len(answer) > openingSize || errors.Is(err, os.ErrDeadlineExceeded) || len(admitted)+len(admittedThere) > 0 {
 		t.Errorf("a replay elsewhere got %d bytes, %v", len(answer), err)
 	}
-	if _, err := secret.challenge(&playback{recording{recorded.received}}); !errors.Is(err, errStranger) {
+	if _, err := secret.call(streamsOf{&recorded.received, io.Discard, nil}); !errors.Is(err, errStranger) {
 		t.Errorf("a replayed answer: %v", err)
 	}
 }
@@ -155,15 +155,12 @@ func BenchmarkHandshake(b *testing.B) {
 		near, far := net.Pipe()
 		go func() {
 			var o opening
-			if _, err := io.ReadFull(far, o[:]); err == nil && secret.made(o) {
-				_, _ = secret.answer(far, o)
+			_, _ = io.ReadFull(far, o[:])
+			if handshake, err := secret.check(o); err == nil {
+				_, _ = answer(far, handshake)
 			}
 		}()
-		confirm, err := secret.challenge(near)
-		if err == nil {
-			_, err = confirm()
-		}
-		if err != nil {
+		if _, err := secret.call(near); err != nil {
 			b.Fatal(err)
 		}
 	}

@@ -9,11 +9,14 @@ import (
 )
 
 func endingBodies() []any {
-	return []any{Lost{}, Exit{}, Abort{}, Waiting(0), Signal(0), Interrupted(0), Suspend(false), Stop(0), End(false), Done{}}
+	return []any{Lost{}, Silent(0), Exit{}, Abort{}, Waiting(0), Signal(0), Interrupted(0), Suspend(false), Stop(0), End(false), Done{}}
 }
 
 // SchedulerEcho is Timing.Echo under a scheduler.
 const SchedulerEcho = 200 * time.Millisecond
+
+// Unbounded is the grace of ranks whose SIGKILL is left to the scheduler.
+const Unbounded = 100 * 365 * 24 * time.Hour
 
 // Timing holds the limits on waiting.
 type Timing struct {
@@ -21,10 +24,11 @@ type Timing struct {
 	Grace time.Duration
 	// TermGrace replaces Grace after a SIGTERM from outside.
 	TermGrace time.Duration
+	// EndLeftovers cleans up after a job that succeeded as after one that failed.
+	EndLeftovers bool
 	// Echo is how long a signal waits for the copy that a scheduler may send to the ranks; 0 without one.
-	Echo time.Duration
-	// Silence is how long a link may be quiet before it counts as cut.
-	Silence time.Duration
+	Echo    time.Duration
+	Silence Silence
 	// Connect is how long an agent may take to appear.
 	Connect time.Duration
 }
@@ -34,6 +38,9 @@ type Lost struct {
 	Hosts []int
 	Text  string
 }
+
+// Silent says for how long nothing has come from a host, or with 0 that it speaks again.
+type Silent time.Duration
 
 // Exit tells how a rank ended, or why it did not start.
 type Exit struct {

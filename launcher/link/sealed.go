@@ -2,23 +2,24 @@ package link
 
 import (
 	"bufio"
-	"crypto/aes"
-	"crypto/cipher"
-	"crypto/hkdf"
-	"crypto/sha256"
 	"encoding/binary"
 	"errors"
 	"io"
 	"slices"
+
+	"github.com/flynn/noise"
 )
 
-// After the handshake each frame is a 4-byte length and AES-256-GCM text. Its nonce is its number, so
-// a frame that is changed, repeated, dropped, moved or sent back fails, and ends the link. A cut
-// needs no seal: the end of a link never counts as success, only Done does.
+// After the handshake each frame is a 2-byte length and a Noise transport message. One that is
+// changed, repeated, dropped, moved or sent back fails, and ends the link. A cut needs no seal: the
+// end of a link never counts as success, only Done does.
 const (
-	headerSize = 4
-	maxFrame   = 256 << 10
-	// framesPerKey keeps a key to 16 GiB, far below the bound of RFC 8446, section 5.5.
+	headerSize = 2
+	tagSize    = 16
+	maxText    = noise.MaxMsgLen - tagSize
+	// framesPerWrite spares a flood of output most of its system calls.
+	framesPerWrite = 4
+	// framesPerKey keeps a key to 4 GiB, far below the bound of RFC 8446, section 5.5.
 	framesPerKey = 1 << 16
 )
 
@@ -35,46 +36,32 @@ type sealed struct {
 }
 
 type direction struct {
-	key    []byte
-	cipher cipher.AEAD
-	frames uint64
-	nonce  [12]byte
+	*noise.CipherState
 	buffer []byte
 }
 
-// advance readies the cipher and the nonce for the next frame.
-func (d *direction) advance() (err error) {
-	if d.frames%framesPerKey == 0 {
-		if d.key, err = hkdf.Expand(sha256.New, d.key, protocol+"next key", keySize); err != nil {
-			return err
-		}
-		block, err := aes.NewCipher(d.key)
-		if err != nil {
-			return err
-		}
-		if d.cipher, err = cipher.NewGCM(block); err != nil {
-			return err
-		}
+func (d *direction) rekeyIfDue() {
+	if d.Nonce()%framesPerKey == 0 {
+		d.Rekey()
 	}
-	binary.BigEndian.PutUint64(d.nonce[4:], d.frames)
-	d.frames++
-	return nil
 }
 
-func newSealed(conn io.ReadWriteCloser, readKey, writeKey []byte) *sealed {
-	return &sealed{Closer: conn, from: bufio.NewReader(conn), to: conn, in: direction{key: readKey}, out: direction{key: writeKey}}
+func newSealed(conn io.ReadWriteCloser, in, out *noise.CipherState) *sealed {
+	return &sealed{Closer: conn, from: bufio.NewReader(conn), to: conn, in: direction{CipherState: in}, out: direction{CipherState: out}}
 }
 
-func (s *sealed) Write(data []byte) (int, error) {
-	const tagSize = 16
-	for piece := range slices.Chunk(data, maxFrame-tagSize) {
-		if err := s.out.advance(); err != nil {
-			return 0, err
+func (s *sealed) Write(data []byte) (count int, err error) {
+	for batch := range slices.Chunk(data, framesPerWrite*maxText) {
+		frames := s.out.buffer[:0]
+		for text := range slices.Chunk(batch, maxText) {
+			frames = binary.BigEndian.AppendUint16(frames, uint16(len(text)+tagSize))
+			if frames, err = s.out.Encrypt(frames, nil, text); err != nil {
+				return 0, err
+			}
+			s.out.rekeyIfDue()
 		}
-		var header [headerSize]byte
-		binary.BigEndian.PutUint32(header[:], uint32(len(piece)+tagSize))
-		s.out.buffer = s.out.cipher.Seal(append(s.out.buffer[:0], header[:]...), s.out.nonce[:], piece, header[:])
-		if _, err := s.to.Write(s.out.buffer); err != nil {
+		s.out.buffer = frames
+		if _, err := s.to.Write(frames); err != nil {
 			return 0, err
 		}
 	}
@@ -98,20 +85,15 @@ func (s *sealed) openFrame() ([]byte, error) {
 	if _, err := io.ReadFull(s.from, header[:]); err != nil {
 		return nil, err
 	}
-	size := binary.BigEndian.Uint32(header[:])
-	if size > maxFrame {
-		return nil, errTampered
-	}
-	s.in.buffer = slices.Grow(s.in.buffer[:0], int(size))[:size]
+	size := int(binary.BigEndian.Uint16(header[:]))
+	s.in.buffer = slices.Grow(s.in.buffer[:0], size)[:size]
 	if _, err := io.ReadFull(s.from, s.in.buffer); err != nil {
 		return nil, err
 	}
-	if err := s.in.advance(); err != nil {
-		return nil, err
-	}
-	text, err := s.in.cipher.Open(s.in.buffer[:0], s.in.nonce[:], s.in.buffer, header[:])
+	text, err := s.in.Decrypt(s.in.buffer[:0], nil, s.in.buffer)
 	if err != nil {
 		return nil, errTampered
 	}
+	s.in.rekeyIfDue()
 	return text, nil
 }

@@ -5,13 +5,19 @@ import (
 	"io"
 	"slices"
 	"testing"
+
+	"github.com/flynn/noise"
 )
 
-var upKey, downKey = bytes.Repeat([]byte{1}, keySize), bytes.Repeat([]byte{2}, keySize)
+const upKey, downKey = 1, 2
 
-func seal(key []byte, texts ...string) (frames [][]byte) {
+func cipherWith(key byte) *noise.CipherState {
+	return noise.UnsafeNewCipherState(noise.NewCipherSuite(noise.DH25519, noise.CipherAESGCM, noise.HashSHA256), [32]byte{key}, 0)
+}
+
+func seal(key byte, texts ...string) (frames [][]byte) {
 	var w recording
-	s := newSealed(&w, nil, key)
+	s := newSealed(&w, nil, cipherWith(key))
 	for _, text := range texts {
 		_, _ = s.Write([]byte(text))
 		frames = append(frames, bytes.Clone(w.Next(w.Len())))
@@ -20,7 +26,7 @@ func seal(key []byte, texts ...string) (frames [][]byte) {
 }
 
 func unseal(data []byte) (*sealed, string, error) {
-	s := newSealed(&recording{*bytes.NewBuffer(data)}, upKey, downKey)
+	s := newSealed(&recording{*bytes.NewBuffer(data)}, cipherWith(upKey), cipherWith(downKey))
 	text, err := io.ReadAll(s)
 	return s, string(text), err
 }
@@ -55,8 +61,8 @@ func TestKeysAreReplacedInStep(t *testing.T) {
 	texts := slices.Repeat([]string{"x"}, framesPerKey+1)
 	early, _, _ := unseal(seal(upKey, "x")[0])
 	late, text, err := unseal(slices.Concat(seal(upKey, texts...)...))
-	if len(text) != len(texts) || err != nil || bytes.Equal(early.in.key, late.in.key) {
-		t.Errorf("read %d bytes, %v, with keys %x and %x", len(text), err, early.in.key, late.in.key)
+	if len(text) != len(texts) || err != nil || early.in.UnsafeKey() == late.in.UnsafeKey() {
+		t.Errorf("read %d bytes, %v, with keys %x and %x", len(text), err, early.in.UnsafeKey(), late.in.UnsafeKey())
 	}
 }
 

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"mpishim/job"
+	"mpishim/launcher/awake"
 	"mpishim/launcher/link"
 	"mpishim/launcher/process"
 )
@@ -138,14 +139,14 @@ func patienceAfter(err error) time.Duration {
 func (n *Node) watchLogin(ssh *process.Helper) (stop func() (interrupted bool)) {
 	stopped, result := make(chan struct{}), make(chan bool)
 	go func() {
-		timer := time.NewTimer(n.Setup.Timing.Connect)
-		defer timer.Stop()
+		late := make(chan struct{})
+		defer awake.AfterFunc(n.Setup.Timing.Connect, func() { close(late) })()
 		select {
 		case <-stopped:
 			result <- false
 			return
 		case <-n.closing:
-		case <-timer.C:
+		case <-late:
 		case <-ssh.Done():
 			select {
 			case <-stopped:

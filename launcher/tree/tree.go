@@ -127,7 +127,7 @@ func (n *Node) serve(host int, l *link.Link, below link.Branch) *link.Lost {
 	if !n.add(c) {
 		return nil
 	}
-	l.Watch(n.Setup.Timing.Silence)
+	l.Watch(n.Setup.Timing.Silence, func(silent link.Silent) { n.Up(link.Message{Host: host, Body: silent}) })
 	if len(below.Targets) > 0 {
 		l.Send(link.Message{Host: host, Body: below})
 	}

@@ -64,7 +64,7 @@ func TestCallersFormATreeInOrderOfArrival(t *testing.T) {
 
 // Such an agent would otherwise take the stopped launcher for lost.
 func TestAnAgentThatLinksAfterCtrlZIsToldOfIt(t *testing.T) {
-	node := New(Config{Up: func(link.Message) {}, Setup: link.Setup{Timing: link.Timing{Silence: time.Hour}}})
+	node := New(Config{Up: func(link.Message) {}, Setup: link.Setup{Timing: link.Timing{Silence: link.Silence{Notice: time.Hour}}}})
 	defer node.Close()
 	node.Send(link.Message{Host: link.AllHosts, Body: link.Suspend(true)})
 	near, far := net.Pipe()
