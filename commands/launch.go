@@ -6,12 +6,12 @@ import (
 	"slices"
 
 	"mpishim/dialect"
-	"mpishim/flavor"
 	"mpishim/job"
 	"mpishim/launcher/agent"
 	"mpishim/launcher/link"
 	"mpishim/launcher/trace"
 	"mpishim/launcher/wireup"
+	"mpishim/mpi"
 	"mpishim/placement"
 	"mpishim/rules"
 	"mpishim/schedulers"
@@ -54,7 +54,7 @@ func (a *app) readCommandLine(args []string) (*launch, error) {
 			program = flavorOf(l.surveyHere(preview.Programs).Facts.Programs)
 		}
 		if !known(program) {
-			loaded, _ = flavor.Loaded(a.sys, a.self)
+			loaded, _ = mpi.Loaded(a.sys, a.self)
 		}
 	}
 	chosen, err := dialect.Choose(s.dialect, program, loaded)

@@ -8,12 +8,12 @@ import (
 	"time"
 
 	"mpishim/dialect"
-	"mpishim/flavor"
 	"mpishim/job"
 	"mpishim/launcher"
 	"mpishim/launcher/link"
 	"mpishim/launcher/process"
 	"mpishim/launcher/signals"
+	"mpishim/mpi"
 	"mpishim/schedulers"
 )
 
@@ -36,7 +36,7 @@ func (a *app) run(args []string) error {
 	case job.ActionVersion:
 		library := l.settings.flavor
 		if !known(library) {
-			library = flavor.Module(a.sys, a.self).Flavor
+			library = mpi.Module(a.sys, a.self).Flavor
 		}
 		return a.print(dialect.Version(a.name, l.request.Dialect, library) + versionLine())
 	default:

@@ -6,9 +6,9 @@ import (
 	"strings"
 	"time"
 
-	"mpishim/flavor"
 	"mpishim/job"
 	"mpishim/launcher/link"
+	"mpishim/mpi"
 )
 
 // The values of the setting "log".
@@ -225,7 +225,7 @@ func (s *settings) setJobLog(value string) error {
 
 func (s *settings) setFlavor(value string) (err error) {
 	if _ = word(&value)(value); value != "" {
-		s.flavor, err = flavor.Parse(value)
+		s.flavor, err = mpi.Parse(value)
 	}
 	return err
 }

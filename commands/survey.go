@@ -8,9 +8,9 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"mpishim/flavor"
 	"mpishim/hardware"
 	"mpishim/job"
+	"mpishim/mpi"
 )
 
 // ownExecutable names this program, whatever link it was started through.
@@ -35,7 +35,7 @@ func survey(sys job.System, probe job.Probe) (job.Facts, error) {
 	if facts.Topology, err = surveyTopology(sys, root, probe); err != nil {
 		return job.Facts{}, err
 	}
-	facts.Programs = flavor.OfAll(sys, probe.Programs, probe.Flavor, ownExecutable)
+	facts.Programs = mpi.OfAll(sys, probe.Programs, probe.Flavor, ownExecutable)
 	if len(facts.Fabrics) > 0 && probe.Sysroot == "" {
 		raiseLockedMemory()
 	}

@@ -6,11 +6,11 @@ import (
 	"time"
 
 	"mpishim/dialect"
-	"mpishim/flavor"
 	"mpishim/job"
 	"mpishim/launcher/foreign"
 	"mpishim/launcher/link"
 	"mpishim/launcher/process"
+	"mpishim/mpi"
 	"mpishim/schedulers"
 	"mpishim/schedulers/pbs"
 	"mpishim/schedulers/slurm"
@@ -30,7 +30,7 @@ func (l *foreignLaunch) planVendor() error {
 	}
 	if !known(l.plan.World.Flavor) {
 		// A program without MPI suits any launcher, but each launcher only its own options.
-		if loaded, _ := flavor.Loaded(l.sys, l.self); known(loaded) {
+		if loaded, _ := mpi.Loaded(l.sys, l.self); known(loaded) {
 			l.plan.World.Flavor = loaded
 		}
 	}
@@ -73,7 +73,7 @@ func (l *foreignLaunch) planVendor() error {
 
 // vendorLauncher finds the library's mpirun. A dry run may be a preview of another machine, and does without.
 func (l *foreignLaunch) vendorLauncher() (string, error) {
-	launcher, err := flavor.Launcher(l.sys, l.plan.World.Flavor, l.self)
+	launcher, err := mpi.Launcher(l.sys, l.plan.World.Flavor, l.self)
 	if action := l.plan.Request.Action; err != nil && (action == job.ActionDryRun || action == job.ActionDryRunJSON) {
 		l.plan.Warnings = append(l.plan.Warnings, err.Error())
 		return "mpirun", nil

@@ -4,9 +4,9 @@ import (
 	"strings"
 	"testing"
 
-	"mpishim/flavor"
 	"mpishim/job"
 	"mpishim/launcher/stacks"
+	"mpishim/mpi"
 	"mpishim/rules"
 )
 
@@ -46,8 +46,8 @@ func FuzzInstallation(f *testing.F) {
 		}
 		sys := machine(strings.Split(env, "\n"), "", files)
 		probe := job.ProbeProgram{Path: "/bin/app", Argv: strings.Split("app|"+line, "|"), Env: sys.Env}
-		program := flavor.Of(sys, probe, job.Flavor{}, "/self")
-		_, mpirun := flavor.Loaded(sys, "/self")
+		program := mpi.Of(sys, probe, job.Flavor{}, "/self")
+		_, mpirun := mpi.Loaded(sys, "/self")
 		for _, name := range []string{program.Flavor.Library, mpirun} {
 			if _, err := sys.Stat(name); name != "" && err != nil {
 				t.Errorf("%q is named, but: %v", name, err)

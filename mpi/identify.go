@@ -1,4 +1,4 @@
-package flavor
+package mpi
 
 import (
 	"cmp"

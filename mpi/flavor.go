@@ -1,6 +1,6 @@
-// Package flavor finds out which MPI, UCX and libfabric a program will load, by reading files as the
+// Package mpi finds out which MPI, UCX and libfabric a program will load, by reading files as the
 // dynamic loader would. It never runs the program.
-package flavor
+package mpi
 
 import (
 	"fmt"
