@@ -7,13 +7,18 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"time"
+
+	"golang.org/x/sys/unix"
 
 	"mpishim/job"
 	"mpishim/launcher/agent"
 	"mpishim/launcher/process"
+	"mpishim/launcher/signals"
 	"mpishim/launcher/trace"
 	"mpishim/placement"
+	"mpishim/preflight"
 )
 
 const ownName = "mpishim"
@@ -35,6 +40,7 @@ func (s exitStatus) Error() string { return fmt.Sprint("exit status ", int(s)) }
 
 // Main runs the command that args name, and returns its exit status.
 func Main(args []string) int {
+	preflight.Finish()
 	if len(args) > 1 && args[1] == rankEntry {
 		return runRank(args[2:])
 	}
@@ -46,6 +52,11 @@ func Main(args []string) int {
 	if len(args) > 0 {
 		a.name, args = filepath.Base(args[0]), args[1:]
 	}
+	preflight.ReserveThreads()
+	signals.OnCrashSignal(func(signal syscall.Signal) {
+		a.say("ended by " + unix.SignalName(signal))
+		os.Exit(job.StatusSignal + int(signal))
+	})
 	return a.conclude(a.dispatch(args))
 }
 

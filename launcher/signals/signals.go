@@ -4,6 +4,7 @@ package signals
 import (
 	"os"
 	"os/signal"
+	"slices"
 	"sync"
 	"syscall"
 	"time"
@@ -25,13 +26,17 @@ const (
 )
 
 func table() map[syscall.Signal]Meaning {
-	return map[syscall.Signal]Meaning{
-		syscall.SIGINT: End, syscall.SIGTERM: End, syscall.SIGHUP: End, syscall.SIGQUIT: End,
+	meanings := map[syscall.Signal]Meaning{
+		syscall.SIGINT: End, syscall.SIGTERM: End, syscall.SIGHUP: End,
 		syscall.SIGUSR1: Pass, syscall.SIGUSR2: Pass, syscall.SIGALRM: Pass,
 		syscall.SIGTSTP: Suspend, syscall.SIGCONT: Resume,
 		// Taking SIGPIPE turns a write to a closed stdout into an error, so that we still clean up.
 		syscall.SIGPIPE: Ignore,
 	}
+	for _, crash := range crashSignals() {
+		meanings[crash.(syscall.Signal)] = End
+	}
+	return meanings
 }
 
 // MeaningOf looks a signal up.
@@ -42,23 +47,26 @@ func MeaningOf(received os.Signal) (syscall.Signal, Meaning) {
 
 // Watch takes over the signals. With keepNohup, a SIGHUP that we were started to ignore stays ignored,
 // for the ranks too.
-func Watch(keepNohup bool) <-chan os.Signal { return watch(keepNohup) }
+func Watch(keepNohup bool) <-chan os.Signal {
+	defer watched.Store(true)
+	return watch(keepNohup)
+}
 
 func watch(keepNohup bool) chan os.Signal {
-	var watched []os.Signal
+	var taken []os.Signal
 	for number := range table() {
 		if number != syscall.SIGHUP || !keepNohup || !signal.Ignored(number) {
-			watched = append(watched, number)
+			taken = append(taken, number)
 		}
 	}
 	received := make(chan os.Signal, 32)
-	signal.Notify(received, watched...)
+	signal.Notify(received, taken...)
 	return received
 }
 
 // Ahead makes a coming Watch quick. The runtime wakes a thread for each signal that it starts to take,
 // and Ahead has that done beside the caller's work. Until release, a signal that would end the job
-// calls end, on another goroutine.
+// calls end, on another goroutine, unless it is one for OnCrashSignal.
 func Ahead(end func(syscall.Signal)) (release func()) {
 	released, finished := make(chan struct{}), make(chan struct{})
 	go func() {
@@ -70,7 +78,7 @@ func Ahead(end func(syscall.Signal)) (release func()) {
 			case <-released:
 				return
 			case got := <-received:
-				if number, meaning := MeaningOf(got); meaning == End {
+				if number, meaning := MeaningOf(got); meaning == End && !slices.Contains(crashSignals(), got) {
 					end(number)
 				}
 			}

@@ -129,6 +129,8 @@ func (r *Rig) GoBuild(target, pkg string, env ...string) error {
 		if r.detectsRaces {
 			build.Env = append(build.Env, "CGO_ENABLED=1")
 			build.Args = slices.Insert(build.Args, 2, "-race")
+		} else if pkg == "." {
+			build.Args = slices.Insert(build.Args, 2, "-ldflags=-E mpishim/preflight.entry") // as packaging/build does
 		}
 		_, err := output(build)
 		return err
