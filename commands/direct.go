@@ -1,6 +1,7 @@
 package commands
 
 import (
+	"errors"
 	"io"
 	"path"
 	"slices"
@@ -39,22 +40,46 @@ func (l *foreignLaunch) planSrun(entry []string) (err error) {
 		l.handover.Env = l.handover.Env.With(set.Name + "=" + set.Value)
 	}
 	l.brief = foreign.NewBrief(l.plan)
+	l.stayInStep()
 	first := 0
 	for i, program := range l.plan.World.Programs {
 		l.brief.Programs[i].FirstWord, l.brief.Programs[i].Words = first, len(program.Argv)
 		first += len(program.Argv)
 	}
 	l.brief.SignalsRanks = slurm.SignalsRanks(l.sys)
-	l.restoreSlurm()
+	variables := schedulers.Variables(l.plan.Allocation)
+	// The step is the ranks' own, so its variables are true.
+	l.inherit(slices.Concat(variables.Step, variables.Shared), false)
+	l.brief.RankVariables = variables.Withheld
+	// From the distribution Intel MPI would work out a layout of its own.
+	l.brief.Unset = job.Names{"SLURM_DISTRIBUTION", "SLURM_EXTERNAL_LAUNCHER"}
 	return l.sendBrief()
 }
 
-// restoreSlurm gives ranks the job's variables that srun was not shown. It hides the step's
-// distribution, from which Intel MPI would work out a layout of its own.
-func (l *foreignLaunch) restoreSlurm() {
+// stayInStep holds the ranks to the CPUs of the launcher's step, since their own gets all of the job's.
+func (l *foreignLaunch) stayInStep() {
+	l.brief.KeepCPUs = l.plan.Allocation.InStep && len(l.brief.Topologies) == 1
+	for i, seat := range l.brief.Seats {
+		if l.brief.KeepCPUs && len(seat.CPUs) == 0 {
+			l.brief.Seats[i].CPUs = l.brief.Topologies[0].Usable()
+		}
+	}
+}
+
+// inherit tells the ranks what to take of our environment. The other launcher has the last word on the
+// variables in theirs. Unless all is set it passes on the rest, but for what its scheduler withholds.
+func (l *foreignLaunch) inherit(theirs job.Names, all bool) {
 	alloc := l.plan.Allocation
-	l.brief.Defaults = slurm.Withheld(schedulers.RankEnv(alloc, l.sys.Env)).Without(schedulers.HostVariables(alloc))
-	l.brief.Unset = append(l.brief.Unset, "SLURM_DISTRIBUTION", "SLURM_EXTERNAL_LAUNCHER")
+	sys := l.sys
+	if l.plan.Request.Action != job.ActionLaunch {
+		sys.Run = func(job.Command) ([]byte, error) { return nil, errors.ErrUnsupported } // a dry run starts no step
+	}
+	inheritance := schedulers.Inheritance(sys, alloc, schedulers.RankEnv(alloc, l.sys.Env))
+	inheritance.Fixed = slices.DeleteFunc(inheritance.Fixed, theirs.Match)
+	if !all {
+		inheritance.Env = inheritance.Env.Only(slices.Concat(inheritance.Fixed, schedulers.Variables(alloc).Withheld))
+	}
+	l.brief.Inheritance = inheritance
 }
 
 func (l *foreignLaunch) sendBrief() error {

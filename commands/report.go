@@ -63,23 +63,6 @@ func mayComeOfRunningAlone(f job.Failure) bool {
 		f.Kind == job.FailedTimeout || f.Kind == job.FailedInterrupt
 }
 
-// separateWorlds notices ranks that link an MPI but never spoke to us. They may not have called
-// MPI_Init at all, as with --help, so this is a warning and no failure.
-func separateWorlds(d *decision, outcome job.Outcome) []string {
-	if d.Mode != job.ModeNative || len(d.World.Ranks) < 2 || job.AnyContact(outcome.Progress) {
-		return nil
-	}
-	uses := "loaded " + outcome.LoadedMPI
-	if d.World.Flavor.Linked {
-		uses = "links " + describeFlavor(d.World.Flavor)
-	} else if outcome.LoadedMPI == "" {
-		return nil
-	}
-	return []string{fmt.Sprintf("warning: the program %s, but none of its %d ranks contacted the launcher\n"+
-		"if they called MPI_Init, each ran alone as rank 0 of 1: a wrapper or container may clear their environment,\n"+
-		"or this library needs its own launcher: try --shim-mode vendor, or --shim-mode direct", uses, len(d.World.Ranks))}
-}
-
 func describeFailure(f job.Failure, worlds []*job.World) string {
 	rank := nameRank(f.Rank, f.Host)
 	if f.Rank.World < len(worlds) {
@@ -97,6 +80,8 @@ func describeFailure(f job.Failure, worlds []*job.World) string {
 		return rank + " exited without calling MPI_Finalize; every rank must call it before it ends"
 	case job.FailedDeserted:
 		return rank + " exited without calling MPI_Init, while other ranks wait for it there; every rank must run an MPI program"
+	case job.FailedCutOff:
+		return f.Text
 	case job.FailedStart:
 		return nameRank(f.Rank, f.Host) + ": " + f.Text
 	case job.FailedHost:

@@ -141,6 +141,9 @@ func (l *launch) runNative(running *launcher.Job) error {
 	if err != nil {
 		return err
 	}
+	if outcome.Status == 0 && ranCutOff(l.sys, &d.World, outcome) {
+		outcome.Status, outcome.Failures = 1, []job.Failure{cutOffFailure(&d.World, outcome)}
+	}
 	l.history.outcome = outcome
 	return l.report(d, outcome)
 }
@@ -171,7 +174,8 @@ func (l *launch) newJob() *launcher.Job {
 		Stdin:           l.stdin, Stdout: l.stdout, Stderr: l.stderr,
 		HangNotice: l.settings.hangNotice, Voice: voice{l.app}, Began: l.began, Progress: l.progressLine(),
 		Setup: link.Setup{
-			Env: l.inherited, HostVariables: schedulers.HostVariables(l.allocation), Limits: process.CurrentLimits(),
+			Inheritance: schedulers.Inheritance(l.sys, l.allocation, l.inherited), TaskVariables: schedulers.TaskVariables(l.sys, l.allocation),
+			Limits:   process.CurrentLimits(),
 			Programs: l.request.Programs, Probe: l.probe(), Timing: l.settings.timingUnder(l.allocation.Scheduler),
 			Fanout: l.settings.fanout, SignalsReachRanks: l.bootstrap.SignalsRanks, LogLevel: l.settings.log,
 			Tallies: l.givesAccount(),

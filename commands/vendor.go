@@ -46,20 +46,13 @@ func (l *foreignLaunch) planVendor() error {
 	vendor.Env = vendor.Env.With(vendorGuard+"="+launcher, "PATH="+path.Dir(launcher)+":"+l.sys.Env.Get("PATH"))
 
 	l.brief = foreign.NewBrief(l.plan)
-	l.brief.Unset, l.brief.Env = job.Names{vendorGuard}, l.sys.Env.Only(job.Names{"PATH"})
+	l.brief.Unset, l.brief.TaskVariables = job.Names{vendorGuard}, schedulers.TaskVariables(l.sys, l.plan.Allocation)
 	limits := process.CurrentLimits().WithOpenFiles(l.processes.OpenFileLimit())
 	l.brief.Limits = &limits
 	if l.plan.Allocation.Scheduler != job.SchedulerNone {
 		l.brief.Echo = link.SchedulerEcho
 	}
-	l.restoreSlurm()
-	if dialect.VendorDialect(l.plan.World.Flavor).IsOpenMPI() {
-		// Open MPI sends other hosts only its own variables.
-		theirs := append(job.Names{"OMPI_*", "PMIX_*", "PRTE_*", "OPAL_*", "SLURM_*"}, schedulers.HostVariables(l.plan.Allocation)...)
-		l.brief.Env = schedulers.RankEnv(l.plan.Allocation, l.sys.Env).Without(theirs)
-	} else {
-		l.brief.FromDaemon = schedulers.HostVariables(l.plan.Allocation)
-	}
+	l.inheritUnderVendor()
 	if dialect.VendorDialect(l.plan.World.Flavor) == job.DialectOpenMPI5 {
 		l.brief.LinePause = openMPI5LinePause
 	}
@@ -69,6 +62,21 @@ func (l *foreignLaunch) planVendor() error {
 	}
 	l.handover, err = vendor.Spell()
 	return err
+}
+
+// inheritUnderVendor allows for Hydra, which sends other hosts the whole environment, and for Open MPI,
+// which sends only its own variables.
+func (l *foreignLaunch) inheritUnderVendor() {
+	theirs := job.Names{"PMI*", "MPI_LOCAL*", "HYDRA_*", "HYDI_*", "I_MPI_INFO_*", "I_MPI_PIN_*", "I_MPI_HYDRA_*", "MPIR_CVAR_*"}
+	isOpenMPI := dialect.VendorDialect(l.plan.World.Flavor).IsOpenMPI()
+	if isOpenMPI {
+		theirs = job.Names{"OMPI_*", "PMIX_*", "PRTE_*", "OPAL_*"}
+	}
+	l.inherit(theirs, isOpenMPI)
+	inheritance := &l.brief.Inheritance
+	inheritance.Env = inheritance.Env.Without(theirs).With(l.sys.Env.Only(job.Names{"PATH"})...)
+	inheritance.Fixed = append(inheritance.Fixed, "PATH")
+	l.brief.Forwarded, l.brief.RankVariables = !isOpenMPI, theirs
 }
 
 // vendorLauncher finds the library's mpirun. A dry run may be a preview of another machine, and does without.

@@ -26,6 +26,8 @@ type Allocation struct {
 	ThreadsUnasked bool
 	// Unnamed says that the scheduler tells no host names, so that those in Shares are made up.
 	Unnamed bool
+	// InStep says that the launcher is the only task of a step, and that Shares describes that step.
+	InStep bool
 	// Task is set when the scheduler started this process as one of several, each with the same
 	// command line. Shares and Ranks then describe those tasks.
 	Task *Task

@@ -19,8 +19,8 @@ type Outcome struct {
 	Usage []Usage
 	// Progress tells how far each rank came.
 	Progress []Progress
-	// LoadedMPI is the file of an MPI that a rank was seen to run before any on its host had spoken to us.
-	LoadedMPI string
+	// Sighting is an MPI that a rank was seen to run before any on its host had spoken to us.
+	Sighting Sighting
 	// Printed is a bounded sample of the ranks' output, for matching failure signatures.
 	Printed []byte
 	// Stacks holds the ranks' stacks, when they were asked for and the time ran out.
@@ -32,6 +32,15 @@ type Usage struct {
 	User, System time.Duration
 	// PeakMemory is the resident size of the largest of them, in bytes.
 	PeakMemory int64
+	// PageFaults counts the pages that they touched for the first time.
+	PageFaults int64
+}
+
+// A Sighting is a running process that has loaded an MPI library. The zero value is none.
+type Sighting struct {
+	Library, Program string
+	// Cleared says that it was started without the variables that lead to the launcher.
+	Cleared bool
 }
 
 // AnyContact reports whether one of the ranks has spoken to the launcher.
@@ -54,6 +63,7 @@ const (
 	FailedTimeout                        // the job's time ran out
 	FailedInterrupt                      // the launcher or an agent got the signal Code
 	FailedOutput                         // the ranks' output could not be written; Code is the exit status
+	FailedCutOff                         // no rank of an MPI program reached the launcher; Text says more
 )
 
 // A Failure is one thing that went wrong.
@@ -107,7 +117,7 @@ func (f Failure) Status() int {
 			return status
 		}
 		return 1
-	case FailedUnfinalized, FailedDeserted:
+	case FailedUnfinalized, FailedDeserted, FailedCutOff:
 		return 1
 	case FailedHost:
 		return StatusLaunch

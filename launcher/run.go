@@ -106,7 +106,7 @@ func (j *Job) flushOutput() {
 func (j *Job) hostDone(host int, done link.Done) {
 	j.hosts[host].gone = true
 	j.outcome.Progress = append(j.outcome.Progress, done.Progress...)
-	j.outcome.LoadedMPI = cmp.Or(j.outcome.LoadedMPI, done.LoadedMPI)
+	j.outcome.Sighting = cmp.Or(j.outcome.Sighting, done.Sighting)
 	if len(done.Ended) > 0 {
 		j.ending.leftOn = append(j.ending.leftOn, j.Hosts[host].Name)
 		j.ending.leftovers = append(j.ending.leftovers, done.Ended...)

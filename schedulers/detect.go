@@ -56,6 +56,8 @@ func ForRequest(alloc job.Allocation, request job.Request) job.Allocation {
 		alloc.Unnamed, alloc.Shares, alloc.Ranks = false, nil, 0
 	case alloc.Scheduler == job.SchedulerNone && (named || len(request.Layout.Hosts.Entries) > 0):
 		alloc.Warnings = nil
+	case alloc.InStep && (len(request.Programs) > 1 || len(request.Programs) == 1 && request.Programs[0].Count > 1):
+		alloc.CPUsPerRank = 0 // those are the step's, for all ranks together
 	}
 	return alloc
 }

@@ -91,7 +91,7 @@ func TestSchedulersBootstrapOutsideAJobFailsOnlyWhenUsed(t *testing.T) {
 
 func TestVisibleDevicesTravelOnlyWithoutAScheduler(t *testing.T) {
 	for scheduler, want := range map[job.Scheduler]bool{job.SchedulerNone: false, job.SchedulerSlurm: true, job.SchedulerPBS: true} {
-		if got := HostVariables(job.Allocation{Scheduler: scheduler}).Match("CUDA_VISIBLE_DEVICES"); got != want {
+		if got := Inheritance(system("", ""), job.Allocation{Scheduler: scheduler}, nil).Local.Match("CUDA_VISIBLE_DEVICES"); got != want {
 			t.Errorf("%s: belongs to the host: %v", scheduler, got)
 		}
 	}

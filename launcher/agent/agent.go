@@ -40,6 +40,9 @@ type Agent struct {
 	inbox  *mailbox.Box[any]
 	done   chan struct{}
 
+	// rankEnv is what ranks inherit here, and loginEnv what they do where the launcher's is not to travel.
+	rankEnv, loginEnv job.Env
+
 	facts  *job.Facts
 	wireup *wireup.Server
 	claims claim.Set
@@ -54,10 +57,10 @@ type Agent struct {
 	nextTie  time.Time
 	sweeper  *process.Sweeper
 	memory   process.MemoryWatch
-	// loadedMPI is a library that a rank was seen to run before any had spoken to us.
-	loadedMPI string
-	tally     tallyState
-	exits     exitBatch
+	// sighting is an MPI that a rank was seen to run before any had spoken to us.
+	sighting job.Sighting
+	tally    tallyState
+	exits    exitBatch
 
 	// courier may be called on any goroutine.
 	courier signals.Courier
@@ -78,6 +81,7 @@ func Start(tools Tools, host int, setup link.Setup, surveyed *link.Greeting, up 
 		halt:    stopState{warned: map[int]bool{}},
 	}
 	a.courier.Echo, a.courier.Deliver = setup.Timing.Echo, func(signal syscall.Signal) { a.inbox.Put(due(signal)) }
+	a.mergeEnv()
 	a.output = newOutputs(setup.Window, a.send)
 	if surveyed != nil {
 		a.greet(*surveyed)

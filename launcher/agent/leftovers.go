@@ -64,12 +64,12 @@ func (a *Agent) patrol(last patrol) {
 
 // lookForMPI finds the library behind a script, which no survey can. One rank stands for all.
 func (a *Agent) lookForMPI() {
-	if a.loadedMPI != "" || job.AnyContact(a.wireup.Progress()) {
+	if a.sighting.Library != "" || job.AnyContact(a.wireup.Progress()) {
 		return
 	}
 	for _, child := range a.running {
-		if _, a.loadedMPI = process.Program(child.PID); a.loadedMPI != "" {
-			a.Log.Note("a rank has loaded an MPI", "library", a.loadedMPI)
+		if a.sighting = process.Sight(child.PID); a.sighting.Library != "" {
+			a.Log.Note("a rank has loaded an MPI", "library", a.sighting.Library)
 		}
 		return
 	}
@@ -77,7 +77,7 @@ func (a *Agent) lookForMPI() {
 
 // cleanUp runs when every rank of the job has exited.
 func (a *Agent) cleanUp() {
-	done := link.Done{LoadedMPI: a.loadedMPI}
+	done := link.Done{Sighting: a.sighting}
 	if a.sweeper != nil {
 		done.Ended = a.endStrays()
 		a.courier.Close()

@@ -16,6 +16,7 @@ import (
 	"mpishim/launcher/process"
 	"mpishim/launcher/wireup"
 	"mpishim/pmi"
+	"mpishim/wrapper"
 )
 
 const (
@@ -31,6 +32,7 @@ type launch struct {
 	link.Start
 	local    job.IntSet
 	programs []job.ProbeProgram
+	commands []wrapper.Command
 	problems []link.Problem
 	null     *os.File
 	// inherited fills the descriptors between the standard streams and the PMI socket.
@@ -100,13 +102,18 @@ func (a *Agent) prepare(l *launch) error {
 		a.openWireup()
 		a.beginWatch()
 	}
+	var ofHost job.Env
+	if len(l.local) > 0 {
+		ofHost = a.setup.TaskVariables.OfHost(l.World.HostOf(l.local[0]).Name, l.local)
+	}
 	for _, program := range l.World.Programs {
 		found, problem := resolve(a.System, program, a.inherited(program))
-		found.Env = found.Env.Without(job.Names{"MPISHIM_RANK", "MPISHIM_SIZE", "MPISHIM_LOCAL_RANK", "MPISHIM_LOCAL_SIZE"}).With(a.sweeper.Mark())
+		found.Env = found.Env.Without(job.Names{"MPISHIM_RANK", "MPISHIM_SIZE", "MPISHIM_LOCAL_RANK", "MPISHIM_LOCAL_SIZE"}).With(a.sweeper.Mark()).With(ofHost...)
 		if problem.Status == 0 && (l.World.ID > 0 || IsWrapper(a.System, found.Path)) {
 			a.startMinders()
 		}
 		l.programs, l.problems = append(l.programs, found), append(l.problems, problem)
+		l.commands = append(l.commands, wrapper.Read(a.System, found))
 	}
 	if a.stopping() {
 		return errors.New("the job is ending")
@@ -143,8 +150,8 @@ func (a *Agent) startRank(l *launch, id job.RankID, place int) (*process.Process
 	rank := l.World.Rank(id.Rank)
 	program := l.programs[rank.Program]
 	env := program.Env
-	if len(rank.Env) > 0 {
-		env = env.With(rank.Env...)
+	if own := slices.Concat(a.setup.TaskVariables.OfRank(id.Rank, place), rank.Env); len(own) > 0 {
+		env = env.With(own...)
 	}
 	env, socket, err := a.wireup.Attach(id, slices.Concat(env, job.Env{
 		"MPISHIM_RANK=" + strconv.Itoa(id.Rank), "MPISHIM_SIZE=" + strconv.Itoa(l.World.Size()),
@@ -160,8 +167,9 @@ func (a *Agent) startRank(l *launch, id job.RankID, place int) (*process.Process
 	if err != nil {
 		return nil, startProblem(a.System, program.Argv[0], program.Path, err)
 	}
+	argv, env := l.commands[rank.Program].Carry(env, l.World.Programs[rank.Program].Env, nil)
 	spec := process.Spec{
-		Path: program.Path, Argv: program.Argv, Env: env, Dir: program.Dir,
+		Path: program.Path, Argv: argv, Env: env, Dir: program.Dir,
 		Files: streams.theirs, Console: streams.console, CPUs: rank.CPUs, Memory: rank.Memory,
 	}
 	if socket != nil {

@@ -28,6 +28,11 @@ func Greet(tools Tools, probe job.Probe, programs []job.Program, inherited func(
 		probe.Programs = append(probe.Programs, found)
 		greeting.Problems = append(greeting.Problems, problem)
 	}
+	if len(probe.Programs) > 0 {
+		// The GPUs to share out are those that the ranks will see.
+		devices := job.DeviceVariables()
+		tools.System.Env = tools.System.Env.Without(devices).With(probe.Programs[0].Env.Only(devices)...)
+	}
 	facts, err := tools.Survey(tools.System, probe)
 	if greeting.Facts = &facts; err != nil {
 		greeting.Fault = link.Problem{Status: job.StatusOf(err), Text: err.Error()}
@@ -37,13 +42,17 @@ func Greet(tools Tools, probe job.Probe, programs []job.Program, inherited func(
 
 // inherited is the environment that a program's ranks get on this host before their own variables.
 func (a *Agent) inherited(program job.Program) job.Env {
-	switch own := a.System.Env; {
-	case !a.remote:
-		return a.setup.Env
-	case program.LoginEnv:
-		return wireup.Scrub(own)
-	default:
-		return a.setup.Env.Without(a.setup.HostVariables).With(own.Only(a.setup.HostVariables)...)
+	if a.remote && program.LoginEnv {
+		return a.loginEnv
+	}
+	return a.rankEnv
+}
+
+// mergeEnv works out, once, what ranks inherit on this host.
+func (a *Agent) mergeEnv() {
+	if a.rankEnv = a.setup.Inheritance.Env; a.remote {
+		a.loginEnv = wireup.Scrub(a.System.Env)
+		a.rankEnv = a.setup.Inheritance.On(a.loginEnv)
 	}
 }
 

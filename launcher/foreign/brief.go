@@ -46,11 +46,17 @@ type Brief struct {
 	HostOf, SeatOf []int32
 	// Topologies are those that the seats' CPUs were chosen from.
 	Topologies []job.Topology
-	// Defaults yields to the keeper's own environment, and Env beats it.
-	Defaults, Env job.Env
+	// KeepCPUs says that they are those of the launcher's own step, which the ranks must not leave.
+	KeepCPUs bool
+	// Inheritance lacks what the other launcher sets for each rank, and what reaches the keeper anyway.
+	Inheritance   job.Inheritance
+	TaskVariables job.TaskVariables
+	// Forwarded says that the keeper's environment is a copy of the launcher's, as under Hydra. The host's
+	// own is then that of the daemon above it, but for RankVariables.
+	Forwarded bool
+	// RankVariables lists what the other launcher tells a rank, which must pass any wrapper.
+	RankVariables job.Names
 	Unset         job.Names
-	// FromDaemon names what belongs to a host, which Hydra replaces with the launcher's values.
-	FromDaemon job.Names
 	// Limits, when set, are the script's, which a vendor's daemon on another host lacks.
 	Limits *process.Limits
 

@@ -13,6 +13,7 @@ import (
 	"mpishim/launcher/link"
 	"mpishim/launcher/process"
 	"mpishim/launcher/signals"
+	"mpishim/wrapper"
 )
 
 // A Keeper looks after one rank.
@@ -68,6 +69,7 @@ func (k *Keeper) describe() (process.Spec, error) {
 		return spec, faultOf(problem)
 	}
 	spec.Path = found.Path
+	spec.Argv, spec.Env = wrapper.Read(k.Sys, found).Carry(spec.Env, program.Env, k.Brief.RankVariables)
 	return spec, k.bind(&spec)
 }
 
@@ -79,21 +81,37 @@ func faultOf(problem link.Problem) error {
 }
 
 func (k *Keeper) rankEnv(program Program) job.Env {
-	own := k.hostEnv().Without(append(job.Names{BriefPrefix + "*"}, k.Brief.Unset...))
-	env := slices.Concat(k.Brief.Defaults, own, k.Brief.Env).Without(program.Unset)
-	return env.With(slices.Concat(program.Env, k.seat.Env, k.identity(), job.Env{"PWD=" + program.Dir})...)
+	env := k.inherited().Without(slices.Concat(job.Names{BriefPrefix + "*"}, k.Brief.Unset, program.Unset))
+	return env.With(slices.Concat(program.Env, k.taskEnv(), k.seat.Env, k.identity(), job.Env{"PWD=" + program.Dir})...)
 }
 
-// hostEnv is the keeper's environment, with the host's variables as the daemon above it got them.
-func (k *Keeper) hostEnv() job.Env {
-	if len(k.Brief.FromDaemon) == 0 {
-		return k.Sys.Env
+// inherited merges the launcher's environment with this host's.
+func (k *Keeper) inherited() job.Env {
+	inheritance, host := k.Brief.Inheritance, k.Sys.Env
+	if !k.Brief.Forwarded {
+		return inheritance.On(host)
 	}
-	text, err := os.ReadFile("/proc/" + strconv.Itoa(k.daemon.pid) + "/environ")
-	if err != nil {
-		return k.Sys.Env
+	inheritance.Env = host.Without(inheritance.Fixed).With(inheritance.Env...)
+	if text, err := os.ReadFile("/proc/" + strconv.Itoa(k.daemon.pid) + "/environ"); err == nil {
+		host = job.Env(strings.FieldsFunc(string(text), func(char rune) bool { return char == 0 })).Without(k.Brief.RankVariables)
 	}
-	return k.Sys.Env.Without(k.Brief.FromDaemon).With(job.Env(strings.Split(string(text), "\x00")).Only(k.Brief.FromDaemon)...)
+	return inheritance.On(host)
+}
+
+// taskEnv gives the rank's place in the scheduler's names.
+func (k *Keeper) taskEnv() job.Env {
+	names := k.Brief.TaskVariables
+	if names.Rank == "" {
+		return nil
+	}
+	host := k.Brief.HostOf[k.rank]
+	var ranks job.IntSet
+	for rank, on := range k.Brief.HostOf {
+		if on == host {
+			ranks = append(ranks, rank)
+		}
+	}
+	return slices.Concat(names.OfHost(k.Brief.Hosts[host], ranks), names.OfRank(k.rank, k.seat.LocalRank))
 }
 
 // identity gives the rank's place, in our names and in those of the dialect's launcher.
@@ -131,7 +149,9 @@ func (k *Keeper) bind(spec *process.Spec) error {
 	if err != nil {
 		return err
 	}
-	spec.CPUs = translate(spec.CPUs, k.Brief.Topologies[k.seat.Topology], here)
+	if !k.Brief.KeepCPUs {
+		spec.CPUs = translate(spec.CPUs, k.Brief.Topologies[k.seat.Topology], here)
+	}
 	if k.Brief.ReportBindings {
 		say(k.BindingReport(k.rank, here, spec.CPUs))
 	}

@@ -38,7 +38,7 @@ func receive(t *testing.T, l *Link) Message {
 
 func TestEveryBodyCrosses(t *testing.T) {
 	near, far := pair(t)
-	for _, body := range append(bodies(), Setup{Env: job.Env{"RAW=\xff\n\x01"}}) {
+	for _, body := range append(bodies(), Setup{Inheritance: job.Inheritance{Env: job.Env{"RAW=\xff\n\x01"}}}) {
 		if body == ping(false) {
 			continue
 		}

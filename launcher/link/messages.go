@@ -39,9 +39,8 @@ func bodies() []any {
 
 // Setup tells an agent its host number, in the message, and all that is the same for every host.
 type Setup struct {
-	// Env is the environment that ranks inherit, but for HostVariables.
-	Env           job.Env
-	HostVariables job.Names
+	Inheritance   job.Inheritance
+	TaskVariables job.TaskVariables
 	Limits        process.Limits
 	Programs      []job.Program
 	// Probe says what to survey. The agent fills in its Programs.

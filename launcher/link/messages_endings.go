@@ -89,6 +89,6 @@ type Done struct {
 	Progress []job.Progress
 	// Ended names the programs that ranks had left running.
 	Ended []string
-	// LoadedMPI is as in job.Outcome.
-	LoadedMPI string
+	// Sighting is as in job.Outcome.
+	Sighting job.Sighting
 }

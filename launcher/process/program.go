@@ -5,6 +5,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"mpishim/job"
 )
 
 // Program picks, from a rank and its descendants, the process that does the work, and names the MPI
@@ -23,6 +25,20 @@ func Program(rank int) (pid int, library string) {
 		}
 	}
 	return family[len(family)-1], ""
+}
+
+// Sight describes the process that Program picks, if it has loaded an MPI.
+func Sight(rank int) job.Sighting {
+	pid, library := Program(rank)
+	if library == "" {
+		return job.Sighting{}
+	}
+	file, _ := os.Readlink(procFile(pid, "exe"))
+	text, err := os.ReadFile(procFile(pid, "environ"))
+	env := job.Env(strings.Split(string(text), "\x00"))
+	// A process that is ending has no variables to show either, but then no maps.
+	cleared := err == nil && !env.Has("PMI_RANK") && !env.Has("PMIX_RANK") && loadedMPI(pid) != ""
+	return job.Sighting{Library: library, Program: file, Cleared: cleared}
 }
 
 // RunsOthers knows the shells and tools whose work is to run another program.

@@ -98,7 +98,8 @@ type ending struct {
 func usageOf(usage *syscall.Rusage) job.Usage {
 	return job.Usage{
 		User: time.Duration(usage.Utime.Nano()), System: time.Duration(usage.Stime.Nano()),
-		PeakMemory: int64(usage.Maxrss) << 10, //nolint:unconvert // it has 32 bits on some systems
+		PeakMemory: int64(usage.Maxrss) << 10,          //nolint:unconvert // it has 32 bits on some systems
+		PageFaults: int64(usage.Minflt + usage.Majflt), //nolint:unconvert // the same
 	}
 }
 

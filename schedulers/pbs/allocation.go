@@ -42,8 +42,7 @@ func Allocation(sys job.System) (job.Allocation, error) {
 		return TorqueAllocation(sys)
 	}
 	alloc, err := readAllocation(sys, job.SchedulerPBS)
-	// PBS sets both to ompthreads or, without it, to all CPUs of the chunk, however many ranks share it.
-	alloc.ThreadsUnasked = sys.Env.Has("NCPUS") && sys.Env.Get("OMP_NUM_THREADS") == sys.Env.Get("NCPUS")
+	alloc.ThreadsUnasked = threadsUnasked(sys.Env)
 	return alloc, err
 }
 

@@ -39,8 +39,10 @@ func readAllocation(sys job.System) (job.Allocation, error) {
 	switch {
 	case where == inTask:
 		return taskAllocation(vars, alloc)
-	case where != outsideStep && where != staleStep && len(parts) == 1:
-		return allocationFromStep(vars, alloc, where)
+	case where == inLoneTask:
+		return loneTaskAllocation(vars, alloc)
+	case where == inShell && len(parts) == 1:
+		return shellAllocation(vars, alloc)
 	}
 	for i, part := range parts {
 		if err := part.addTo(&alloc, where); err != nil {
@@ -116,15 +118,28 @@ func (v variables) checkHostCount(hosts int) error {
 	return err
 }
 
-// allocationFromStep serves a launcher that is itself in a step, where srun has overwritten the job's
-// task counts. A step that spans the job tells them; a smaller one leaves only the job's CPUs to go by.
-func allocationFromStep(vars variables, alloc job.Allocation, where place) (job.Allocation, error) {
+// loneTaskAllocation keeps a launcher that is the only task of a step inside that step, with a slot for
+// each of its CPUs. Scripts run many such steps side by side, each on its own part of the job.
+func loneTaskAllocation(vars variables, alloc job.Allocation) (job.Allocation, error) {
+	var err error
+	if alloc.Shares, err = vars.stepShares(); err != nil {
+		return alloc, err
+	}
+	cpus, err := vars.optionalCount("SLURM_CPUS_ON_NODE", "SLURM_CPUS_PER_TASK")
+	if err != nil {
+		return alloc, err
+	}
+	alloc.Shares[0].Slots, alloc.Ranks, alloc.InStep = max(1, cpus), 1, true
+	alloc.CPUsPerRank, err = vars.optionalCount("SLURM_CPUS_PER_TASK")
+	return alloc, err
+}
+
+// shellAllocation serves the shell of srun --pty, where srun has overwritten the job's task counts.
+// A step that spans the job tells them; a smaller one leaves only the job's CPUs to go by.
+func shellAllocation(vars variables, alloc job.Allocation) (job.Allocation, error) {
 	var err error
 	if alloc.CPUsPerRank, err = vars.optionalCount("SLURM_CPUS_PER_TASK"); err != nil {
 		return alloc, err
-	}
-	if where == inLoneTask {
-		alloc.Ranks = 1
 	}
 	step, err := vars.stepShares()
 	if err != nil {

@@ -59,7 +59,8 @@ func TestAllocation(t *testing.T) {
 		{"shell", step + "PTY_PORT=1", below("[5.0]", "34816"), "[{n1 2} {n2 1}] ranks 0 [] <nil>"},
 		{"task below a shell", step + "PTY_PORT=1", below("[5.1]", "0"), "&{1 3 1 0}"},
 		{"small shell", lone + "PTY_PORT=1 CPUS_PER_TASK=2", nil, "[{n1 2} {n2 1}] ranks 0"},
-		{"lone task", lone, nil, "[{n1 4} {n2 2}] ranks 1 [] <nil>"},
+		{"lone task", lone + "CPUS_ON_NODE=3", nil, "[{n1 3}] ranks 1 [] <nil>"},
+		{"lone task of a heterogeneous job", het + lone, nil, "[{n1 1}] ranks 1 [] <nil>"},
 
 		{"no id", "JOB_ID= JOB_NODELIST=a", nil, "SLURM_JOB_ID is not set"},
 		{"no hosts", "", nil, "SLURM_JOB_NODELIST is not set"},

@@ -14,7 +14,7 @@ const maxIncludeDepth = 4
 // It is nil when slurm.conf cannot be read.
 type config map[string]string
 
-var configKeys = []string{"proctracktype", "taskplugin", "signalchildrenprocesses"}
+var configKeys = []string{"proctracktype", "taskplugin", "signalchildrenprocesses", "taskprolog", "plugstackconfig", "switchtype"}
 
 func readConfig(sys job.System) config {
 	conf := config{}
@@ -23,6 +23,9 @@ func readConfig(sys job.System) config {
 	} {
 		if file != "" && conf.read(sys, file, 0) {
 			conf.read(sys, path.Dir(file)+"/cgroup.conf", 0)
+			if _, err := sys.Stat(path.Dir(file) + "/plugstack.conf"); err == nil {
+				conf["plugstackconfig"] = "plugstack.conf"
+			}
 			return conf
 		}
 	}
@@ -56,6 +59,9 @@ func (c config) signalsDescendants() bool {
 	}
 	return slices.Contains([]string{"yes", "true", "1"}, c["signalchildrenprocesses"])
 }
+
+// mayEditTasks reports whether a TaskProlog or a SPANK plug-in may set variables in each task.
+func (c config) mayEditTasks() bool { return c["taskprolog"] != "" || c["plugstackconfig"] != "" }
 
 // mayBind reports whether the site may bind tasks. Where it cannot, srun complains of any --cpu-bind.
 func (c config) mayBind() bool {

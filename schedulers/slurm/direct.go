@@ -173,9 +173,6 @@ func SignalStep(sys job.System, step string, signal syscall.Signal) job.Command 
 	}
 }
 
-// Withheld returns the job's variables that a step of ours is started without, for its ranks to get back.
-func Withheld(env job.Env) job.Env { return env.Only(optionVariables) }
-
 // VendorEnv is the environment for a vendor's mpirun that starts its daemons with srun. It describes
 // the job as those launchers expect, with nothing that would narrow their step.
 func VendorEnv(sys job.System, alloc job.Allocation) (job.Env, error) {

@@ -1,11 +1,11 @@
 package slurm
 
 import (
-	"io/fs"
 	"strconv"
 	"strings"
 
 	"mpishim/job"
+	"mpishim/schedulers/ancestry"
 )
 
 // A place is where in a job the launcher runs.
@@ -22,7 +22,7 @@ const (
 const (
 	// firstSpecialStep begins the ids of the batch, extern and interactive steps.
 	firstSpecialStep = 0xfffffff0
-	maxAncestors     = 64
+	stepDaemon       = "slurmstepd"
 )
 
 func locate(sys job.System) place {
@@ -49,8 +49,8 @@ func locate(sys job.System) place {
 // submitted from inside a step inherits that step's variables, and nothing in them shows it.
 // Where the ancestors are hidden, as in a container, the variables are believed.
 func stepIsStale(sys job.System, vars variables) bool {
-	title, _ := nearestStepDaemon(sys)
-	_, title, _ = strings.Cut(title, "[")
+	daemon, _ := ancestry.Nearest(sys, stepDaemon)
+	_, title, _ := strings.Cut(daemon.Title(sys), "[")
 	title, _, _ = strings.Cut(title, "]")
 	id, step, found := strings.Cut(title, ".")
 	if !found {
@@ -67,41 +67,7 @@ func stepIsStale(sys job.System, vars variables) bool {
 // SLURM_PTY_PORT: only the former is a task with a controlling terminal. In "srun --pty --mpi=pmi2 mpirun"
 // we are that task ourselves, and the other tasks wait for us.
 func belowShell(sys job.System) bool {
-	title, task := nearestStepDaemon(sys)
+	daemon, task := ancestry.Nearest(sys, stepDaemon)
 	servesPMI := sys.Env.Has("PMI_FD") || sys.Env.Has("PMIX_NAMESPACE")
-	return title == "" || task.terminal != "0" && (task.pid != "self" || !servesPMI)
-}
-
-type process struct{ pid, name, parent, terminal string }
-
-// nearestStepDaemon returns the title of the slurmstepd above us, and its child on the way to us.
-func nearestStepDaemon(sys job.System) (title string, task process) {
-	pid := "self"
-	for range maxAncestors {
-		current, ok := readProcess(sys, pid)
-		if !ok {
-			break
-		}
-		if current.name == "slurmstepd" {
-			text, _ := fs.ReadFile(sys.FS, "proc/"+pid+"/cmdline")
-			return string(text), task
-		}
-		task, pid = current, current.parent
-	}
-	return "", process{}
-}
-
-// readProcess reads "PID (NAME) STATE PARENT GROUP SESSION TERMINAL ...".
-func readProcess(sys job.System, pid string) (process, bool) {
-	data, err := fs.ReadFile(sys.FS, "proc/"+pid+"/stat")
-	text := string(data)
-	open, end := strings.IndexByte(text, '('), strings.LastIndexByte(text, ')')
-	if err != nil || open < 0 || end < open {
-		return process{}, false
-	}
-	fields := strings.Fields(text[end+1:])
-	if len(fields) < 5 {
-		return process{}, false
-	}
-	return process{pid: pid, name: text[open+1 : end], parent: fields[1], terminal: fields[4]}, true
+	return daemon.Name == "" || task.HasTerminal && (!task.IsLauncher() || !servesPMI)
 }

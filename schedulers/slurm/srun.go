@@ -11,12 +11,12 @@ import (
 )
 
 // srun reads some ninety variables as options, and each release adds more. So all are withheld from it
-// but those that say which job, cluster and network are meant.
+// but those that say which job, cluster and network are meant, and what a kill for memory ends.
 var (
 	optionVariables = job.Names{"SLURM_*", "SRUN_*", "SLURMD_DEBUG"}
 	neededVariables = job.Names{
-		"SLURM_CONF", "SLURM_CONF_SERVER", "SLURM_CLUSTERS", "SLURM_HET_SIZE", "SLURM_STEPMGR",
-		"SLURM_JWT", "SLURM_SACK_*", "SLURM_NETWORK", "SLURM_SPANK_*",
+		"SLURM_CONF", "SLURM_CONF_SERVER", "SLURM_CLUSTERS", "SLURM_WORKING_CLUSTER", "SLURM_HET_SIZE", "SLURM_STEPMGR",
+		"SLURM_JWT", "SLURM_SACK_*", "SLURM_NETWORK", "SLURM_SPANK_*", "SLURM_OOM_KILL_STEP",
 	}
 )
 
@@ -50,7 +50,7 @@ func Bootstrap(sys job.System, reach job.Reach) job.Bootstrap {
 	var conf config
 	if id != "" {
 		conf = readConfig(sys)
-		bootstrap.IncludesLocal, bootstrap.SignalsRanks = true, conf.signalsDescendants()
+		bootstrap.IncludesLocal, bootstrap.SignalsRanks = locate(sys) != inLoneTask, conf.signalsDescendants()
 		bootstrap.Advice = "if job " + id + " has ended, SLURM_JOB_ID is stale: start a new job, or use --shim-scheduler none"
 	}
 	bootstrap.Commands = func(hosts []string, agent func(string) []string) ([]job.AgentCommand, error) {

@@ -19,6 +19,7 @@ import (
 //	scratch-system[:N]   the same, and packages that the test installs there vanish with the hosts
 //	memory-cgroup        a cgroup for the program with-memory
 //	mpi:NAME             one of the libraries of test/tools/mpis
+//	apptainer            Apptainer, which "mpis env apptainer" puts on PATH
 //	exec:NAME            a program of the system
 //	file:PATH            a file
 //	root                 the rights of root
@@ -97,6 +98,10 @@ func (r *Rig) lacks(part string) (string, error) {
 	case "mpi":
 		if !r.succeeds(r.tool("mpis"), "has", name) {
 			return "the MPI library " + name + " is not installed", nil
+		}
+	case "apptainer":
+		if !r.succeeds(r.tool("mpis"), "has", kind) {
+			return "Apptainer is not installed", nil
 		}
 	case "exec":
 		return r.lacksProgram(name), nil

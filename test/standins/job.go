@@ -24,14 +24,14 @@ const (
 
 // runJob runs a job's script on this host and waits for it, in place of qsub:
 //
-//	pbs_job [-id ID] [-ncpus N] LINE,LINE... COMMAND...
+//	pbs_job [-id ID] [-ncpus N,N...] LINE,LINE... COMMAND...
 //
 // The lines are those of the node file. Unlike PBS it starts the script in the caller's directory and
 // environment, which spares every scenario a prologue; other tasks get neither.
 func runJob(s site, args []string) int {
 	flags := flag.NewFlagSet("pbs_job", flag.ExitOnError)
 	id := flags.String("id", "7.server", "the job's id")
-	cpus := flags.String("ncpus", "1", "the CPUs of the first chunk")
+	cpus := flags.String("ncpus", "1", "the threads of each host's chunk; the last count serves the rest")
 	check(flags.Parse(args))
 	lines := strings.Split(flags.Arg(0), ",")
 	nodeFile := s.path("aux", *id)
@@ -39,10 +39,14 @@ func runJob(s site, args []string) int {
 	check(os.WriteFile(s.path("primary"), []byte(hostname()), 0o644))
 	defer func() { check(os.Remove(nodeFile)) }()
 
-	env := s.jobEnv(*id, *cpus, len(lines))
+	env := s.jobEnv(*id, len(lines))
+	counts := strings.Split(*cpus, ",")
 	hosts := job.Allocation{Shares: job.SharesOf(append([]string{hostname()}, lines...))}.Hosts()
 	for number, host := range hosts {
 		hostEnv := env.With("PBS_NODENUM=" + strconv.Itoa(number))
+		if count := counts[min(number, len(counts)-1)]; !s.isTorque() {
+			hostEnv = hostEnv.With("NCPUS="+count, "OMP_NUM_THREADS="+count)
+		}
 		if number == 0 || !s.isTorque() {
 			hostEnv = hostEnv.With("PBS_NODEFILE=" + nodeFile)
 		}
@@ -61,7 +65,7 @@ func runJob(s site, args []string) int {
 	return status
 }
 
-func (s site) jobEnv(id, cpus string, lines int) job.Env {
+func (s site) jobEnv(id string, lines int) job.Env {
 	env := job.Env(os.Environ()).Only(job.Names{"HOME", "RIG_MARK", "GORACE"}).With(
 		"PATH=/bin:/usr/bin", "ENVIRONMENT=BATCH", "PBS_ENVIRONMENT=PBS_BATCH", "PBS_JOBID="+id,
 		"PBS_JOBCOOKIE=49A945CA3E4FACCE", "PBS_MOMPORT=15003", "PBS_O_HOME="+os.Getenv("HOME"))
@@ -70,7 +74,7 @@ func (s site) jobEnv(id, cpus string, lines int) job.Env {
 	}
 	temporary := s.path("pbs." + id)
 	check(os.MkdirAll(temporary, 0o700))
-	return env.With("NCPUS="+cpus, "OMP_NUM_THREADS="+cpus, "TMPDIR="+temporary, "PBS_JOBDIR="+os.Getenv("HOME"))
+	return env.With("TMPDIR="+temporary, "PBS_JOBDIR="+os.Getenv("HOME"))
 }
 
 func (s site) startDaemon(host string, env job.Env) (stop func()) {

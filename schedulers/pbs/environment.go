@@ -1,0 +1,43 @@
+package pbs
+
+import (
+	"strings"
+
+	"mpishim/job"
+	"mpishim/schedulers/ancestry"
+)
+
+// Variables sorts the variables of PBS and Torque.
+func Variables() job.SchedulerVariables {
+	return job.SchedulerVariables{
+		TaskMark: "PBS_TASKNUM",
+		Host:     job.Names{"PBS_NODENUM", "PBS_TASKNUM", "PBS_VNODENUM", "PBS_MOMPORT"},
+		// A task gets a bare PATH, and is PBS_BATCH in an interactive job too.
+		Shared: job.Names{"PATH", "PBS_ENVIRONMENT", "PBS_NODEFILE"},
+	}
+}
+
+// ScriptStart finds the environment that the job's login shell was started with.
+func ScriptStart(sys job.System) job.ScriptStart {
+	start := job.ScriptStart{Assigned: job.Names{"NCPUS"}}
+	if threadsUnasked(sys.Env) {
+		start.Assigned = append(start.Assigned, "OMP_NUM_THREADS")
+	} else if sys.Env.Has("OMP_NUM_THREADS") {
+		start.Typed = job.Names{"OMP_NUM_THREADS"}
+	}
+	// The cgroup hook names GPUs by their UUIDs.
+	if devices := sys.Env.Get("CUDA_VISIBLE_DEVICES"); devices == "" || strings.HasPrefix(devices, "GPU-") || strings.HasPrefix(devices, "MIG-") {
+		start.Assigned = append(start.Assigned, "CUDA_VISIBLE_DEVICES")
+	}
+	_, first := ancestry.Nearest(sys, "pbs_mom")
+	if env := first.Env(sys); !first.IsLauncher() && env.Get("PBS_JOBID") == sys.Env.Get("PBS_JOBID") {
+		start.Env = env
+	}
+	return start
+}
+
+// threadsUnasked holds while OMP_NUM_THREADS is as PBS set it, along with NCPUS: to ompthreads or,
+// without it, to all CPUs of the chunk, however many ranks share it.
+func threadsUnasked(env job.Env) bool {
+	return env.Has("NCPUS") && env.Get("OMP_NUM_THREADS") == env.Get("NCPUS")
+}
