@@ -22,6 +22,7 @@ type launch struct {
 	*app
 	settings *settings
 	log      *trace.Log
+	args     []string
 	request  job.Request
 
 	allocation job.Allocation
@@ -31,6 +32,9 @@ type launch struct {
 	hosts     []job.Host
 	needed    []int
 	rules     *rules.Set
+	// ruleEnv holds what the site's rules have set, and hooked the hook's answer, once it has run.
+	ruleEnv job.Env
+	hooked  *rules.Verdict
 	// local is this host's survey for the programs in surveyed. It serves this host's agent too.
 	surveyed   []job.Program
 	local      *link.Greeting
@@ -42,12 +46,13 @@ type launch struct {
 
 // readCommandLine reads the settings, chooses the dialect and parses args in it.
 func (a *app) readCommandLine(args []string) (*launch, error) {
+	a.sys.Texts = map[string]string{} // The command line is read more than once, and may name pipes.
 	preview := dialect.Peek(args, a.sys)
 	s, err := loadSettings(a.sys, preview.Settings)
 	if err != nil {
 		return nil, err
 	}
-	l := &launch{app: a, settings: s, log: a.newLog(s.log), inherited: wireup.Scrub(a.sys.Env)}
+	l := &launch{app: a, args: args, settings: s, log: a.newLog(s.log), inherited: wireup.Scrub(a.sys.Env)}
 	var program, loaded job.Flavor
 	if s.dialect == "" {
 		if program = s.flavor; !known(program) && len(preview.Programs) > 0 {
@@ -141,7 +146,7 @@ func (l *launch) chooseMode() {
 
 func (l *launch) placementInput() placement.Input {
 	return placement.Input{
-		Request: l.request, Allocation: l.allocation, Hostname: l.sys.Hostname, Env: l.sys.Env, GPUsPerRank: l.settings.gpusPerRank,
+		Request: l.request, Allocation: l.allocation, Hostname: l.sys.Hostname, Env: slices.Concat(l.sys.Env, l.ruleEnv), GPUsPerRank: l.settings.gpusPerRank,
 		OwnAddress: isOwnAddress,
 	}
 }

@@ -72,14 +72,16 @@ func (l *launch) applyRules(d *decision, greetings []*link.Greeting) error {
 	if err != nil {
 		return err
 	}
-	var hooked rules.Verdict
-	if l.settings.hook != "" {
-		if hooked, err = l.askHook(*d, verdict); err != nil {
-			return err
+	if l.hooked == nil {
+		l.hooked = new(rules.Verdict)
+		if l.settings.hook != "" {
+			if *l.hooked, err = l.askHook(*d, verdict); err != nil {
+				return err
+			}
 		}
 	}
-	d.amend(l.rules.Beside(d.situation, verdict, hooked))
-	d.amend(hooked)
+	d.amend(l.rules.Beside(d.situation, verdict, *l.hooked))
+	d.amend(*l.hooked)
 	return nil
 }
 

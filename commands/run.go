@@ -107,7 +107,7 @@ func (l *launch) agentsCanRun() bool {
 // be a login host that has neither their cores nor their network. A dry run contacts no host.
 func (l *launch) decideAhead() (*decision, error) {
 	if l.request.Action != job.ActionLaunch || !l.agentsCanRun() {
-		return l.decide(nil)
+		return l.decideWithRules(func() (*decision, error) { return l.decide(nil) })
 	}
 	running := l.newJob()
 	defer l.closeJob(running)
@@ -117,6 +117,10 @@ func (l *launch) decideAhead() (*decision, error) {
 // reachAndDecide reaches the hosts that the layout seems to need, and more if it spills onto them
 // once their real cores are known.
 func (l *launch) reachAndDecide(running *launcher.Job) (*decision, error) {
+	return l.decideWithRules(func() (*decision, error) { return l.reachAndPlace(running) })
+}
+
+func (l *launch) reachAndPlace(running *launcher.Job) (*decision, error) {
 	for needed := l.needed; ; {
 		greetings, err := running.Reach(needed)
 		running.EraseProgress()

@@ -14,6 +14,8 @@ type System struct {
 	Hostname string
 	// FS is the machine's file system, rooted at "/". Its files offer io.ReaderAt.
 	FS fs.FS
+	// Texts, unless nil, keeps what ReadText has read from pipes, which can be read only once.
+	Texts map[string]string
 	// Run runs a command to its end and returns its standard output. The error holds its standard error.
 	Run func(Command) ([]byte, error)
 }

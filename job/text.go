@@ -23,12 +23,16 @@ const (
 // ReadText reads a file as people save it: UTF-8 or, after a byte order mark, UTF-16, with any kind
 // of line end. Lines of the result end in "\n". The error is the bare cause, without the file's name.
 func (s System) ReadText(name string) (string, error) {
+	if text, kept := s.Texts[name]; kept {
+		return text, nil
+	}
 	file, err := s.FS.Open(s.FSName(name))
 	if err != nil {
 		return "", bareCause(err)
 	}
 	defer func() { _ = file.Close() }()
-	if info, err := file.Stat(); err == nil && info.Size() > MaxTextFile {
+	info, err := file.Stat()
+	if err == nil && info.Size() > MaxTextFile {
 		return "", errLargeFile()
 	}
 	data, err := io.ReadAll(io.TeeReader(file, &textMeter{}))
@@ -39,7 +43,11 @@ func (s System) ReadText(name string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return strings.ReplaceAll(strings.ReplaceAll(string(data), "\r\n", "\n"), "\r", "\n"), nil
+	text := strings.ReplaceAll(strings.ReplaceAll(string(data), "\r\n", "\n"), "\r", "\n")
+	if s.Texts != nil && info != nil && info.Mode()&(fs.ModeNamedPipe|fs.ModeSocket) != 0 {
+		s.Texts[name] = text
+	}
+	return text, nil
 }
 
 func errLargeFile() error { return fmt.Errorf("larger than the limit of %d MiB", MaxTextFile>>20) }

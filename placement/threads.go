@@ -8,6 +8,9 @@ import (
 	"mpishim/job"
 )
 
+// ThreadsVariable is the variable for whose threads a layout makes room.
+const ThreadsVariable = "OMP_NUM_THREADS"
+
 // A threadCount is how many threads a program's ranks will run.
 type threadCount struct {
 	threads int
@@ -18,7 +21,7 @@ type threadCount struct {
 }
 
 func (p *placer) threadsOf(program job.Program) threadCount {
-	const name = "OMP_NUM_THREADS"
+	const name = ThreadsVariable
 	text, typed := program.Env.Lookup(name)
 	if !typed {
 		text = p.in.Env.Get(name)

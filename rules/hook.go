@@ -11,6 +11,9 @@ import (
 	"mpishim/job"
 )
 
+// hookID stands for the rule in the hook's assignments.
+const hookID = "hook"
+
 // A hookReply is what a hook may print. Its env has the form that the plan's has.
 type hookReply struct {
 	Env      []job.Assignment
@@ -41,7 +44,7 @@ func RunHook(sys job.System, hook string, planJSON []byte) (Verdict, error) {
 	for _, a := range reply.Env {
 		switch have, set := user.lookup(a.Name); {
 		case !set:
-			a.Rule, a.Reason = "hook", cmp.Or(a.Reason, "set by "+hook)
+			a.Rule, a.Reason = hookID, cmp.Or(a.Reason, "set by "+hook)
 			verdict.Env = append(verdict.Env, a)
 		case have.value != a.Value:
 			verdict.Warnings = append(verdict.Warnings,

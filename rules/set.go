@@ -166,6 +166,11 @@ func (s *Set) inForce(kind string, topics []string) []entry {
 	return slices.DeleteFunc(s.entries(topics), func(e entry) bool { return e.key != kind || e.disabled() })
 }
 
+// IsBuiltIn reports whether an Assignment's rule is one of ours, as against a file's or the hook.
+func (s *Set) IsBuiltIn(id string) bool {
+	return id != hookID && !slices.ContainsFunc(s.local, func(e entry) bool { return e.id == id })
+}
+
 // A Listing describes one rule or signature.
 type Listing struct {
 	ID   string `json:"id"`
