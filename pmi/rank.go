@@ -16,7 +16,7 @@ type Rank struct {
 
 	stage   job.Stage
 	reached [job.StageFinalized + 1]bool
-	// run counts the programs that have finalized as this rank: a script may start several.
+	// run counts the times that MPI has ended as this rank: a script may start several programs.
 	run            int
 	fences, inside int
 	// excused says that it has failed, and that fences go on without it.
@@ -35,8 +35,36 @@ type Link struct {
 	Rank *Rank
 	// Claim sets Rank to the one with the given PMI_ID, and reports whether there is one.
 	Claim func(id int) bool
+	// Identify, unless nil, is called at each init, and tells who has sent it.
+	Identify func() Sender
 	// Write may keep the slice.
 	Write func([]byte)
+}
+
+// A Sender is who has sent an init, beside the process that sent the rank's previous one.
+type Sender int
+
+// The senders.
+const (
+	Successor Sender = iota // that process has gone or finalized, or there was none
+	SameProcess
+	Intruder // that process still runs
+)
+
+// Init is Rank.Init, but lets a process begin again without having finalized. MPICH does that when it
+// opens a session after its last one was closed.
+func (l *Link) Init() error {
+	sender, rank := Successor, l.Rank
+	if l.Identify != nil {
+		sender = l.Identify()
+	}
+	switch {
+	case sender == SameProcess:
+		rank.stage, rank.run = job.StageInit, rank.run+1
+	case sender == Intruder && rank.World.Size() > 1:
+		return ErrBusy
+	}
+	return rank.Init()
 }
 
 // ErrBusy is the refusal of a second program that would take the place of a running or failed one.

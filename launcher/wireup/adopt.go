@@ -18,6 +18,7 @@ func (s *Server) pair(rank *pmi.Rank) (*os.File, error) {
 	if err != nil {
 		return nil, err
 	}
+	_ = unix.SetsockoptInt(ends[0], unix.SOL_SOCKET, unix.SO_PASSCRED, 1) // Without it, all senders pass for one.
 	if err := s.adopt(ends[0], rank); err != nil {
 		return nil, errors.Join(err, unix.Close(ends[1]))
 	}
@@ -51,7 +52,7 @@ func (s *Server) adopt(socket int, rank *pmi.Rank) error {
 		return errors.Join(err, unix.Close(socket))
 	}
 	c := &conn{server: s, socket: socket}
-	c.link = pmi.Link{Rank: rank, Claim: c.claim, Write: c.Write}
+	c.link = pmi.Link{Rank: rank, Claim: c.claim, Identify: c.identify, Write: c.Write}
 	s.conns[socket] = c
 	c.enrol()
 	return nil

@@ -32,6 +32,8 @@ type conn struct {
 	pmix   *pmix.Session // set once the client has shown that it speaks PMIx
 	// stopTimer is set once the client has spoken.
 	stopTimer func()
+	// sender is the process that wrote the latest bytes, or 0 on the port.
+	sender int32
 	// partial is the start of a request.
 	partial []byte
 	// backlog holds the replies that the socket would not take, and unread their size.
@@ -50,9 +52,10 @@ func (c *conn) read() bool {
 	if c.server.buffer == nil {
 		c.server.buffer = make([]byte, readSize)
 	}
-	length, err := transfer(unix.SYS_RECVFROM, c.socket, c.server.buffer)
+	length, sender, err := receiveFrom(c.socket, c.server.buffer)
 	switch {
 	case length > 0:
+		c.sender = sender
 		c.receive(c.server.buffer[:length])
 	case !errors.Is(err, unix.EAGAIN):
 		c.hangUp()

@@ -78,25 +78,32 @@ func ownerByNetlink(from, to *net.TCPAddr) (uint32, error) {
 	return binary.NativeEndian.Uint32(answer[ownerAt:]), nil
 }
 
-// ownerByTable searches /proc/net/tcp, which takes long on a busy host.
-func ownerByTable(from, to *net.TCPAddr) (uint32, error) {
+// The columns of /proc/net/tcp, counted after the state.
+const (
+	ownerColumn = 3
+	inodeColumn = 5
+)
+
+func ownerByTable(from, to *net.TCPAddr) (uint32, error) { return inSocketTable(from, to, ownerColumn) }
+
+// inSocketTable searches /proc/net/tcp, which takes long on a busy host.
+func inSocketTable(from, to *net.TCPAddr, column int) (uint32, error) {
 	table, err := os.Open("/proc/net/tcp")
 	if err != nil {
 		return 0, err
 	}
 	defer func() { _ = table.Close() }()
-	return ownerIn(table, from, to)
+	return numberIn(table, from, to, column)
 }
 
-func ownerIn(table io.Reader, from, to *net.TCPAddr) (uint32, error) {
+func numberIn(table io.Reader, from, to *net.TCPAddr, column int) (uint32, error) {
 	wanted := fmt.Sprintf(": %08X:%04X %08X:%04X %02X ", binary.NativeEndian.Uint32(from.IP.To4()), from.Port,
 		binary.NativeEndian.Uint32(to.IP.To4()), to.Port, tcpEstablished)
-	const ownerColumn = 3 // after the state
 	for lines := bufio.NewScanner(table); lines.Scan(); {
 		_, rest, _ := strings.Cut(lines.Text(), wanted)
-		if columns := strings.Fields(rest); len(columns) > ownerColumn {
-			owner, err := strconv.ParseUint(columns[ownerColumn], 10, 32)
-			return uint32(owner), err
+		if columns := strings.Fields(rest); len(columns) > column {
+			number, err := strconv.ParseUint(columns[column], 10, 32)
+			return uint32(number), err
 		}
 	}
 	return 0, errNoOwner

@@ -14,7 +14,7 @@ func FuzzSocketTable(f *testing.F) {
 	f.Fuzz(func(t *testing.T, junk string, fromPort, toPort, otherPort uint16, otherState uint8, owner uint32) {
 		loopback := net.IPv4(127, 0, 0, 1).To4()
 		from, to := &net.TCPAddr{IP: loopback, Port: int(fromPort)}, &net.TCPAddr{IP: loopback, Port: int(toPort)}
-		_, _ = ownerIn(strings.NewReader(junk), from, to)
+		_, _ = numberIn(strings.NewReader(junk), from, to, ownerColumn)
 		if fromPort == toPort || otherPort == fromPort || otherPort == toPort || otherState == tcpEstablished {
 			return
 		}
@@ -24,10 +24,10 @@ func FuzzSocketTable(f *testing.F) {
 		}
 		others := row(toPort, fromPort, tcpEstablished, ^owner) + row(fromPort, toPort, otherState, ^owner) +
 			row(otherPort, toPort, tcpEstablished, ^owner) + row(fromPort, otherPort, tcpEstablished, ^owner)
-		if got, err := ownerIn(strings.NewReader(others), from, to); err == nil {
+		if got, err := numberIn(strings.NewReader(others), from, to, ownerColumn); err == nil {
 			t.Errorf("user %d owns a connection that is not in\n%s", got, others)
 		}
-		if got, err := ownerIn(strings.NewReader(others+row(fromPort, toPort, tcpEstablished, owner)), from, to); err != nil || got != owner {
+		if got, err := numberIn(strings.NewReader(others+row(fromPort, toPort, tcpEstablished, owner)), from, to, ownerColumn); err != nil || got != owner {
 			t.Errorf("got user %d, %v; want %d", got, err, owner)
 		}
 	})

@@ -38,18 +38,19 @@ type Server struct {
 	running sync.WaitGroup
 
 	// mu guards all below. Every read and write under it is one that cannot block.
-	mu       sync.Mutex
-	host     *pmi.Host
-	pmix     *pmix.Server
-	offers   map[int]*offer
-	listener *net.TCPListener
-	turns    turns
-	poller   *poller
-	conns    map[int]*conn // by socket
-	connsOf  map[*pmi.Rank][]*conn
-	litter   litter
-	buffer   []byte // for every connection's reads
-	closed   bool
+	mu         sync.Mutex
+	host       *pmi.Host
+	pmix       *pmix.Server
+	offers     map[int]*offer
+	listener   *net.TCPListener
+	turns      turns
+	poller     *poller
+	conns      map[int]*conn // by socket
+	connsOf    map[*pmi.Rank][]*conn
+	initiators map[*pmi.Rank]initiator
+	litter     litter
+	buffer     []byte // for every connection's reads
+	closed     bool
 	// milestones are those of the first world.
 	milestones job.Milestones
 	began      time.Time
@@ -58,6 +59,7 @@ type Server struct {
 // New returns a Server that knows no world yet.
 func New(config Config) *Server {
 	s := &Server{config: config, began: time.Now(), offers: map[int]*offer{}, conns: map[int]*conn{}, connsOf: map[*pmi.Rank][]*conn{}}
+	s.initiators = map[*pmi.Rank]initiator{}
 	s.litter = litter{log: config.Log, parents: scratchParents(config.Env)}
 	s.turns.width = 2 * runtime.NumCPU()
 	s.host = pmi.NewHost(config.Host, pmi.HostOutput{

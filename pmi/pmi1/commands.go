@@ -98,7 +98,7 @@ func (r request) init() {
 		return
 	}
 	// Older clients ignore a refusal, here and in a barrier, and would go on to hang.
-	if err := r.link.Rank.Init(); err != nil {
+	if err := r.link.Init(); err != nil {
 		r.link.Rank.Abort(1, err.Error())
 		return
 	}

@@ -108,7 +108,7 @@ func (r request) released(err error, fields ...string) {
 
 func (r request) fullinit() {
 	rank := r.link.Rank
-	if err := rank.Init(); err != nil {
+	if err := r.link.Init(); err != nil {
 		rank.Abort(1, err.Error())
 		return
 	}
