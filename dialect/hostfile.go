@@ -33,6 +33,11 @@ func (p *parser) readHostFile(name string, kind job.HostListKind) (job.HostList,
 				excluded[entry.Name] = true
 				continue
 			}
+			if len(list.Entries) > 0 {
+				if err := checkAlike(list.Entries[0].Name, entry.Name); err != nil {
+					return err
+				}
+			}
 			if entry.Firm && counted[entry.Name] && p.dialect.IsOpenMPI() {
 				return fmt.Errorf("%s has a second slot count; give it one", entry.Name)
 			}
@@ -67,9 +72,10 @@ func countEntries(name, text string) (int, error) {
 // eachLine hands over the lines that are not blank, without comments, and places any error.
 func eachLine(file, text string, use func(line string, number int) error) error {
 	number := 0
-	for line := range strings.Lines(text) {
+	for line := range strings.Lines(job.WithoutBlockComments(text)) {
 		number++
 		line, _, _ = strings.Cut(line, "#")
+		line, _, _ = strings.Cut(line, "//")
 		if line = strings.TrimFunc(line, isBlank); line == "" {
 			continue
 		}
@@ -184,6 +190,9 @@ func parseHostList(text string) ([]job.HostEntry, error) {
 				return nil, err
 			}
 			entries = append(entries, entry)
+			if err := checkAlike(entries[0].Name, entry.Name); err != nil {
+				return nil, err
+			}
 		}
 	}
 	if len(entries) == 0 {
@@ -209,12 +218,24 @@ func parseHostItem(item string) (entry job.HostEntry, err error) {
 	return entry, err
 }
 
+// checkAlike refuses a count among names, as in "node1,4". A list of nothing but numbers may be a Cray's
+// nodes, so placement judges that.
+func checkAlike(first, name string) error {
+	switch {
+	case job.LooksLikeCount(first) == job.LooksLikeCount(name):
+		return nil
+	case job.LooksLikeCount(first):
+		return job.CountAsHost(first)
+	}
+	return job.CountAsHost(name)
+}
+
 // checkName keeps out what ssh would take for an option, and the debris of a wrong file.
 func checkName(name, kind string) error {
 	odd := func(char rune) bool {
-		return char > unicode.MaxASCII || !unicode.IsLetter(char) && !unicode.IsDigit(char) && !strings.ContainsRune("._-:%+", char)
+		return char > unicode.MaxASCII || !unicode.IsLetter(char) && !unicode.IsDigit(char) && !strings.ContainsRune("._-:%", char)
 	}
-	if name == "" || name[0] == '-' || len(name) > job.MaxHostName || strings.ContainsFunc(name, odd) {
+	if name == "" || name[0] == '-' || len(name) > job.MaxHostName || strings.ContainsFunc(strings.TrimPrefix(name, "+"), odd) {
 		return fmt.Errorf("%q is not a %s name", brief(name), kind)
 	}
 	return nil

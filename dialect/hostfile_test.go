@@ -93,3 +93,41 @@ func TestSpawnHostsReadsBothInfoKeys(t *testing.T) {
 		t.Errorf("got %+v, %v", lists, err)
 	}
 }
+
+func TestHostAndRankFilesTakeOpenMPIsComments(t *testing.T) {
+	request, err := parseLine(o4, "-f hosts --rankfile ranks app", files{
+		"hosts": "// old\nn1 slots=2 // note \\\n/* n2\nn3 */\n# n5 /*\nn4 /* note */ slots=3\n",
+		"ranks": "/* rank 0=n2 slot=0\n*/\nrank 0=n1 slot=0:* // note\n",
+	})
+	want := []job.HostEntry{{Name: "n1", Slots: 2, Counted: true, Firm: true}, {Name: "n4", Slots: 3, Counted: true, Firm: true}}
+	if diff := cmp.Diff(want, request.Layout.Hosts.Entries); err != nil || diff != "" {
+		t.Fatalf("%v\n%s", err, diff)
+	}
+	if where := request.Layout.Seats[0].Where; where != "ranks:3" {
+		t.Errorf("rank 0 comes from %s", where)
+	}
+}
+
+func TestCountIsNeverTakenForHost(t *testing.T) {
+	for _, text := range []string{
+		"node1,4", "node1, 4", "node1 ,4,", "4,node1", "node1\n4", "node1,\n4", "node1:2,4", "node1,4.0", "n[1-2],4",
+		"node1,[1-2]", "node1,4 slots=2", "node1,bob@4", "node1,4:2", "10.0.0.1,4", "node1,4x", "node1,auto", "node1+4",
+		"node1 4", "4 node1", "node1;4", "node1=4", "node1*4", "4:node1", "node1\t4",
+	} {
+		_, err := parseLine(hydra, "-f hosts app", files{"hosts": text})
+		if job.StatusOf(err) != job.StatusUsage || !strings.HasPrefix(err.Error(), "hosts:") {
+			t.Errorf("host file %q: got %v", text, err)
+		}
+	}
+	for _, line := range []string{"-host node1,4 app", "-hosts node1,4 app", "-hosts node1,2,node2,2 app"} {
+		if _, err := parseLine(hydra, line, nil); err == nil || !strings.Contains(err.Error(), "host:") {
+			t.Errorf("%s: got %v", line, err)
+		}
+	}
+	// Addresses, a container's name, and a Cray's node numbers, which placement checks against the allocation.
+	for _, list := range []string{"n1,10.0.0.4", "n1,4a", "n1,123456789012", "12,13", "n1,+n2"} {
+		if _, err := parseLine(hydra, "-hosts "+list+" app", nil); err != nil {
+			t.Errorf("%s: %v", list, err)
+		}
+	}
+}

@@ -2,21 +2,15 @@ package dialect
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"slices"
 	"strconv"
 	"strings"
 
-	"github.com/google/shlex"
-
 	"mpishim/job"
 )
 
-const (
-	maxFileDepth = 8
-	maxPrograms  = 1 << 18
-)
+const maxPrograms = 1 << 18
 
 // parseCount reads a whole number from least to job.MaxRanks.
 func parseCount(text string, least int) (int, error) {
@@ -38,69 +32,6 @@ func (p *parser) setCount(values []string) error {
 		return fmt.Errorf("this program already has a rank count, %d; give one", p.current.count)
 	}
 	return nil
-}
-
-func (p *parser) readAppFile(values []string) error {
-	p.hosts.appFile = true
-	if p.dialect == job.DialectOpenMPI4 && p.current.hostFile != "" {
-		p.warn("Open MPI 4 ignores a host file beside --app, and so do we; name it in the app file's lines")
-		p.current.hostFile = ""
-	}
-	return p.readConfigFile(values)
-}
-
-// readConfigFile reads one program, with its options, from each line. Options typed before the file
-// hold for all of them.
-func (p *parser) readConfigFile(values []string) error {
-	name := values[0]
-	if p.fileDepth++; p.fileDepth > maxFileDepth {
-		return p.giveUp(errors.New("the files name each other without end"))
-	}
-	defer func() { p.fileDepth-- }()
-	text, err := p.sys.ReadText(name)
-	if err != nil {
-		return fmt.Errorf("cannot read the file: %w", err)
-	}
-	p.shareCurrent()
-	before, number := len(p.programs), 0
-	var pending []string
-	for line := range strings.SplitSeq(text+"\n", "\n") {
-		number++
-		if begun, continues := strings.CutSuffix(strings.TrimSpace(line), `\`); continues {
-			pending = append(pending, begun)
-			continue
-		}
-		words := splitLine(strings.Join(append(pending, line), " "))
-		pending = nil
-		if len(words) > 0 && words[0] == ":" {
-			words = words[1:]
-		}
-		if len(words) > 0 && words[len(words)-1] == ":" {
-			words = words[:len(words)-1]
-		}
-		if err := p.scan(words); err != nil {
-			return job.Usagef("%s:%d: %w", name, number, err)
-		}
-	}
-	if len(p.programs) == before {
-		return errors.New("the file names no program")
-	}
-	return nil
-}
-
-// splitLine cuts a line into words and drops its comment. Only a line with quotes gets a shell's
-// rules, so that backslashes stay as the vendors leave them.
-func splitLine(line string) []string {
-	words := strings.Fields(line)
-	if comment := slices.IndexFunc(words, func(word string) bool { return word[0] == '#' }); comment >= 0 {
-		words = words[:comment]
-	}
-	if slices.ContainsFunc(words, func(word string) bool { return strings.ContainsAny(word, `"'`) }) {
-		if quoted, err := shlex.Split(line); err == nil {
-			return quoted
-		}
-	}
-	return words
 }
 
 // shareCurrent makes the options that stand before no program hold for all of them.

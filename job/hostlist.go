@@ -208,3 +208,20 @@ func cutHostNumber(host string) (prefix, digits, suffix string) {
 	start := len(strings.TrimRight(host[:end], "0123456789"))
 	return host[:start], host[start:end], host[end:]
 }
+
+// LooksLikeCount reports whether a name is more likely a number of slots: "4", "4.0", "4x" or "auto". The long
+// number that a container may be named by is not.
+func LooksLikeCount(name string) bool {
+	const longestCount = 7
+	digits := strings.TrimSuffix(strings.TrimSuffix(name, "x"), ".0")
+	return digits != "" && len(digits) <= longestCount && strings.Trim(digits, "0123456789") == "" || name == "auto"
+}
+
+// CountAsHost is the error for such a name.
+func CountAsHost(name string) error {
+	example := "4"
+	if _, err := strconv.Atoi(name); err == nil {
+		example = name
+	}
+	return fmt.Errorf(`%q looks like a count, not a host; write a count as "host:%s"`, name, example)
+}

@@ -17,9 +17,9 @@ type MCAFile struct {
 // words. It skips a line that it cannot read, as Open MPI does, and the error names the first one.
 func ParseMCAFile(text string) (file MCAFile, err error) {
 	number := 0
-	for line := range strings.Lines(text) {
+	for line := range strings.Lines(WithoutBlockComments(text)) {
 		number++
-		if line = strings.TrimSpace(line); !file.addLine(line) && err == nil {
+		if line = strings.TrimSpace(CutComment(line, "#", "//")); !file.addLine(line) && err == nil {
 			err = fmt.Errorf(`line %d: %q is not "name = value", "--mca name value" or "-x NAME=VALUE"`, number, line)
 		}
 	}
@@ -37,7 +37,7 @@ func (f MCAFile) Lookup(name string) (value string, found bool) {
 }
 
 func (f *MCAFile) addLine(line string) bool {
-	if line == "" || line[0] == '#' || strings.HasPrefix(line, "//") {
+	if line == "" {
 		return true
 	}
 	if line[0] == '-' {
@@ -56,7 +56,7 @@ func (f *MCAFile) addLine(line string) bool {
 }
 
 func (f *MCAFile) addWords(line string) bool {
-	for line != "" && line[0] != '#' {
+	for line != "" && line != `\` {
 		var option, name, value string
 		option, line = cutWord(line)
 		name, line = cutWord(line)

@@ -16,3 +16,11 @@ func TestMCAFileTakesBothGrammarsAndSkipsBadLines(t *testing.T) {
 		t.Errorf("btl is %q, want the last value", value)
 	}
 }
+
+func TestMCAFileComments(t *testing.T) {
+	file, err := ParseMCAFile("/* old\nbtl = tcp\n*/\npml = ob1 # why\npath = /opt/*/lib#1\nquoted = \"a # b\"\n# old \\\n-x A=1 \\\n -x B=*/ // why\n")
+	want := MCAFile{Params: []KeyValue{{"pml", "ob1"}, {"path", "/opt/*/lib#1"}, {"quoted", "a # b"}}, Exports: []string{"A=1", "B=*/"}}
+	if !reflect.DeepEqual(file, want) || err != nil {
+		t.Errorf("got %+v, %v", file, err)
+	}
+}

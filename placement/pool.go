@@ -128,11 +128,14 @@ func (p *pool) resolve(name, source string, closed bool) (int, error) {
 	if strings.HasPrefix(name, "+") {
 		return 0, job.Usagef("%s: %s is not supported; name the hosts, or write +n0, +n1 and so on", source, name)
 	}
-	if !closed {
-		return p.add(name)
-	}
 	host, found := p.find(name)
-	if !found {
+	switch {
+	case found:
+	case job.LooksLikeCount(name) && !p.isOwn(name) && !p.in.Allocation.Unnamed:
+		return 0, job.Usagef("%s: %w", source, job.CountAsHost(name))
+	case !closed:
+		return p.add(name)
+	default:
 		whose := "the job's hosts"
 		if len(p.granted) > 0 {
 			whose = "the allocation"
