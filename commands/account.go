@@ -16,7 +16,7 @@ import (
 )
 
 // givesAccount reports whether this launch leaves a report or a line in the job log. Of the copies
-// that one srun started, the first speaks for all.
+// that a scheduler started together, the first speaks for all.
 func (l *launch) givesAccount() bool {
 	task := l.allocation.Task
 	return l.request.Action == job.ActionLaunch && (l.settings.report != "" || l.settings.jobLog != "") && (task == nil || task.Rank == 0)

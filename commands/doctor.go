@@ -11,6 +11,7 @@ import (
 	"mpishim/job"
 	"mpishim/launcher"
 	"mpishim/launcher/link"
+	"mpishim/schedulers"
 )
 
 // The results of a check.
@@ -97,8 +98,11 @@ func (l *launch) examine(c *checkup) {
 		names[i], everyHost[i] = host.Name, i
 	}
 	c.add("scheduler", resultPass, strings.TrimSpace(string(l.allocation.Scheduler)+" "+l.allocation.JobID)+", hosts "+job.FoldHosts(names))
+	for _, finding := range schedulers.Named(l.allocation.Scheduler).Check(l.sys, l.allocation) {
+		c.add("scheduler", map[bool]string{false: resultPass, true: resultWarn}[finding.Warning], finding.Text)
+	}
 	c.add("mode", resultPass, withReason(string(l.mode), l.modeReason)+", dialect "+string(l.request.Dialect))
-	if !l.agentsCanRun() {
+	if l.allocation.OnlyTasks {
 		c.addSurveys([]string{l.sys.Hostname}, []*link.Greeting{l.local})
 		l.examineRules(c, nil)
 		c.add("wire-up", resultSkip, "the scheduler starts the ranks here, and no agent can")

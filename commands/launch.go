@@ -147,7 +147,7 @@ func (l *launch) chooseMode() {
 func (l *launch) placementInput() placement.Input {
 	return placement.Input{
 		Request: l.request, Allocation: l.allocation, Hostname: l.sys.Hostname, Env: slices.Concat(l.sys.Env, l.ruleEnv), GPUsPerRank: l.settings.gpusPerRank,
-		OwnAddress: isOwnAddress,
+		OwnAddress: isOwnAddress, ReachAll: l.bootstrap.Together,
 	}
 }
 

@@ -82,8 +82,8 @@ func (a *app) dispatch(args []string) error {
 	switch {
 	case first == agent.Flag:
 		return agent.Serve(a.tools(nil), args, a.newLog)
-	case first == pbsShellEntry:
-		return a.pbsShell(args[1:])
+	case first == taskShellEntry:
+		return a.taskShell(args[1:])
 	case first == helloEntry:
 		return a.hello(true)
 	case !strings.HasPrefix(a.name, ownName):

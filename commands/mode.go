@@ -2,16 +2,14 @@ package commands
 
 import (
 	"slices"
-	"syscall"
 
 	"mpishim/job"
 	"mpishim/launcher/foreign"
 	"mpishim/launcher/link"
-	"mpishim/schedulers/slurm"
 )
 
 // A foreignLaunch is a plan that our agents do not run: direct mode, vendor mode, or our part as one
-// task of an srun step.
+// task of a scheduler's step.
 type foreignLaunch struct {
 	*app
 	plan     *job.Plan
@@ -68,9 +66,6 @@ func (l *foreignLaunch) start(timing link.Timing) (job.Outcome, error) {
 		Handover: l.handover, World: &l.plan.World, Output: request.Output,
 		Timeout: request.Timeout, Grace: timing.Grace, TermGrace: timing.TermGrace,
 		RunOn: request.AllRanksRunOn || request.PlainRanksRunOn && !l.plan.World.Flavor.Linked,
-	}
-	if l.plan.Mode == job.ModeDirect && l.plan.Allocation.Scheduler == job.SchedulerSlurm {
-		run.SignalStep = func(step string, signal syscall.Signal) job.Command { return slurm.SignalStep(l.sys, step, signal) }
 	}
 	return run.Run(l.processes)
 }

@@ -98,15 +98,10 @@ func (l *launch) saidOnce(refusal error) error {
 	return refusal
 }
 
-// agentsCanRun is false where only the scheduler's own tasks get onto the hosts.
-func (l *launch) agentsCanRun() bool {
-	return l.allocation.Task == nil && l.allocation.Scheduler != job.SchedulerALPS
-}
-
 // decideAhead makes a plan that our agents will not run. They still survey the hosts, since ours may
 // be a login host that has neither their cores nor their network. A dry run contacts no host.
 func (l *launch) decideAhead() (*decision, error) {
-	if l.request.Action != job.ActionLaunch || !l.agentsCanRun() {
+	if l.request.Action != job.ActionLaunch || l.allocation.OnlyTasks {
 		return l.decideWithRules(func() (*decision, error) { return l.decide(nil) })
 	}
 	running := l.newJob()
@@ -178,7 +173,7 @@ func (l *launch) newJob() *launcher.Job {
 		Stdin:           l.stdin, Stdout: l.stdout, Stderr: l.stderr,
 		HangNotice: l.settings.hangNotice, Voice: voice{l.app}, Began: l.began, Progress: l.progressLine(),
 		Setup: link.Setup{
-			Inheritance: schedulers.Inheritance(l.sys, l.allocation, l.inherited), TaskVariables: schedulers.TaskVariables(l.sys, l.allocation),
+			Inheritance: schedulers.Inheritance(l.sys, l.allocation, l.inherited), TaskVariables: schedulers.Named(l.allocation.Scheduler).TaskVariables(l.sys),
 			Limits:   process.CurrentLimits(),
 			Programs: l.request.Programs, Probe: l.probe(), Timing: l.settings.timingUnder(l.allocation.Scheduler),
 			Fanout: l.settings.fanout, SignalsReachRanks: l.bootstrap.SignalsRanks, LogLevel: l.settings.log,

@@ -9,6 +9,7 @@ import (
 	"mpishim/job"
 	"mpishim/launcher/link"
 	"mpishim/mpi"
+	"mpishim/schedulers"
 )
 
 // The values of the setting "log".
@@ -50,8 +51,8 @@ type setting struct {
 func (s *settings) table() []setting {
 	return []setting{
 		{"mode", "MODE", "who starts the ranks: native, direct or vendor", "", oneOf(&s.mode, "native", "direct", "vendor")},
-		{"scheduler", "NAME", "none, slurm, pbs, torque or alps, in place of the one detected", "", word(&s.scheduler)},
-		{"bootstrap", "NAME", "how agents start: local, ssh, srun, pbs_tmrsh or pbsdsh", "", word(&s.bootstrap)},
+		{"scheduler", "NAME", "in place of the one detected: " + strings.Join(schedulers.Names(), ", "), "", word(&s.scheduler)},
+		{"bootstrap", "NAME", "how agents start: local, ssh, " + strings.Join(schedulers.BootstrapWords(), ", "), "", word(&s.bootstrap)},
 		{"dialect", "NAME", "whose command line this is: openmpi4, openmpi5, hydra or intel", "", word(&s.dialect)},
 		{"flavor", "NAME[@VERSION]", "the program's MPI, in place of the one detected", "", s.setFlavor},
 		{"terminal", "WHEN", "whether the rank that reads a terminal gets every key: auto, yes or no", "auto", oneOf(&s.terminal, "yes", "no")},

@@ -11,6 +11,7 @@ import (
 	"mpishim/hardware"
 	"mpishim/job"
 	"mpishim/mpi"
+	"mpishim/schedulers"
 )
 
 // ownExecutable names this program, whatever link it was started through.
@@ -29,7 +30,7 @@ func survey(sys job.System, probe job.Probe) (job.Facts, error) {
 	}
 	facts := job.Facts{
 		Arch:    unix.ByteSliceToString(name.Machine[:]),
-		GPUs:    hardware.GPUs(root, sys.Env),
+		GPUs:    hardware.GPUs(root, sys.Env, schedulers.GrantedGPUs(sys.Env)),
 		Fabrics: hardware.Fabrics(root),
 	}
 	if facts.Topology, err = surveyTopology(sys, root, probe); err != nil {

@@ -6,26 +6,23 @@ import (
 
 	"mpishim/job"
 	"mpishim/launcher/foreign"
-	"mpishim/schedulers/slurm"
+	"mpishim/schedulers"
 )
 
 // firstTaskLead lets the first task print a refusal before the exit of another ends the step.
 const firstTaskLead = 500 * time.Millisecond
 
-// planTask serves "srun mpirun ./app": srun has started one of us for each rank, so each becomes its rank.
+// planTask serves a scheduler that has started one of us for each rank, so each becomes its rank.
 func (l *foreignLaunch) planTask() error {
 	plan, task := l.plan, l.plan.Allocation.Task
 	if err := checkTaskLayout(plan); err != nil {
 		return err
 	}
-	l.handover.RankVariable = "ALPS_APP_PE"
-	if plan.Allocation.Scheduler == job.SchedulerSlurm {
-		var err error
-		if l.handover, err = slurm.Join(l.sys, plan); err != nil {
-			return err
-		}
-		l.assign(l.handover.Assignments)
+	var err error
+	if l.handover, err = schedulers.Named(plan.Allocation.Scheduler).Join(l.sys, plan); err != nil {
+		return err
 	}
+	l.assign(l.handover.Assignments)
 	layout := plan.Request.Layout
 	if layout.Policy.BindTo != "" && layout.Policy.BindTo != job.Unbound || layout.Policy.CPUsPerRank > 0 || layout.Hydra.IsSet() || layout.Pin.Chosen {
 		l.handover.Warnings = append(l.handover.Warnings,
@@ -50,23 +47,20 @@ func checkTaskLayout(plan *job.Plan) error {
 	task, ranks := plan.Allocation.Task, len(plan.World.Ranks)
 	switch {
 	case task.Size == 0 && ranks > 1:
-		return job.Usagef("aprun started this mpirun as a rank, so it cannot start %d more; %s", ranks, remedy)
+		return job.Usagef("%s started this mpirun as a rank, so it cannot start %d more; %s", task.Starter, ranks, remedy)
 	case task.Size == 0:
 		return nil
 	case ranks != task.Size:
-		return job.Usagef("srun started %d tasks, each an mpirun that becomes one rank, but the command line asks for %d ranks; "+
-			"drop the count, %s", task.Size, ranks, remedy)
+		return job.Usagef("%s started %d tasks, each an mpirun that becomes one rank, but the command line asks for %d ranks; "+
+			"drop the count, %s", task.Starter, task.Size, ranks, remedy)
 	case !maps.Equal(job.SlotsByHost(plan.World.Runs(plan.World.Ranks)), job.SlotsByHost(plan.Allocation.Shares)):
-		return job.Usagef("srun has placed the ranks already, and not as the command line asks; drop the options that place them, %s", remedy)
+		return job.Usagef("%s has placed the ranks already, and not as the command line asks; drop the options that place them, %s", task.Starter, remedy)
 	}
 	return nil
 }
 
 func (l *foreignLaunch) runTask(grace time.Duration) int {
-	l.brief.Grace = grace
-	if l.brief.Timeout > 0 || foreign.ShapesOutput(l.brief.Output) {
-		l.brief.SignalsRanks = l.plan.Allocation.Scheduler == job.SchedulerSlurm && slurm.SignalsRanks(l.sys)
-	}
+	l.brief.Grace, l.brief.SignalsRanks = grace, l.handover.SignalsRanks
 	return l.keep(l.brief, l.plan.World.Programs[l.brief.Seats[0].Program].Argv)
 }
 

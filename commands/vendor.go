@@ -12,8 +12,6 @@ import (
 	"mpishim/launcher/process"
 	"mpishim/mpi"
 	"mpishim/schedulers"
-	"mpishim/schedulers/pbs"
-	"mpishim/schedulers/slurm"
 )
 
 // vendorGuard holds the launcher that we ran, so that we notice when it leads back to us.
@@ -39,14 +37,14 @@ func (l *foreignLaunch) planVendor() error {
 		return err
 	}
 	vendor := dialect.Vendor{Path: l.withoutScript(launcher), Plan: l.plan, Entry: []string{l.self, rankEntry}}
-	if vendor.Bootstrap, vendor.Env, err = l.vendorBootstrap(); err != nil {
+	if vendor.VendorStart, err = schedulers.ForVendor(l.sys, l.plan, []string{l.self, taskShellEntry}); err != nil {
 		return err
 	}
 	// Launchers call their helpers by name, and ours may be the first of that name.
 	vendor.Env = vendor.Env.With(vendorGuard+"="+launcher, "PATH="+path.Dir(launcher)+":"+l.sys.Env.Get("PATH"))
 
 	l.brief = foreign.NewBrief(l.plan)
-	l.brief.Unset, l.brief.TaskVariables = job.Names{vendorGuard}, schedulers.TaskVariables(l.sys, l.plan.Allocation)
+	l.brief.Unset, l.brief.TaskVariables = job.Names{vendorGuard}, schedulers.Named(l.plan.Allocation.Scheduler).TaskVariables(l.sys)
 	limits := process.CurrentLimits().WithOpenFiles(l.processes.OpenFileLimit())
 	l.brief.Limits = &limits
 	if l.plan.Allocation.Scheduler != job.SchedulerNone {
@@ -97,25 +95,4 @@ func (l *foreignLaunch) withoutScript(launcher string) string {
 		}
 	}
 	return launcher
-}
-
-// vendorBootstrap says how the vendor's launcher is to reach other hosts, and in which environment.
-func (l *foreignLaunch) vendorBootstrap() (job.Bootstrap, job.Env, error) {
-	alloc := l.plan.Allocation
-	way, err := schedulers.Bootstrap(l.sys, alloc, l.plan.Bootstrap, l.plan.Request.Reach)
-	if err != nil {
-		return way, nil, err
-	}
-	if way.Name == "aprun" && (alloc.Unnamed || l.plan.World.Flavor.Name != job.FlavorOpenMPI) {
-		return way, nil, job.Usagef("under ALPS, vendor mode needs Open MPI and named nodes; use --shim-mode direct")
-	}
-	if way.Name == "srun" && alloc.Scheduler == job.SchedulerSlurm {
-		env, err := slurm.VendorEnv(l.sys, alloc)
-		return way, env, err
-	}
-	callsTmrsh := l.plan.World.Flavor.Name == job.FlavorIntel && pbs.TmrshWorksAsIs(l.sys)
-	if way.Name == "pbs_tmrsh" && !callsTmrsh || way.Name == "pbsdsh" {
-		way.Shell = []string{l.self, pbsShellEntry, way.Name}
-	}
-	return way, schedulers.RankEnv(alloc, l.sys.Env), nil
 }

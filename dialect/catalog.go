@@ -44,7 +44,7 @@ func usualValues(name string) []string {
 	case "rank-by":
 		return []string{"slot", "node", "fill", "span"}
 	case "launcher":
-		return []string{"ssh", "rsh", "fork", "slurm", "pbs"}
+		return launcherWords()
 	}
 	return nil
 }

@@ -204,13 +204,13 @@ func streamOptions() []option {
 func reachOptions() []option {
 	return []option{
 		keeps("launcher bootstrap", "NAME", byHydras, func(p *parser, name string) { p.hosts.launcher = p.given(name) },
-			"Reach hosts by ssh, rsh, fork, slurm or pbs"),
+			"Reach hosts by ssh, rsh, fork, or a scheduler's own command"),
 		keeps("launcher-exec bootstrap-exec r rsh", "PROGRAM", byHydras, func(p *parser, text string) { p.hosts.exec = p.given(text) },
 			"Reach hosts with this program"),
 		keeps("bootstrap-exec-args", "WORDS", byIntel, func(p *parser, text string) { p.hosts.execArgs = p.given(text) },
 			"Add to that program's options"),
 		keeps("rmk", "NAME", byHydras, func(p *parser, name string) { p.hosts.manager = p.given(name) },
-			"Take the hosts from slurm, pbs or the user"),
+			"Take the hosts from this scheduler, or from the user"),
 		keeps("iface", "NAME", byHydras, func(p *parser, name string) { p.request.Reach.Interface = name },
 			"Have hosts call back on this network interface"),
 		keeps("localhost", "NAME", byHydras, func(p *parser, name string) { p.request.Reach.Address = name },

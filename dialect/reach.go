@@ -10,6 +10,7 @@ import (
 	"github.com/google/shlex"
 
 	"mpishim/job"
+	"mpishim/schedulers"
 )
 
 // finishReach reads the vendors' words for finding and reaching hosts.
@@ -23,8 +24,7 @@ func (p *parser) finishReach() error {
 	if reach.Args, err = shlex.Split(h.execArgs.value); err != nil {
 		return h.execArgs.fault(err)
 	}
-	// Slurm puts this into every job's variables, for the vendors' own use of srun.
-	reach.Args = slices.DeleteFunc(reach.Args, func(word string) bool { return word == "--external-launcher" })
+	reach.Args = slices.DeleteFunc(reach.Args, schedulers.IsPreset)
 	if err := p.takeLauncher(strings.ToLower(h.launcher.value)); err != nil {
 		return h.launcher.fault(err)
 	}
@@ -32,10 +32,12 @@ func (p *parser) finishReach() error {
 	case "":
 	case "user", "manual":
 		reach.Scheduler = string(job.SchedulerNone)
-	case "slurm", "pbs":
-		reach.Scheduler = manager
 	default:
-		return h.manager.fault(errors.New("choose slurm, pbs or user"))
+		name, known := schedulers.Meant(manager)
+		if !known {
+			return h.manager.fault(errors.New("choose " + strings.Join(schedulers.Names()[1:], ", ") + " or user"))
+		}
+		reach.Scheduler = string(name)
 	}
 	if len(reach.Exec) == 0 {
 		reach.Exec = nil
@@ -66,6 +68,11 @@ func (p *parser) takePorts() error {
 	return nil
 }
 
+// launcherWords lists the values of -launcher.
+func launcherWords() []string {
+	return append([]string{"ssh", "rsh", "fork"}, schedulers.BootstrapWords()...)
+}
+
 func (p *parser) takeLauncher(name string) error {
 	reach := &p.request.Reach
 	switch name {
@@ -78,16 +85,14 @@ func (p *parser) takeLauncher(name string) error {
 		}
 	case "fork", "isolated":
 		reach.Bootstrap = "local"
-	case "slurm":
-		reach.Bootstrap = "srun"
-	case "pbs", "pbsdsh", "tm":
-		reach.Bootstrap = "pbs"
 	default:
-		return errors.New("choose ssh, rsh, fork, slurm or pbs")
+		if reach.Bootstrap = name; !slices.Contains(launcherWords(), name) {
+			return errors.New("choose " + strings.Join(launcherWords(), ", "))
+		}
 	}
-	// Sites pass pbs_tmrsh off as an rsh, but its tasks have no streams to carry the link.
-	if len(reach.Exec) > 0 && path.Base(reach.Exec[0]) == "pbs_tmrsh" {
-		reach.Bootstrap, reach.Exec, reach.Args = "pbs", nil, nil
+	// Sites pass a scheduler's command off as an rsh, but it has options and streams of its own.
+	if schedulers.IsShell(reach.Exec) && reach.Bootstrap != "local" {
+		reach.Bootstrap, reach.Exec, reach.Args = path.Base(reach.Exec[0]), reach.Exec[:1], nil
 	}
 	return nil
 }
@@ -105,15 +110,14 @@ func (p *parser) takeReachVariables() {
 		manager, network = p.variable("I_MPI_HYDRA_RMK"), p.variable("I_MPI_HYDRA_IFACE")
 	case job.DialectOpenMPI4, job.DialectOpenMPI5:
 	}
-	// Slurm sets these to "slurm" in every job, so that is no choice of the user's.
-	if strings.EqualFold(launcher.value, "slurm") {
+	if launcher.value != "" && schedulers.IsPreset(strings.ToLower(launcher.value)) {
 		launcher = spelling{}
 	}
 	h.launcher = cmp.Or(h.launcher, launcher, p.openMPILauncher())
 	h.exec, h.execArgs, h.manager = cmp.Or(h.exec, exec), cmp.Or(h.execArgs, args), cmp.Or(h.manager, manager)
 	reach.Interface = cmp.Or(reach.Interface, network.value)
 
-	scheduled := p.sys.Env.Has("SLURM_JOB_ID") || p.sys.Env.Has("PBS_ENVIRONMENT")
+	scheduled := schedulers.StartsAgents(p.sys)
 	// Inside a job, a remote shell that the user named beats the scheduler; one in a standing file does not.
 	typed := *p
 	if typed.mca.filed = nil; scheduled && h.launcher.value == "" && typed.remoteShell().value != "" {
@@ -131,7 +135,7 @@ func (p *parser) openMPILauncher() spelling {
 	avoided, avoids := strings.CutPrefix(plm.value, "^")
 	names := commaList(avoided)
 	switch {
-	case avoids && (slices.Contains(names, "slurm") || slices.Contains(names, "tm")):
+	case avoids && slices.ContainsFunc(schedulers.BootstrapWords(), func(word string) bool { return slices.Contains(names, word) }):
 		plm.value = "ssh"
 	case avoids || len(names) != 1:
 		return spelling{}

@@ -30,11 +30,9 @@ var vendorOwnVariables = job.Names{"OMPI_MCA_*", "PRTE_MCA_*", "PMIX_MCA_*", "I_
 // A Vendor is a library's own mpirun, about to run a plan. It decides only the ranks' hosts: Entry goes
 // before each program and binds it, since the launchers' own binding options disagree with each other.
 type Vendor struct {
-	Path      string
-	Plan      *job.Plan
-	Bootstrap job.Bootstrap
-	// Env is the launcher's environment so far.
-	Env   job.Env
+	Path string
+	Plan *job.Plan
+	job.VendorStart
 	Entry []string
 	// Forward holds variables that Entry needs on every host.
 	Forward job.Env
@@ -53,9 +51,6 @@ func VendorDialect(flavor job.Flavor) job.Dialect {
 	}
 	return job.DialectHydra
 }
-
-// throughPBS reports whether the daemons are tasks of a PBS job. Bootstrap.Shell, if any, starts them.
-func (v Vendor) throughPBS() bool { return strings.HasPrefix(v.Bootstrap.Name, "pbs") }
 
 // RankVariable names the variable in which the launcher tells each process its rank.
 func (v Vendor) RankVariable() string {

@@ -44,8 +44,8 @@ func (v Vendor) hydraHosts(handover *job.Handover, spoken job.Dialect) ([]string
 	runs := v.Plan.World.Runs(v.Plan.World.Ranks)
 	round := job.Round(runs)
 	if round == nil {
-		if round = runs; spoken == job.DialectHydra && v.Bootstrap.Name == "srun" {
-			return nil, job.Usagef("under Slurm, Hydra cannot return to a host out of turn, as this layout does; " +
+		if round = runs; spoken == job.DialectHydra && v.OnePerHost {
+			return nil, job.Usagef("under this scheduler, Hydra cannot return to a host out of turn, as this layout does; " +
 				"use --shim-bootstrap ssh, or --shim-mode native")
 		}
 	}
@@ -66,18 +66,16 @@ func (v Vendor) hydraBootstrap(handover *job.Handover, spoken job.Dialect) []str
 	if spoken == job.DialectIntel {
 		option, extraArgs = "-bootstrap", "I_MPI_HYDRA_BOOTSTRAP_EXEC_EXTRA_ARGS="
 	}
-	switch way := v.Bootstrap; {
-	case way.Name == "local":
+	switch way := v.VendorStart; {
+	case way.Local:
 		return []string{option, "fork"}
-	case way.Name == "srun":
-		return []string{option, "slurm"}
-	case len(way.Shell) == 0 && v.throughPBS():
-		return []string{option, "pbs"}
+	case way.Component != "":
+		return []string{option, way.Component}
 	case len(way.Shell) == 0:
 		return []string{option, "ssh"}
 	default:
-		if v.throughPBS() && spoken == job.DialectIntel {
-			handover.Env = handover.Env.With("I_MPI_HYDRA_BRANCH_COUNT=0") // only this host has Torque's node file
+		if way.AsTasks && spoken == job.DialectIntel {
+			handover.Env = handover.Env.With("I_MPI_HYDRA_BRANCH_COUNT=0")
 		}
 		if len(way.Shell) > 1 {
 			handover.Env = handover.Env.With(extraArgs + strings.Join(way.Shell[1:], " "))

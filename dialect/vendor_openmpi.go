@@ -61,13 +61,13 @@ func (v Vendor) openMPIBootstrap(spoken job.Dialect) []string {
 	if spoken == job.DialectOpenMPI5 {
 		option, remote = "--prtemca", "ssh"
 	}
-	switch way := v.Bootstrap; {
-	case way.Name == "srun":
-		return []string{option, "plm", "slurm"}
-	case len(way.Shell) == 0 || v.Plan.Allocation.Scheduler == job.SchedulerALPS:
+	switch way := v.VendorStart; {
+	case way.Component != "":
+		return []string{option, "plm", way.Component}
+	case len(way.Shell) == 0:
 		return nil
-	case v.throughPBS():
-		// A build with PBS's own library prefers that. Daemons must stay in their task, and be started from here.
+	case way.AsTasks:
+		// A build with the scheduler's own library prefers that.
 		return []string{
 			option, "plm_" + remote + "_agent", strings.Join(way.Shell, " "),
 			option, "plm_" + remote + "_no_tree_spawn", "1", "--leave-session-attached",

@@ -11,12 +11,12 @@ import (
 func TestVendorCommands(t *testing.T) {
 	mpich, intel := job.Flavor{Name: job.FlavorMPICH}, job.Flavor{Name: job.FlavorIntel}
 	four, five := job.Flavor{Name: job.FlavorOpenMPI, Version: "4.1.4"}, job.Flavor{Name: job.FlavorOpenMPI, Version: "5.0.11"}
-	srun, ssh := job.Bootstrap{Name: "srun"}, job.Bootstrap{Name: "ssh", Shell: []string{"ssh", "-x"}}
+	srun, ssh := job.VendorStart{Component: "slurm", OnePerHost: true}, job.VendorStart{Shell: []string{"ssh", "-x"}}
 	for _, c := range []struct {
-		flavor    job.Flavor
-		bootstrap job.Bootstrap
-		hosts     []int
-		want      string
+		flavor job.Flavor
+		start  job.VendorStart
+		hosts  []int
+		want   string
 	}{
 		{mpich, srun, []int{0, 1, 0}, "[mpirun -launcher slurm -hosts a,b -ppn 1 -n 3 -env RULE on keep app]"},
 		{mpich, ssh, []int{0, 1, 1, 0}, "-launcher ssh -hosts a:1,b:2 -n 4 "},
@@ -34,9 +34,9 @@ func TestVendorCommands(t *testing.T) {
 		for _, host := range c.hosts {
 			plan.World.Ranks = append(plan.World.Ranks, job.Rank{Host: host})
 		}
+		c.start.Env = job.Env{"SECRET=s", "MPIEXEC_TIMEOUT=5", "OMPI_MCA_orte_tag_output=1"}
 		handover, err := Vendor{
-			Path: "mpirun", Plan: plan, Bootstrap: c.bootstrap, Entry: []string{"keep"}, Forward: job.Env{"BRIEF=1"},
-			Env: job.Env{"SECRET=s", "MPIEXEC_TIMEOUT=5", "OMPI_MCA_orte_tag_output=1"},
+			Path: "mpirun", Plan: plan, VendorStart: c.start, Entry: []string{"keep"}, Forward: job.Env{"BRIEF=1"},
 		}.Spell()
 		if got := fmt.Sprintf("%v %q %v", handover.Argv, handover.File, err); !strings.Contains(got, c.want) {
 			t.Errorf("got %s, want %s", got, c.want)

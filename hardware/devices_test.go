@@ -8,6 +8,7 @@ import (
 	"testing/fstest"
 
 	"mpishim/job"
+	"mpishim/schedulers"
 )
 
 // deviceTree reads entries of "name=content"; content after "->" is a link's target.
@@ -93,7 +94,7 @@ func TestGPUsAreThoseThatTheJobWasGiven(t *testing.T) {
 		{with(amd), "", "[{amd 0 8-9}]"},
 		{with(amd, "dev/null="), "", "[]"},
 	} {
-		if got := fmt.Sprint(GPUs(c.tree, strings.Fields(c.env))); got != c.want {
+		if got := fmt.Sprint(GPUs(c.tree, strings.Fields(c.env), schedulers.GrantedGPUs(strings.Fields(c.env)))); got != c.want {
 			t.Errorf("with %q: got %s, want %s", c.env, got, c.want)
 		}
 	}

@@ -1,7 +1,6 @@
 package hardware
 
 import (
-	"cmp"
 	"io/fs"
 	"slices"
 	"strconv"
@@ -30,8 +29,8 @@ var gpuVendors = []gpuVendor{
 }
 
 // GPUs lists the GPUs under root that a program started with env may use, in the order that it
-// sees them.
-func GPUs(root fs.FS, env job.Env) []job.GPU {
+// sees them. given, unless nil, holds their real numbers, which a scheduler may have hidden.
+func GPUs(root fs.FS, env job.Env, given []string) []job.GPU {
 	var gpus []job.GPU
 	driven := present(root, pciDrivers)
 	for _, vendor := range gpuVendors {
@@ -40,8 +39,6 @@ func GPUs(root fs.FS, env job.Env) []job.GPU {
 			continue
 		}
 		ids := vendor.visible(env, len(addresses))
-		// Slurm may hide the other jobs' GPUs and number ours from 0. It then tells their real numbers.
-		given := strings.Split(cmp.Or(env.Get("SLURM_STEP_GPUS"), env.Get("SLURM_JOB_GPUS")), ",")
 		for i, id := range ids {
 			number := id
 			if id == strconv.Itoa(i) && len(given) == len(ids) && given[i] != "" {

@@ -1,16 +1,10 @@
 package job
 
-// A Scheduler is a resource manager.
+// A Scheduler names a resource manager, as the setting "scheduler" and the JSON plan spell it.
 type Scheduler string
 
-// The schedulers, as the setting "scheduler" and the JSON plan spell them.
-const (
-	SchedulerNone   Scheduler = "none"
-	SchedulerSlurm  Scheduler = "slurm"
-	SchedulerPBS    Scheduler = "pbs"
-	SchedulerTorque Scheduler = "torque"
-	SchedulerALPS   Scheduler = "alps"
-)
+// SchedulerNone stands outside any job.
+const SchedulerNone Scheduler = "none"
 
 // An Allocation is what the scheduler gave the job. Without a scheduler it has no Shares.
 type Allocation struct {
@@ -26,6 +20,10 @@ type Allocation struct {
 	ThreadsUnasked bool
 	// Unnamed says that the scheduler tells no host names, so that those in Shares are made up.
 	Unnamed bool
+	// OwnName, unless empty, is the scheduler's name for the launcher's host.
+	OwnName string
+	// OnlyTasks says that no agent can get onto the hosts, so that the scheduler must start the ranks.
+	OnlyTasks bool
 	// InStep says that the launcher is the only task of a step, and that Shares describes that step.
 	InStep bool
 	// Task is set when the scheduler started this process as one of several, each with the same
@@ -48,8 +46,10 @@ func (a Allocation) Hosts() []string {
 	return hosts
 }
 
-// A Task is this process's place among those that one srun or aprun started.
+// A Task is this process's place among those that one command of the scheduler started.
 type Task struct {
+	// Starter names that command.
+	Starter string
 	// Size and LocalSize are 0 where the scheduler does not tell them.
 	Rank, Size           int
 	LocalRank, LocalSize int
@@ -64,12 +64,12 @@ type Share struct {
 // A Bootstrap is a way to start agents on other hosts. With neither Shell nor Commands, every
 // host's agent runs inside the launcher.
 type Bootstrap struct {
-	Name string // local, ssh, srun, pbs_tmrsh, pbsdsh
+	Name string // local, ssh, or one of a scheduler's words
 
 	// Shell is a command like ssh, with its options: it takes a host, then a line for that host's
 	// login shell. Its streams become the link, and agents use it to start their own children.
 	Shell []string
-	// Wrap goes before the agent's command on the remote host, as pbs_attach does.
+	// Wrap goes before the agent's command on the remote host, to make it part of the job.
 	Wrap []string
 
 	// Commands spells the scheduler's commands that start an agent on each of hosts. Such agents call
@@ -79,6 +79,10 @@ type Bootstrap struct {
 	HostVariable string
 	// IncludesLocal asks that the launcher's own host get its agent from Commands too.
 	IncludesLocal bool
+	// Together says that only agents of one call share a network, so that all hosts are reached at once.
+	Together bool
+	// PassesLimits says that agents get the launcher's resource limits, as far as the site wants.
+	PassesLimits bool
 	// SignalsRanks says that when the scheduler signals an agent, it signals the agent's ranks too.
 	SignalsRanks bool
 	// EndedOn, unless nil, finds in what a running command has said the hosts whose agent has ended.
@@ -90,6 +94,9 @@ type Bootstrap struct {
 	SecretFolder string
 	// Fallback is tried for hosts that cannot read SecretFolder.
 	Fallback *Bootstrap
+
+	// ForVendor, unless nil, amends how a vendor's launcher is to go the same way.
+	ForVendor func(*Plan, VendorStart) (VendorStart, error)
 }
 
 // An AgentCommand starts the agents of some hosts and runs for as long as they do.

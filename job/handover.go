@@ -1,10 +1,12 @@
 package job
 
+import "syscall"
+
 // HandoverFile is where a foreign launcher finds Handover.File. The file is never on a disk, so a dry
 // run writes nothing and a killed launcher leaves nothing.
 const HandoverFile = "/dev/fd/3"
 
-// A Handover is a plan in the words of another launcher: srun, aprun or a vendor's mpirun.
+// A Handover is a plan in the words of another launcher: a scheduler's or a vendor's.
 type Handover struct {
 	Command
 	// File is the content of a host file that the command names.
@@ -15,7 +17,38 @@ type Handover struct {
 	HostVariable string
 	// Assignments are variables that the ranks need under this launcher.
 	Assignments []Assignment
-	Warnings    []string
+	// Unset lists variables that they must not get from it.
+	Unset    Names
+	Warnings []string
+
+	// Bare says that the command starts the programs themselves, with no entry of ours before them.
+	Bare bool
+	// AllWords says that each entry gets the words of all programs, one after the other.
+	AllWords bool
+	// CountUnknown says that the launcher, and not the plan, decides how many ranks there are.
+	CountUnknown bool
+	// SignalsRanks says that whoever signals an entry signals its rank too.
+	SignalsRanks bool
+	// StepVariables, joined by dots, name the step that the ranks are in. SignalStep spells the command that
+	// signals them, for a launcher that would answer a signal by killing them outright.
+	StepVariables []string
+	SignalStep    func(step string, signal syscall.Signal) Command
+}
+
+// A VendorStart says how a vendor's mpirun is to start its daemons. The zero value leaves that to it.
+type VendorStart struct {
+	// Local keeps them on this host.
+	Local bool
+	// Component is the launcher's name for its own support of the scheduler. Without one, Shell is its rsh.
+	Component string
+	Shell     []string
+	// AsTasks says that Shell makes them tasks of the job. They must then stay in their task, and all be
+	// started from this host.
+	AsTasks bool
+	// OnePerHost says that no host can have two.
+	OnePerHost bool
+	// Env is the launcher's environment.
+	Env Env
 }
 
 // Runs lists the hosts of some ranks in their order, with consecutive ranks of one host as one share.

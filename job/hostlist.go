@@ -13,7 +13,7 @@ const MaxHosts = 1 << 20
 // MaxHostName is the length of the longest host name, as in DNS.
 const MaxHostName = 255
 
-// ExpandHosts reads a list in Slurm's grammar, such as "n[01-03,7],r[1-2]n[1-2]-ib".
+// ExpandHosts reads a folded list such as "n[01-03,7],r[1-2]n[1-2]-ib".
 // Order and repeats are kept.
 func ExpandHosts(list string) ([]string, error) {
 	count, err := CountHosts(list)
@@ -137,7 +137,7 @@ func (b bracket) names() []string {
 	return names
 }
 
-// appendNames follows Slurm's order: the last bracket varies fastest, then the first, second and so on.
+// appendNames follows the schedulers' order: the last bracket varies fastest, then the first, second and so on.
 func (p hostPattern) appendNames(hosts []string) []string {
 	if len(p.brackets) == 0 {
 		return append(hosts, p.suffix)

@@ -1,6 +1,9 @@
 package job
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // A Dialect is one vendor's command line, with its defaults.
 type Dialect string
@@ -56,6 +59,12 @@ type Request struct {
 	Warnings []string
 }
 
+// NamesHosts reports whether the user chose the hosts.
+func (r Request) NamesHosts() bool {
+	named := func(list HostList) bool { return len(list.Entries) > 0 && list.Kind != HostsDefault }
+	return named(r.Layout.Hosts) || len(r.Layout.Seats) > 0 || slices.ContainsFunc(r.Programs, func(p Program) bool { return named(p.Hosts) })
+}
+
 // A Program is one part of a command line between colons.
 type Program struct {
 	Argv []string
@@ -81,7 +90,7 @@ type Program struct {
 // Reach is what the vendors' own options say about finding and reaching hosts.
 type Reach struct {
 	Scheduler string // as the setting "scheduler" spells it
-	Bootstrap string // as the setting "bootstrap" spells it: local, ssh, srun, pbs
+	Bootstrap string // as the setting "bootstrap" spells it
 	// Exec replaces the bootstrap's program, and Args adds to its options.
 	Exec []string
 	Args []string

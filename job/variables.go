@@ -1,20 +1,5 @@
 package job
 
-// SchedulerVariables sorts the variables that a scheduler sets by what they describe.
-type SchedulerVariables struct {
-	// TaskMark is set in each task that the scheduler starts, and not in a login.
-	TaskMark string
-	// Host lists those that describe a host. Ranks get their own host's.
-	Host Names
-	// Step lists those that describe the step that a process is in. Ranks get none, since programs would
-	// take them for their own place.
-	Step Names
-	// Shared lists those that describe the job, but are overwritten in a step. Ranks get the launcher's.
-	Shared Names
-	// Withheld lists those that the scheduler's launch command is not shown, since it reads them as options.
-	Withheld Names
-}
-
 // A ScriptStart tells what the user has changed since the scheduler started the job's script.
 type ScriptStart struct {
 	// Env is the environment with which the script started, or nil if that is not known.

@@ -16,8 +16,8 @@ const roomyFiles = 16 << 10
 // a roomy one for its own. A lower one must be set before it starts, by the sh that is returned: Go
 // then raises the agent's, and hands its children the old one.
 func (j *Job) passOpenFileLimit() (prelude string) {
-	if j.Bootstrap.Name == "srun" {
-		return "" // Slurm passes it on, unless the site has chosen otherwise
+	if j.Bootstrap.PassesLimits {
+		return ""
 	}
 	limit := j.Processes.OpenFileLimit()
 	if limit == 0 || limit >= roomyFiles {

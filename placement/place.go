@@ -17,6 +17,8 @@ type Input struct {
 	Hostname    string
 	Env         job.Env
 	GPUsPerRank int
+	// ReachAll says that no host can be added later, so that all that the job may use are needed.
+	ReachAll bool
 	// OwnAddress, unless nil, tells whether an address is one of the launcher's host.
 	OwnAddress func(netip.Addr) bool
 }
@@ -73,7 +75,7 @@ func newPlacer(hosts *pool, trees []*tree) *placer {
 	allocation := hosts.in.Allocation
 	return &placer{
 		pool: hosts, layout: hosts.in.Request.Layout, trees: trees, uncut: slices.Clone(trees), rooms: map[roomKey]int{},
-		blind: allocation.Scheduler == job.SchedulerALPS || allocation.Task != nil,
+		blind: allocation.OnlyTasks,
 	}
 }
 
@@ -87,7 +89,7 @@ func Hosts(in Input) (hosts []job.Host, needed []int, err error) {
 	if len(offered.hosts) == 1 {
 		return offered.hosts, []int{0}, nil
 	}
-	if in.isDryRun() { // it reaches none of them
+	if in.ReachAll || in.isDryRun() { // the latter reaches none of them
 		return offered.hosts, offered.mentioned(), nil
 	}
 	return offered.hosts, offered.forecast(), nil

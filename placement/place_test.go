@@ -98,7 +98,7 @@ func (l launch) expect(t *testing.T, view func(planned) string, want string) {
 }
 
 func slurm(slots int, hosts ...string) job.Allocation {
-	allocation := job.Allocation{Scheduler: job.SchedulerSlurm}
+	allocation := job.Allocation{Scheduler: "slurm"}
 	for _, host := range hosts {
 		allocation.Shares = append(allocation.Shares, job.Share{Host: host, Slots: slots})
 	}

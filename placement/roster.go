@@ -20,7 +20,7 @@ type roster struct {
 
 func newRoster(in Input) *roster {
 	r := &roster{byShortName: map[string][]int{}, ownNames: []string{in.Hostname}, ownAddress: in.OwnAddress, local: -1}
-	if node := in.Env.Get("SLURMD_NODENAME"); node != "" && in.Allocation.Scheduler == job.SchedulerSlurm {
+	if node := in.Allocation.OwnName; node != "" {
 		r.ownNames = append(r.ownNames, node)
 	}
 	return r

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"mpishim/job"
+	"mpishim/schedulers"
 )
 
 // everyHost is the key that makes a table's conditions on hosts hold for all of them, not just one.
@@ -89,7 +90,7 @@ var stages = []string{"started", "init", "wired", "finalized"}
 func isFlavor(n *node) error {
 	return each(oneOf("openmpi", "mpich", "mvapich", "intel", "cray", "unknown"))(n)
 }
-func isScheduler(n *node) error { return each(oneOf("none", "slurm", "pbs", "torque", "alps"))(n) }
+func isScheduler(n *node) error { return each(oneOf(schedulers.Names()...))(n) }
 func isMode(n *node) error      { return each(oneOf("native", "direct", "vendor"))(n) }
 func isDialect(n *node) error   { return each(oneOf("openmpi4", "openmpi5", "hydra", "intel"))(n) }
 func isGPU(n *node) error       { return each(oneOf("nvidia", "amd", "intel"))(n) }

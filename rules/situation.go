@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"mpishim/job"
+	"mpishim/schedulers"
 )
 
 // A Situation is all that rules may ask about a job.
@@ -56,7 +57,7 @@ func newScene(situation Situation) *scene {
 	}
 	s := &scene{Situation: situation, places: placesOf(situation), decided: new(Verdict)}
 	s.fabric = jobFabric(s.places)
-	if s.fabric == fabricNone && s.Scheduler == job.SchedulerALPS {
+	if s.fabric == fabricNone && schedulers.Named(s.Scheduler).Traits().OnlyTasks {
 		// Only the service node is surveyed, and the compute nodes may well have what it lacks.
 		s.fabric = string(job.FabricUnknown)
 	}

@@ -6,12 +6,8 @@ import (
 	"strings"
 
 	"mpishim/job"
-	"mpishim/schedulers/alps"
-	"mpishim/schedulers/pbs"
-	"mpishim/schedulers/slurm"
+	"mpishim/schedulers/scheduler"
 )
-
-var bootstrapNames = []string{"local", "ssh", "rsh", "srun", "slurm", "pbs", "pbs_tmrsh", "pbsdsh"}
 
 // sshOptions keep ssh from asking anything, from waiting long for a dead host, and from obeying what
 // a user's configuration asks for interactive logins. They leave the host-key policy alone.
@@ -22,91 +18,83 @@ var sshOptions = []string{
 	"-o", "ServerAliveInterval=30", "-o", "ServerAliveCountMax=1000000",
 }
 
+// BootstrapWords lists our words and the vendors' for the schedulers' ways to start agents.
+func BootstrapWords() []string {
+	var words []string
+	for _, s := range All() {
+		words = append(words, s.Traits().Bootstraps...)
+	}
+	slices.Sort(words)
+	return slices.Compact(words)
+}
+
+// IsPreset reports whether a scheduler puts word into the vendors' variables of every job.
+func IsPreset(word string) bool {
+	return first(func(traits scheduler.Traits) bool { return slices.Contains(traits.Presets, word) }) != none{}
+}
+
+// IsShell reports whether command begins with one of a scheduler's own that sites pass off as an rsh.
+func IsShell(command []string) bool {
+	return isProgram(command) && slices.Contains(ownerOfProgram(command).Traits().Shells, path.Base(command[0]))
+}
+
+func isProgram(command []string) bool { return ownerOfProgram(command) != none{} }
+
+func ownerOfProgram(command []string) scheduler.Interface {
+	return first(func(traits scheduler.Traits) bool {
+		return len(command) > 0 && slices.Contains(traits.Programs, path.Base(command[0]))
+	})
+}
+
+func ownerOfWord(word string) scheduler.Interface {
+	return first(func(traits scheduler.Traits) bool { return slices.Contains(traits.Bootstraps, word) })
+}
+
+// StartsAgents reports whether we are in a job of a scheduler that has its own way to start agents.
+func StartsAgents(sys job.System) bool {
+	return slices.ContainsFunc(All(), func(s scheduler.Interface) bool { return s.Present(sys) && len(s.Traits().Bootstraps) > 0 })
+}
+
 // Bootstrap chooses how agents are started. choice is the setting "bootstrap" or a vendor's word for
-// it; "" takes the program in reach, else the scheduler's own way, else ssh. A way that cannot work
-// here fails only when another host is needed, since sites set these for every shell.
+// it; "" takes the program in reach, else the scheduler's own way, else ssh.
 func Bootstrap(sys job.System, alloc job.Allocation, choice string, reach job.Reach) (job.Bootstrap, error) {
-	name := strings.ToLower(choice)
-	automatic := name == "" || name == "auto"
-	if alloc.Scheduler == job.SchedulerALPS && (automatic || alloc.Unnamed && name != "local") {
-		return alps.Bootstrap(), nil
-	}
-	if automatic {
-		name = defaultBootstrap(sys, alloc, reach)
-	}
-	switch name {
-	case "local", "fork":
+	word, own := strings.ToLower(choice), Named(alloc.Scheduler)
+	switch automatic := word == "" || word == "auto"; {
+	case word == "local" || word == "fork":
 		return job.Bootstrap{Name: "local"}, nil
-	case "ssh", "rsh":
-		return remoteShell(sys, alloc, name, reach), nil
-	case "srun", "slurm":
-		return slurm.Bootstrap(sys, reachFor(reach, "srun")), nil
-	case "pbs", "pbs_tmrsh", "pbsdsh":
-		fallback := remoteShell(sys, alloc, "ssh", job.Reach{})
-		return pbs.Bootstrap(sys, name, reachFor(reach, "pbs_tmrsh", "pbsdsh"), fallback), nil
+	case alloc.Unnamed, automatic && (len(reach.Exec) == 0 || own.Traits().OnlyTasks):
+		return own.Bootstrap(sys, scheduler.Choice{Reach: reach, SSH: remoteShell(sys, own, "ssh", reach)}), nil
+	case automatic && isProgram(reach.Exec):
+		word = path.Base(reach.Exec[0])
+	case automatic:
+		word = "ssh"
 	}
-	return job.Bootstrap{}, unknownChoice("bootstrap", choice, bootstrapNames)
+	if word == "ssh" || word == "rsh" {
+		return remoteShell(sys, own, word, reach), nil
+	}
+	owner := ownerOfWord(word)
+	if owner == (none{}) {
+		return job.Bootstrap{}, unknownChoice("bootstrap", choice, append([]string{"local", "ssh", "rsh"}, BootstrapWords()...))
+	}
+	if len(reach.Exec) > 0 && (slices.Contains([]string{"ssh", "rsh"}, path.Base(reach.Exec[0])) ||
+		isProgram(reach.Exec) && ownerOfProgram(reach.Exec) != owner) {
+		reach = job.Reach{} // the program and its options were meant for another bootstrap
+	}
+	return owner.Bootstrap(sys, scheduler.Choice{Word: word, Reach: reach, SSH: remoteShell(sys, own, "ssh", job.Reach{})}), nil
 }
 
-func defaultBootstrap(sys job.System, alloc job.Allocation, reach job.Reach) string {
-	switch program := programOf(reach); {
-	case isSchedulerProgram(program):
-		return program
-	case program != "":
-		return "ssh"
-	case alloc.Scheduler == job.SchedulerSlurm:
-		if _, err := sys.LookPath("srun"); err == nil {
-			return "srun"
-		}
-	case underPBS(alloc) && pbs.CanStartTasks(sys):
-		return "pbs"
-	}
-	return "ssh"
-}
-
-func remoteShell(sys job.System, alloc job.Allocation, name string, reach job.Reach) job.Bootstrap {
-	if isSchedulerProgram(programOf(reach)) {
+func remoteShell(sys job.System, own scheduler.Interface, name string, reach job.Reach) job.Bootstrap {
+	if isProgram(reach.Exec) {
 		reach = job.Reach{}
 	}
 	shell := []string{name}
 	if len(reach.Exec) > 0 {
 		shell = reach.Exec
 	}
-	// Slurm puts its own flag into the vendors' variables of every job.
-	extra := slices.DeleteFunc(slices.Clone(reach.Args), func(arg string) bool { return arg == "--external-launcher" })
-	shell = slices.Concat(shell, extra)
-	if path.Base(shell[0]) == "ssh" {
+	login := own.Login(sys, job.Bootstrap{Name: name, Shell: slices.Concat(shell, reach.Args)})
+	if path.Base(login.Shell[0]) == "ssh" {
 		// Of two values for an option ssh takes the first, so the user's come before ours.
-		shell = append(shell, sshOptions...)
+		login.Shell = slices.Concat(login.Shell, sshOptions)
 	}
-	bootstrap := job.Bootstrap{Name: name, Shell: shell}
-	if underPBS(alloc) {
-		bootstrap.Wrap = pbs.Attach(sys)
-	}
-	return bootstrap
-}
-
-// reachFor drops a program and options that were meant for another bootstrap than the chosen one.
-func reachFor(reach job.Reach, programs ...string) job.Reach {
-	program := programOf(reach)
-	foreign := program == "ssh" || program == "rsh" || isSchedulerProgram(program)
-	if foreign && !slices.Contains(programs, program) {
-		return job.Reach{}
-	}
-	return reach
-}
-
-func programOf(reach job.Reach) string {
-	if len(reach.Exec) == 0 {
-		return ""
-	}
-	return path.Base(reach.Exec[0])
-}
-
-func isSchedulerProgram(name string) bool {
-	return name == "srun" || name == "pbs_tmrsh" || name == "pbsdsh"
-}
-
-func underPBS(alloc job.Allocation) bool {
-	return alloc.Scheduler == job.SchedulerPBS || alloc.Scheduler == job.SchedulerTorque
+	return login
 }

@@ -1,57 +1,123 @@
 // Package schedulers finds the resource manager that a job runs under, and chooses how to reach its
-// hosts. The two choices are separate: any allocation works with any bootstrap.
+// hosts. The two choices are separate: any allocation works with any bootstrap. Nothing outside this
+// folder names a scheduler.
 package schedulers
 
 import (
+	"fmt"
+	"slices"
 	"strings"
 
 	"mpishim/job"
 	"mpishim/schedulers/alps"
 	"mpishim/schedulers/pbs"
+	"mpishim/schedulers/scheduler"
 	"mpishim/schedulers/slurm"
 )
 
-type manager struct {
-	name job.Scheduler
-	// present reports whether the environment shows a job of this manager, whole or not.
-	present    func(job.System) bool
-	allocation func(job.System) (job.Allocation, error)
+// All lists the schedulers. One that runs inside another's jobs, or imitates its variables, stands before it.
+func All() []scheduler.Interface {
+	return []scheduler.Interface{
+		alps.Scheduler{},
+		slurm.Scheduler{},
+		pbs.Torque{},
+		pbs.Scheduler{},
+	}
 }
 
-// managers is in the order of detection. ALPS runs below the others, and Slurm's wrappers for qsub
-// set PBS variables.
-var managers = []manager{
-	{job.SchedulerALPS, alps.Present, alps.Allocation},
-	{job.SchedulerSlurm, slurm.Present, slurm.Allocation},
-	{job.SchedulerTorque, pbs.TorquePresent, pbs.TorqueAllocation},
-	{job.SchedulerPBS, pbs.Present, pbs.Allocation},
+// none stands where there is no job.
+type none struct{ scheduler.Defaults }
+
+func (none) Traits() scheduler.Traits { return scheduler.Traits{Name: job.SchedulerNone} }
+func (none) Present(job.System) bool  { return false }
+
+func (none) Allocation(job.System) (job.Allocation, error) { return job.Allocation{}, nil }
+
+// Named returns the scheduler of an allocation.
+func Named(name job.Scheduler) scheduler.Interface {
+	return first(func(traits scheduler.Traits) bool { return traits.Name == name })
+}
+
+func first(suits func(scheduler.Traits) bool) scheduler.Interface {
+	for _, s := range All() {
+		if suits(s.Traits()) {
+			return s
+		}
+	}
+	return none{}
+}
+
+// Names lists the values of the setting "scheduler".
+func Names() []string {
+	var names []string
+	for _, s := range All() {
+		names = append(names, string(s.Traits().Name))
+	}
+	slices.Sort(names)
+	return slices.Insert(names, 0, string(job.SchedulerNone))
+}
+
+// Meant returns the scheduler that our word or a vendor's stands for.
+func Meant(word string) (name job.Scheduler, known bool) {
+	name = first(func(traits scheduler.Traits) bool {
+		return string(traits.Name) == word || slices.Contains(traits.Aliases, word)
+	}).Traits().Name
+	return name, name != job.SchedulerNone || word == string(name)
 }
 
 // Detect reads the allocation. choice is the setting "scheduler"; "" takes the one that is present.
 func Detect(sys job.System, choice string) (job.Allocation, error) {
-	wanted := job.Scheduler(strings.ToLower(choice))
-	detect := wanted == "" || wanted == "auto"
-	for _, m := range managers {
-		if wanted == m.name || detect && m.present(sys) {
-			return m.allocation(sys)
+	if word := strings.ToLower(choice); word != "" && word != "auto" {
+		name, known := Meant(word)
+		if !known {
+			return job.Allocation{}, unknownChoice("scheduler", choice, Names())
+		}
+		return read(sys, Named(name))
+	}
+	alloc, err := read(sys, innermost(sys))
+	if alloc.Scheduler == job.SchedulerNone {
+		for _, s := range All() {
+			alloc.Warnings = slices.Compact(append(alloc.Warnings, s.Leftovers(sys)...))
 		}
 	}
-	if detect {
-		return job.Allocation{Scheduler: job.SchedulerNone, Warnings: pbs.Leftovers(sys)}, nil
+	return alloc, err
+}
+
+// innermost tells which job we are in where the variables of several show: a job may run inside another,
+// or have inherited the variables of the one that submitted it. The nearest daemon above us decides.
+func innermost(sys job.System) scheduler.Interface {
+	present := slices.DeleteFunc(All(), func(s scheduler.Interface) bool { return !s.Present(sys) })
+	switch len(present) {
+	case 0:
+		return none{}
+	case 1:
+		return present[0]
 	}
-	if wanted == job.SchedulerNone {
-		return job.Allocation{Scheduler: job.SchedulerNone}, nil
+	var daemons job.Names
+	for _, s := range present {
+		daemons = append(daemons, s.Traits().Daemons...)
 	}
-	names := []string{string(job.SchedulerNone)}
-	for _, m := range managers {
-		names = append(names, string(m.name))
+	nearest, _ := scheduler.Nearest(sys, daemons)
+	return present[max(0, slices.IndexFunc(present, func(s scheduler.Interface) bool { return s.Traits().Daemons.Match(nearest.Name) }))]
+}
+
+func read(sys job.System, s scheduler.Interface) (job.Allocation, error) {
+	traits := s.Traits()
+	alloc, err := s.Allocation(sys)
+	if err != nil {
+		return job.Allocation{}, fmt.Errorf("the %s environment is stale or partial: %w. "+
+			"Run inside a job that is running, or ignore %[1]s with --shim-scheduler none", traits.Title, err)
 	}
-	return job.Allocation{}, unknownChoice("scheduler", choice, names)
+	if alloc.Scheduler == "" {
+		alloc.Scheduler = traits.Name
+	}
+	alloc.OnlyTasks = traits.OnlyTasks || alloc.Task != nil
+	return alloc, nil
 }
 
 // ForRequest lets the hosts that the user has named replace what stood in for unknown ones.
 func ForRequest(alloc job.Allocation, request job.Request) job.Allocation {
-	switch named := alps.NamesHosts(request); {
+	switch named := request.NamesHosts(); {
 	case alloc.Unnamed && named:
 		alloc.Unnamed, alloc.Shares, alloc.Ranks = false, nil, 0
 	case alloc.Scheduler == job.SchedulerNone && (named || len(request.Layout.Hosts.Entries) > 0):

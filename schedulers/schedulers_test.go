@@ -56,6 +56,18 @@ func TestSchedulerAndBootstrap(t *testing.T) {
 	}
 }
 
+func TestTheInnermostJobWins(t *testing.T) {
+	for daemon, want := range map[string]job.Scheduler{"pbs_mom": "pbs", "slurmstepd": "slurm", "sshd": "slurm"} {
+		sys := system(slurmJob+pbsJob, "")
+		disk, _ := sys.FS.(fstest.MapFS)
+		disk["proc/self/stat"] = &fstest.MapFile{Data: []byte("9 (mpirun) S 8 9 9 0")}
+		disk["proc/8/stat"] = &fstest.MapFile{Data: []byte("8 (" + daemon + ") S 0 8 8 0")}
+		if alloc, err := Detect(sys, ""); err != nil || alloc.Scheduler != want {
+			t.Errorf("below %s: got %s, %v", daemon, alloc.Scheduler, err)
+		}
+	}
+}
+
 func TestUnknownChoicesAreUsageErrors(t *testing.T) {
 	_, schedulerErr := Detect(system("", ""), "slrum")
 	_, bootstrapErr := Bootstrap(system("", ""), job.Allocation{}, "slrum", job.Reach{})
@@ -67,7 +79,7 @@ func TestUnknownChoicesAreUsageErrors(t *testing.T) {
 }
 
 func TestOnlySSHGetsSSHOptions(t *testing.T) {
-	reach := job.Reach{Exec: []string{"/usr/bin/ssh", "-p22"}, Args: []string{"--external-launcher", "-oConnectTimeout=1"}}
+	reach := job.Reach{Exec: []string{"/usr/bin/ssh", "-p22"}, Args: []string{"-oConnectTimeout=1"}}
 	way, _ := Bootstrap(system("", ""), job.Allocation{}, "", reach)
 	if got := strings.Join(way.Shell, " "); !strings.HasPrefix(got, "/usr/bin/ssh -p22 -oConnectTimeout=1 ") || !strings.Contains(got, "BatchMode=yes") {
 		t.Errorf("got %s", got)
@@ -90,7 +102,7 @@ func TestSchedulersBootstrapOutsideAJobFailsOnlyWhenUsed(t *testing.T) {
 }
 
 func TestVisibleDevicesTravelOnlyWithoutAScheduler(t *testing.T) {
-	for scheduler, want := range map[job.Scheduler]bool{job.SchedulerNone: false, job.SchedulerSlurm: true, job.SchedulerPBS: true} {
+	for scheduler, want := range map[job.Scheduler]bool{job.SchedulerNone: false, "slurm": true, "pbs": true} {
 		if got := Inheritance(system("", ""), job.Allocation{Scheduler: scheduler}, nil).Local.Match("CUDA_VISIBLE_DEVICES"); got != want {
 			t.Errorf("%s: belongs to the host: %v", scheduler, got)
 		}

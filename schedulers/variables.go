@@ -2,10 +2,9 @@ package schedulers
 
 import (
 	"slices"
+	"strings"
 
 	"mpishim/job"
-	"mpishim/schedulers/pbs"
-	"mpishim/schedulers/slurm"
 )
 
 var (
@@ -23,55 +22,50 @@ var (
 	}
 )
 
-// Variables sorts the variables of the allocation's scheduler.
-func Variables(alloc job.Allocation) job.SchedulerVariables {
-	switch {
-	case alloc.Scheduler == job.SchedulerSlurm:
-		return slurm.Variables()
-	case underPBS(alloc):
-		return pbs.Variables()
-	}
-	return job.SchedulerVariables{}
-}
-
-// TaskVariables names the scheduler's variables that tell each rank its place.
-func TaskVariables(sys job.System, alloc job.Allocation) job.TaskVariables {
-	if alloc.Scheduler != job.SchedulerSlurm {
-		return job.TaskVariables{}
-	}
-	return slurm.TaskVariables(sys.Env)
-}
-
 // Inheritance says what ranks get of env, which is the launcher's environment after RankEnv, and what
 // of their own host's. Without a scheduler only the user can have chosen the visible devices.
 func Inheritance(sys job.System, alloc job.Allocation, env job.Env) job.Inheritance {
-	ofHost := slices.Concat(hostVariables, slurm.Variables().Host, pbs.Variables().Host)
+	ofHost := slices.Clone(hostVariables)
+	for _, s := range All() {
+		ofHost = append(ofHost, s.Traits().Variables.Host...)
+	}
 	inheritance := job.Inheritance{Env: env, Local: slices.Concat(ofHost, loginVariables)}
-	var start job.ScriptStart
-	switch {
-	case alloc.Scheduler == job.SchedulerSlurm:
-		start = slurm.ScriptStart(sys)
-	case underPBS(alloc):
-		start = pbs.ScriptStart(sys)
-	default:
+	own := Named(alloc.Scheduler)
+	variables := own.Traits().Variables
+	if variables.TaskMark == "" {
 		return inheritance
 	}
+	start := own.ScriptStart(sys)
 	changed := job.Changed(start.Env, sys.Env)
 	if start.Env == nil {
 		changed = slices.DeleteFunc(changed, slices.Concat(start.Assigned, loginVariables).Match)
 	}
-	variables := Variables(alloc)
 	inheritance.Fixed = slices.Concat(slices.DeleteFunc(changed, ofHost.Match), start.Typed, variables.Step, variables.Shared)
 	inheritance.Local, inheritance.TaskMark = slices.Concat(inheritance.Local, job.DeviceVariables()), variables.TaskMark
 	return inheritance
 }
 
 // RankEnv drops from the launcher's environment what would tell ranks a layout that is not theirs.
-// A Slurm job that the setting "scheduler" ignores misleads them all the same.
+// An outer job, or one that the setting "scheduler" ignores, misleads them all the same.
 func RankEnv(alloc job.Allocation, env job.Env) job.Env {
-	inSlurm := alloc.Scheduler == job.SchedulerSlurm || env.Has("SLURM_JOB_ID")
-	if !inSlurm || alloc.Task != nil {
-		return env
+	for _, s := range All() {
+		traits := s.Traits()
+		if inJob := traits.Name == alloc.Scheduler || env.Has(traits.Variables.Job); inJob && alloc.Task == nil && traits.Variables.Step != nil {
+			env = env.Without(slices.Concat(traits.Variables.Step, pmiVariables))
+		}
 	}
-	return env.Without(slices.Concat(slurm.Variables().Step, pmiVariables))
+	return env
+}
+
+// GrantedGPUs returns the real numbers of the job's GPUs on this host, or nil. A scheduler may hide
+// the other jobs' GPUs, and number ours from 0.
+func GrantedGPUs(env job.Env) []string {
+	for _, s := range All() {
+		for _, name := range s.Traits().Variables.GPUs {
+			if list := env.Get(name); list != "" {
+				return strings.Split(list, ",")
+			}
+		}
+	}
+	return nil
 }

@@ -24,7 +24,7 @@ func (i Invocation) takeSecret(sys *job.System) (link.Secret, error) {
 	sys.Env = sys.Env.Without(job.Names{SecretVariable})
 	if i.SecretFile == "" {
 		if secret == "" && len(i.Call) > 0 {
-			return "", errors.New(SecretVariable + " did not arrive; let the site's srun pass it on, or use --shim-bootstrap ssh")
+			return "", errors.New(SecretVariable + " did not arrive; let the scheduler pass it on, or use --shim-bootstrap ssh")
 		}
 		return secret, nil
 	}

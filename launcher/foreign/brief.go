@@ -36,8 +36,9 @@ const (
 
 // A Brief tells every keeper of a job what to do. Equal seats stand once, so that it stays small.
 type Brief struct {
-	// RankVariable and HostVariable are the Handover's.
+	// RankVariable, HostVariable and StepVariables are the Handover's.
 	RankVariable, HostVariable string
+	StepVariables              []string
 	Dialect                    job.Dialect
 	Programs                   []Program
 	Hosts                      []string

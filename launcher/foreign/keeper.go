@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"strings"
 	"syscall"
 	"time"
 
@@ -61,8 +62,12 @@ func (k *Keeper) keep(table *process.Table, received <-chan os.Signal) (int, err
 		return 0, err
 	}
 	output.start(rank.PID)
-	if step := k.Sys.Env.Get("SLURM_STEP_ID"); k.rank == 0 && step != "" {
-		k.report(report{Kind: reportStep, Text: k.Sys.Env.Get("SLURM_JOB_ID") + "." + step})
+	if k.rank == 0 && len(k.Brief.StepVariables) > 0 {
+		var step []string
+		for _, name := range k.Brief.StepVariables {
+			step = append(step, k.Sys.Env.Get(name))
+		}
+		k.report(report{Kind: reportStep, Text: strings.Join(step, ".")})
 	}
 	status := k.watch(rank, received)
 	rank.Release()

@@ -28,9 +28,6 @@ type Job struct {
 	TermGrace time.Duration
 	// RunOn keeps the job going after a rank has failed, if the foreign launcher does.
 	RunOn bool
-	// SignalStep, when set, spells the command that signals the ranks of a Slurm step: srun itself answers
-	// SIGTERM by killing them outright.
-	SignalStep func(step string, signal syscall.Signal) job.Command
 }
 
 type run struct {
@@ -65,7 +62,7 @@ func (j Job) Run(table *process.Table) (job.Outcome, error) {
 		return job.Outcome{}, err
 	}
 	table.AdoptOrphans()
-	if j.SignalStep == nil {
+	if j.Handover.SignalStep == nil {
 		// If we are killed, Hydra passes its SIGTERM on and then waits for good for ranks that ignore it.
 		sweeper := table.NewSweeper()
 		defer sweeper.Dismiss()
@@ -207,9 +204,9 @@ func (r *run) obey(signal os.Signal, received <-chan os.Signal) {
 
 // signalRanks signals the launcher alone: its group holds its ssh commands, which would die of it.
 func (r *run) signalRanks(number syscall.Signal) {
-	if r.SignalStep != nil && r.step != "" {
+	if r.Handover.SignalStep != nil && r.step != "" {
 		// Slurm refuses when it is ending the job, and has then signalled the ranks itself.
-		go func(command job.Command) { _, _ = r.table.Run(command) }(r.SignalStep(r.step, number))
+		go func(command job.Command) { _, _ = r.table.Run(command) }(r.Handover.SignalStep(r.step, number))
 		return
 	}
 	r.signalLauncher(number)
@@ -227,11 +224,11 @@ func (r *run) end(number syscall.Signal, grace time.Duration) {
 	if r.ending {
 		return
 	}
-	if r.step == "" && r.SignalStep != nil || r.SignalStep == nil && number != syscall.SIGINT {
+	if r.step == "" && r.Handover.SignalStep != nil || r.Handover.SignalStep == nil && number != syscall.SIGINT {
 		number = syscall.SIGTERM // launchers die of SIGHUP and SIGQUIT, and srun takes one SIGINT for a question
 	}
 	r.ending, r.endingAt, r.next = true, time.Now(), time.After(grace)
-	if r.steps = []syscall.Signal{syscall.SIGKILL}; r.SignalStep != nil {
+	if r.steps = []syscall.Signal{syscall.SIGKILL}; r.Handover.SignalStep != nil {
 		r.steps = []syscall.Signal{syscall.SIGTERM, syscall.SIGKILL}
 	}
 	r.signalRanks(number)

@@ -1,4 +1,3 @@
-// Package alps reads a reservation of Cray's ALPS and spells aprun commands.
 package alps
 
 import (
@@ -20,7 +19,7 @@ var (
 
 // Present reports whether ALPS starts the programs here. The aprun of HPE's PALS comes without apstat,
 // and a Slurm job is Slurm's own unless it holds a reservation.
-func Present(sys job.System) bool {
+func (Scheduler) Present(sys job.System) bool {
 	if sys.Env.Has("SLURM_JOB_ID") && !sys.Env.Has("BASIL_RESERVATION_ID") {
 		return false
 	}
@@ -48,23 +47,14 @@ func firstSet(env job.Env, names []string) string {
 
 // Allocation reads the reservation. It starts nothing on a compute node: a node runs one application
 // at a time, and sites cap the number of apruns in a job.
-func Allocation(sys job.System) (job.Allocation, error) {
-	alloc, err := readAllocation(sys)
-	if err != nil {
-		return job.Allocation{}, fmt.Errorf("the ALPS environment is stale or partial: %w. "+
-			"Run in the script of a running job, or ignore ALPS with --shim-scheduler none", err)
-	}
-	return alloc, nil
-}
-
-func readAllocation(sys job.System) (job.Allocation, error) {
-	alloc := job.Allocation{Scheduler: job.SchedulerALPS, JobID: sys.Env.Get(firstSet(sys.Env, jobVariables))}
+func (Scheduler) Allocation(sys job.System) (job.Allocation, error) {
+	alloc := job.Allocation{JobID: sys.Env.Get(firstSet(sys.Env, jobVariables))}
 	if isPE(sys.Env) {
 		rank, err := strconv.ParseUint(sys.Env.Get("ALPS_APP_PE"), 10, 31)
 		if err != nil {
 			return alloc, fmt.Errorf("ALPS_APP_PE=%q is not a rank", sys.Env.Get("ALPS_APP_PE"))
 		}
-		alloc.Task, alloc.Ranks = &job.Task{Rank: int(rank)}, 1
+		alloc.Task, alloc.Ranks = &job.Task{Starter: "aprun", Rank: int(rank)}, 1
 		return alloc, nil
 	}
 	if name := firstSet(sys.Env, reservationVariables); name != "" {

@@ -7,6 +7,7 @@ import (
 	"testing/fstest"
 
 	"mpishim/job"
+	"mpishim/schedulers/scheduler"
 )
 
 func system(nodeFile, reservations string, env ...string) job.System {
@@ -26,7 +27,7 @@ func TestReservation(t *testing.T) {
 		"cannot read PBS_NODEFILE, /gone":     system("", "", "PBS_NODEFILE=/gone"),
 		`BASIL_RESERVATION_ID="x" is not`:     system("", "", "BASIL_RESERVATION_ID=x"),
 	} {
-		alloc, err := Allocation(sys)
+		alloc, err := (Scheduler{}).Allocation(sys)
 		if got := fmt.Sprint(alloc.Shares, alloc.Ranks, alloc.Unnamed, err); !strings.Contains(got, want) {
 			t.Errorf("got %s, want %s", got, want)
 		}
@@ -68,7 +69,7 @@ func TestAprunCommand(t *testing.T) {
 		"cannot express a rank file":               planOf(job.Layout{Seats: []job.Seat{{}}}, 1),
 		"l2cache":                                  planOf(policy(job.Policy{BindTo: job.LevelL2}), 1),
 	} {
-		handover, err := Direct(system("", ""), plan, nil)
+		handover, err := (Scheduler{}).Direct(system("", ""), plan, scheduler.Entry{})
 		if got := fmt.Sprint(handover.Argv, err); !strings.Contains(got, want) {
 			t.Errorf("got %s, want %s", got, want)
 		}

@@ -7,19 +7,20 @@ import (
 	"strings"
 
 	"mpishim/job"
+	"mpishim/schedulers/scheduler"
 )
 
-// Bootstrap refuses to start agents: only aprun reaches the compute nodes, and Cray's MPI needs it to start the ranks.
-func Bootstrap() job.Bootstrap {
-	return job.Bootstrap{Name: "aprun", Commands: func([]string, func(string) []string) ([]job.AgentCommand, error) {
-		return nil, job.Usagef("only aprun reaches the compute nodes of ALPS; use --shim-mode direct")
-	}}
-}
-
-// Direct spells a plan as one aprun command. entry goes before each program; with one, aprun is told
-// not to copy it to the nodes. Where aprun must move ranks off a shared node, so does the plan.
-func Direct(sys job.System, plan *job.Plan, entry []string) (job.Handover, error) {
-	handover := job.Handover{RankVariable: "ALPS_APP_PE"}
+// Direct spells a plan as one aprun command. The entry goes before each program only where it is needed, and
+// aprun is then told not to copy it to the nodes. Where aprun must move ranks off a shared node, so does the plan.
+func (Scheduler) Direct(sys job.System, plan *job.Plan, offered scheduler.Entry) (job.Handover, error) {
+	for i := range plan.World.Ranks {
+		plan.World.Ranks[i].CPUs, plan.World.Ranks[i].Memory = nil, job.MemoryPolicy{} // aprun binds
+	}
+	handover := job.Handover{RankVariable: rankVariable, Bare: !offered.ShapesOutput && !needsEntry(sys, plan), CountUnknown: takesWholeJob(plan)}
+	entry := offered.Argv
+	if handover.Bare {
+		entry = nil
+	}
 	aprun, err := sys.LookPath("aprun")
 	if err != nil {
 		return handover, fmt.Errorf("cannot run aprun: %w; load Cray's alps module", err)
@@ -51,7 +52,7 @@ func Direct(sys job.System, plan *job.Plan, entry []string) (job.Handover, error
 			argv = slices.Concat(argv, shape, binding, entry, plan.World.Programs[block[0].Program].Argv)
 		}
 	}
-	if TakesWholeJob(plan) && slices.Contains(binding, "-d") {
+	if takesWholeJob(plan) && slices.Contains(binding, "-d") {
 		return handover, cannot("take CPUs for each rank without a rank count: give -n")
 	}
 	handover.Argv, handover.Dir = argv, plan.World.Programs[0].Dir
@@ -70,22 +71,15 @@ func withVariables(argv []string, env job.Env, plan *job.Plan, direct bool) ([]s
 			argv = append(argv, "-e", entry)
 		}
 	}
-	if direct && !TakesWholeJob(plan) {
+	if direct && !takesWholeJob(plan) {
 		env = env.With("MPISHIM_SIZE=" + strconv.Itoa(len(plan.World.Ranks)))
 	}
 	return argv, env
 }
 
-// TakesWholeJob reports whether the rank count is left to aprun's -B.
-func TakesWholeJob(plan *job.Plan) bool {
+// takesWholeJob reports whether the rank count is left to aprun's -B.
+func takesWholeJob(plan *job.Plan) bool {
 	return plan.Allocation.Unnamed && plan.Request.Programs[0].Count == 0
-}
-
-// NamesHosts reports whether the user chose the nodes.
-func NamesHosts(request job.Request) bool {
-	named := func(list job.HostList) bool { return len(list.Entries) > 0 && list.Kind != job.HostsDefault }
-	return named(request.Layout.Hosts) || len(request.Layout.Seats) > 0 ||
-		slices.ContainsFunc(request.Programs, func(p job.Program) bool { return named(p.Hosts) })
 }
 
 // separatePrograms moves each program onto nodes of its own, since those of one aprun never share one.
@@ -104,7 +98,7 @@ func separatePrograms(plan *job.Plan) (warnings []string, err error) {
 		return nil, nil
 	}
 	refusal := cannot("put two programs on one node, as this layout does on " + world.Hosts[shared].Name + "; give each its own nodes")
-	if NamesHosts(plan.Request) {
+	if plan.Request.NamesHosts() {
 		return nil, refusal
 	}
 	first := 0
@@ -122,7 +116,7 @@ func separatePrograms(plan *job.Plan) (warnings []string, err error) {
 // shapesOf gives the options of each part that one program needs. A part fills its nodes in rising
 // order with equally many ranks, but for the last node.
 func shapesOf(plan *job.Plan, runs []job.Share) ([][]string, error) {
-	if TakesWholeJob(plan) {
+	if takesWholeJob(plan) {
 		layout := plan.Request.Layout
 		if len(plan.World.Programs) > 1 || layout.PerHost != 0 || layout.Policy.PerObject != 0 {
 			return nil, cannot("lay out ranks by node or program without their count: give -n")
@@ -154,7 +148,7 @@ func shapeOf(plan *job.Plan, runs []job.Share) ([]string, error) {
 		shape = append(shape, "-N", strconv.Itoa(runs[0].Slots))
 	}
 	// Without -L, ALPS picks free nodes, so that several commands can run side by side.
-	if !NamesHosts(plan.Request) && !uneven(plan.Allocation) {
+	if !plan.Request.NamesHosts() && !uneven(plan.Allocation) {
 		return shape, nil
 	}
 	numbers := make([]int, len(runs))

@@ -4,22 +4,12 @@ import (
 	"strings"
 
 	"mpishim/job"
-	"mpishim/schedulers/ancestry"
+	"mpishim/schedulers/scheduler"
 )
 
-// Variables sorts the variables of PBS and Torque.
-func Variables() job.SchedulerVariables {
-	return job.SchedulerVariables{
-		TaskMark: "PBS_TASKNUM",
-		Host:     job.Names{"PBS_NODENUM", "PBS_TASKNUM", "PBS_VNODENUM", "PBS_MOMPORT"},
-		// A task gets a bare PATH, and is PBS_BATCH in an interactive job too.
-		Shared: job.Names{"PATH", "PBS_ENVIRONMENT", "PBS_NODEFILE"},
-	}
-}
-
 // ScriptStart finds the environment that the job's login shell was started with.
-func ScriptStart(sys job.System) job.ScriptStart {
-	start := job.ScriptStart{Assigned: job.Names{"NCPUS"}}
+func (s Scheduler) ScriptStart(sys job.System) job.ScriptStart {
+	start := job.ScriptStart{Env: scheduler.FirstEnv(sys, s.Traits()), Assigned: job.Names{"NCPUS"}}
 	if threadsUnasked(sys.Env) {
 		start.Assigned = append(start.Assigned, "OMP_NUM_THREADS")
 	} else if sys.Env.Has("OMP_NUM_THREADS") {
@@ -28,10 +18,6 @@ func ScriptStart(sys job.System) job.ScriptStart {
 	// The cgroup hook names GPUs by their UUIDs.
 	if devices := sys.Env.Get("CUDA_VISIBLE_DEVICES"); devices == "" || strings.HasPrefix(devices, "GPU-") || strings.HasPrefix(devices, "MIG-") {
 		start.Assigned = append(start.Assigned, "CUDA_VISIBLE_DEVICES")
-	}
-	_, first := ancestry.Nearest(sys, "pbs_mom")
-	if env := first.Env(sys); !first.IsLauncher() && env.Get("PBS_JOBID") == sys.Env.Get("PBS_JOBID") {
-		start.Env = env
 	}
 	return start
 }

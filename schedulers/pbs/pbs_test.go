@@ -9,6 +9,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"mpishim/job"
+	"mpishim/schedulers/scheduler"
 )
 
 func system(files map[string]string, env ...string) job.System {
@@ -33,8 +34,8 @@ func TestJobsCapturedFromOpenPBS(t *testing.T) {
 		_, rest, _ := strings.Cut(string(text), "# environment\n")
 		variables, nodes, _ := strings.Cut(rest, "# node file\n")
 		env := job.Env(strings.Fields(variables))
-		got, err := Allocation(system(map[string]string{env.Get("PBS_NODEFILE"): nodes}, env...))
-		wanted := job.Allocation{Scheduler: job.SchedulerPBS, JobID: want.id, Shares: job.SharesOf(strings.Fields(want.lines)), ThreadsUnasked: true}
+		got, err := (Scheduler{}).Allocation(system(map[string]string{env.Get("PBS_NODEFILE"): nodes}, env...))
+		wanted := job.Allocation{Scheduler: "pbs", JobID: want.id, Shares: job.SharesOf(strings.Fields(want.lines)), ThreadsUnasked: true}
 		if diff := cmp.Diff(wanted, got); err != nil || diff != "" {
 			t.Errorf("%s: %v\n%s", name, err, diff)
 		}
@@ -42,7 +43,7 @@ func TestJobsCapturedFromOpenPBS(t *testing.T) {
 }
 
 func TestNodeFileAsPeopleSaveIt(t *testing.T) {
-	got, err := Allocation(system(map[string]string{"/f": "\ufeff n2\t\r\n\r\n# spare\r\nn1\r\nn2"}, "PBS_NODEFILE=/f"))
+	got, err := (Scheduler{}).Allocation(system(map[string]string{"/f": "\ufeff n2\t\r\n\r\n# spare\r\nn1\r\nn2"}, "PBS_NODEFILE=/f"))
 	if diff := cmp.Diff(job.SharesOf([]string{"n2", "n1", "n2"}), got.Shares); err != nil || diff != "" {
 		t.Errorf("%v\n%s", err, diff)
 	}
@@ -58,15 +59,15 @@ func TestFaultsNameTheVariable(t *testing.T) {
 		"PBS_NODEFILE=/option":          "line 1 of PBS_NODEFILE",
 		"PBS_NODEFILE=/good PBS_JOBID=": "PBS_JOBID is not set",
 	} {
-		if _, err := Allocation(system(files, strings.Fields(env)...)); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := (Scheduler{}).Allocation(system(files, strings.Fields(env)...)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", env, err, want)
 		}
 	}
 }
 
 func TestTorqueCountThatDisagreesIsNamed(t *testing.T) {
-	got, err := Allocation(system(map[string]string{"/aux/7.srv": "n1\n"}, "PBS_NODEFILE=/aux/7.srv", "PBS_VERSION=TORQUE-6.1", "PBS_NP=4"))
-	if err != nil || got.Scheduler != job.SchedulerTorque || len(got.Warnings) != 1 || !strings.Contains(got.Warnings[0], "PBS_NP is 4") {
+	got, err := (Scheduler{}).Allocation(system(map[string]string{"/aux/7.srv": "n1\n"}, "PBS_NODEFILE=/aux/7.srv", "PBS_VERSION=TORQUE-6.1", "PBS_NP=4"))
+	if err != nil || got.Scheduler != torqueName || len(got.Warnings) != 1 || !strings.Contains(got.Warnings[0], "PBS_NP is 4") {
 		t.Errorf("got %+v, %v", got, err)
 	}
 }
@@ -77,7 +78,7 @@ func TestTasksAreRoutedByTheOriginalNodeFile(t *testing.T) {
 		"/spool/aux/7.srv": "n1\nn1\nn2\nn2\n", "/copy": "n1\nn2\n",
 	}, "PBS_NODEFILE=/copy")
 	for tool, want := range map[string]string{"pbs": "/pbs/bin/pbs_tmrsh n2 agent n2", "pbsdsh": "/pbs/bin/pbsdsh -n 2 -- agent n2"} {
-		commands, err := Bootstrap(sys, tool, job.Reach{}, job.Bootstrap{}).Commands([]string{"n2"},
+		commands, err := (Scheduler{}).Bootstrap(sys, scheduler.Choice{Word: tool}).Commands([]string{"n2"},
 			func(host string) []string { return []string{"agent", host} })
 		if err != nil {
 			t.Fatal(err)
@@ -99,7 +100,7 @@ func TestTheSecretGoesToAFolderThatHostsShare(t *testing.T) {
 		"HOME=/gone PBS_O_HOME=/gone":   "/run",
 	} {
 		sys := system(files, strings.Fields("TMPDIR=/var/tmp/pbs.7.srv PBS_O_HOME=/home/u PBS_O_WORKDIR=/run "+env)...)
-		if got := Bootstrap(sys, "pbs", job.Reach{}, job.Bootstrap{}).SecretFolder; got != want {
+		if got := (Scheduler{}).Bootstrap(sys, scheduler.Choice{Word: "pbs"}).SecretFolder; got != want {
 			t.Errorf("%s: got %q, want %q", env, got, want)
 		}
 	}

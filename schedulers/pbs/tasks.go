@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"mpishim/job"
+	"mpishim/schedulers/scheduler"
 )
 
 const (
@@ -16,8 +17,7 @@ const (
 	dsh   = "pbsdsh"
 )
 
-// CanStartTasks reports whether a command that starts tasks through PBS is installed.
-func CanStartTasks(sys job.System) bool {
+func canStartTasks(sys job.System) bool {
 	_, err := findTool(sys, defaultTool(sys))
 	return err == nil
 }
@@ -29,26 +29,28 @@ func defaultTool(sys job.System) string {
 	return tmrsh
 }
 
-// TmrshWorksAsIs reports whether another launcher can call pbs_tmrsh by name, in our environment, and
+// tmrshWorksAsIs reports whether another launcher can call pbs_tmrsh by name, in our environment, and
 // reach the host that it means.
-func TmrshWorksAsIs(sys job.System) bool {
+func tmrshWorksAsIs(sys job.System) bool {
 	_, err := sys.LookPath(tmrsh)
 	return err == nil && originalNodeFile(sys) == sys.Env.Get("PBS_NODEFILE")
 }
 
-// Attach returns the words that make a process started by ssh part of the job, or nil.
-func Attach(sys job.System) []string {
-	attach, err := findTool(sys, "pbs_attach")
-	if err != nil || isTorque(sys.Env) {
-		return nil
+// Login makes a process that ssh has started part of the job.
+func (Scheduler) Login(sys job.System, shell job.Bootstrap) job.Bootstrap {
+	if attach, err := findTool(sys, "pbs_attach"); err == nil && !isTorque(sys.Env) {
+		shell.Wrap = []string{attach, "-j", sys.Env.Get("PBS_JOBID")}
 	}
-	return []string{attach, "-j", sys.Env.Get("PBS_JOBID")}
+	return shell
 }
 
-// Bootstrap starts each agent as a task of the job, so that PBS accounts for it and can kill it.
-// tool is pbs_tmrsh, pbsdsh, or pbs for the one that suits. A task gets none of the caller's
-// environment and no streams, so the job's secret goes through a shared folder; without one, fallback serves.
-func Bootstrap(sys job.System, tool string, reach job.Reach, fallback job.Bootstrap) job.Bootstrap {
+// Bootstrap starts each agent as a task of the job, so that PBS accounts for it and can kill it. A task
+// gets none of the caller's environment and no streams, so the job's secret goes through a shared folder.
+func (Scheduler) Bootstrap(sys job.System, choice scheduler.Choice) job.Bootstrap {
+	tool, reach, fallback := choice.Word, choice.Reach, choice.SSH
+	if tool == "" && !canStartTasks(sys) {
+		return fallback
+	}
 	if tool != tmrsh && tool != dsh {
 		tool = defaultTool(sys)
 	}
@@ -64,6 +66,12 @@ func Bootstrap(sys job.System, tool string, reach job.Reach, fallback job.Bootst
 			"every host, and job " + sys.Env.Get("PBS_JOBID") + " (PBS_JOBID) must still be running; --shim-bootstrap ssh avoids " + tool,
 		Commands: func(hosts []string, agent func(string) []string) ([]job.AgentCommand, error) {
 			return taskCommands(sys, tool, reach, hosts, agent)
+		},
+		ForVendor: func(plan *job.Plan, start job.VendorStart) (job.VendorStart, error) {
+			if tool == tmrsh && plan.World.Flavor.Name == job.FlavorIntel && tmrshWorksAsIs(sys) {
+				start.Component, start.Shell = "pbs", nil
+			}
+			return start, nil
 		},
 	}
 }
@@ -83,7 +91,7 @@ func sharedFolder(sys job.System) string {
 }
 
 func taskCommands(sys job.System, tool string, reach job.Reach, hosts []string, agent func(string) []string) ([]job.AgentCommand, error) {
-	if !Present(sys) {
+	if !(Scheduler{}).Present(sys) {
 		return nil, errors.New("the bootstrap " + tool + " needs a PBS job, but PBS_ENVIRONMENT is not set; " +
 			"run in a job script, or use --shim-bootstrap ssh")
 	}

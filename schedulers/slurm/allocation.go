@@ -1,4 +1,3 @@
-// Package slurm reads a Slurm job from its environment and spells srun commands.
 package slurm
 
 import (
@@ -7,29 +6,21 @@ import (
 	"strings"
 
 	"mpishim/job"
+	"mpishim/schedulers/scheduler"
 )
 
 // Present reports whether the environment shows a Slurm job, whole or not.
-func Present(sys job.System) bool {
+func (Scheduler) Present(sys job.System) bool {
 	vars := variables{env: sys.Env}
 	return vars.id() != "" || sys.Env.Get(vars.nodeList()) != ""
 }
 
 // Allocation reads the job's hosts and slots. It runs no command.
-func Allocation(sys job.System) (job.Allocation, error) {
-	alloc, err := readAllocation(sys)
-	if err != nil {
-		return job.Allocation{}, fmt.Errorf("the Slurm environment is stale or partial: %w. "+
-			"Run inside salloc or sbatch, or ignore Slurm with --shim-scheduler none", err)
-	}
-	return alloc, nil
-}
-
-func readAllocation(sys job.System) (job.Allocation, error) {
+func (Scheduler) Allocation(sys job.System) (job.Allocation, error) {
 	vars := variables{env: sys.Env}
-	alloc := job.Allocation{Scheduler: job.SchedulerSlurm, JobID: vars.id()}
+	alloc := job.Allocation{JobID: vars.id(), OwnName: sys.Env.Get("SLURMD_NODENAME")}
 	if alloc.JobID == "" {
-		return alloc, errNotSet("SLURM_JOB_ID")
+		return alloc, scheduler.NotSet("SLURM_JOB_ID")
 	}
 	parts, err := components(sys.Env)
 	if err != nil {
@@ -73,7 +64,7 @@ func components(env job.Env) ([]variables, error) {
 	for group := range size {
 		part := variables{env: env, suffix: fmt.Sprintf("_HET_GROUP_%d", group)}
 		if env.Get(part.nodeList()) == "" {
-			return nil, fmt.Errorf("SLURM_HET_SIZE is %d, but %w", size, errNotSet(part.nodeList()))
+			return nil, fmt.Errorf("SLURM_HET_SIZE is %d, but %w", size, scheduler.NotSet(part.nodeList()))
 		}
 		parts = append(parts, part)
 	}
@@ -167,7 +158,7 @@ func taskAllocation(vars variables, alloc job.Allocation) (job.Allocation, error
 	if alloc.Shares, err = vars.stepShares(); err != nil {
 		return alloc, err
 	}
-	task := job.Task{Size: total(alloc.Shares)}
+	task := job.Task{Starter: "srun", Size: total(alloc.Shares)}
 	if size, _ := vars.optionalCount("SLURM_STEP_NUM_TASKS"); size != task.Size {
 		return alloc, fmt.Errorf("SLURM_STEP_NUM_TASKS is %d, but SLURM_STEP_TASKS_PER_NODE has %d tasks", size, task.Size)
 	}

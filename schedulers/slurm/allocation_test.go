@@ -52,12 +52,12 @@ func TestAllocation(t *testing.T) {
 		{"heterogeneous", het + "NTASKS=3", nil, "[{a 2} {b 1}] ranks 3"},
 		{"submitted from a heterogeneous job", het + "JOB_ID_HET_GROUP_0=4 JOB_NODELIST=c TASKS_PER_NODE=1", nil, "[{c 1}] ranks 1"},
 		{"interactive step", pair + "TASKS_PER_NODE=2(x2) STEP_ID=4294967290 STEP_NUM_TASKS=1", nil, "[{n1 2} {n2 2}] ranks 4"},
-		{"task", step, below("[5.0]", "0"), "[{n1 2} {n2 1}] ranks 3 [] &{1 3 1 0}"},
-		{"task in a container", step, nil, "&{1 3 1 0}"},
+		{"task", step, below("[5.0]", "0"), "[{n1 2} {n2 1}] ranks 3 [] &{srun 1 3 1 0}"},
+		{"task in a container", step, nil, "&{srun 1 3 1 0}"},
 		{"submitted from a step", step + "TASKS_PER_NODE=4,2", below("[5.batch]", "0"), "[{n1 4} {n2 2}] ranks 6 [] <nil>"},
 		{"salloc from a step", step + "TASKS_PER_NODE=4,2", below("[4.0]", "0"), "ranks 6 [] <nil>"},
 		{"shell", step + "PTY_PORT=1", below("[5.0]", "34816"), "[{n1 2} {n2 1}] ranks 0 [] <nil>"},
-		{"task below a shell", step + "PTY_PORT=1", below("[5.1]", "0"), "&{1 3 1 0}"},
+		{"task below a shell", step + "PTY_PORT=1", below("[5.1]", "0"), "&{srun 1 3 1 0}"},
 		{"small shell", lone + "PTY_PORT=1 CPUS_PER_TASK=2", nil, "[{n1 2} {n2 1}] ranks 0"},
 		{"lone task", lone + "CPUS_ON_NODE=3", nil, "[{n1 3}] ranks 1 [] <nil>"},
 		{"lone task of a heterogeneous job", het + lone, nil, "[{n1 1}] ranks 1 [] <nil>"},
@@ -74,7 +74,7 @@ func TestAllocation(t *testing.T) {
 		{"lost component", het + "HET_SIZE=3", nil, "SLURM_JOB_NODELIST_HET_GROUP_2 is not set"},
 		{"rank beyond the step", step + "PROCID=3", nil, "SLURM_PROCID is 3 in a step of 3"},
 	} {
-		alloc, err := Allocation(system(c.env, c.files...))
+		alloc, err := (Scheduler{}).Allocation(system(c.env, c.files...))
 		if got := fmt.Sprint(alloc.Shares, " ranks ", alloc.Ranks, alloc.Warnings, alloc.Task, err); !strings.Contains(got, c.want) {
 			t.Errorf("%s: got %s, want %s", c.name, got, c.want)
 		}
@@ -92,7 +92,7 @@ func TestCountsInSlurmsShorthandReadBack(t *testing.T) {
 				want = append(want, job.Share{Host: "n" + strconv.Itoa(len(want)), Slots: count})
 			}
 		}
-		alloc, err := Allocation(system(fmt.Sprintf("JOB_NODELIST=n[0-%d] TASKS_PER_NODE=%s", len(want)-1, strings.Join(items, ","))))
+		alloc, err := (Scheduler{}).Allocation(system(fmt.Sprintf("JOB_NODELIST=n[0-%d] TASKS_PER_NODE=%s", len(want)-1, strings.Join(items, ","))))
 		if err != nil || !slices.Equal(alloc.Shares, want) {
 			t.Fatalf("got %v, %v; want %v", alloc.Shares, err, want)
 		}

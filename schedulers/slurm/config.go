@@ -68,5 +68,11 @@ func (c config) mayBind() bool {
 	return c == nil || c["taskplugin"] != "" && !strings.HasSuffix(c["taskplugin"], "none")
 }
 
-// SignalsRanks reports whether Slurm, when it signals a task, signals the task's children too.
-func SignalsRanks(sys job.System) bool { return readConfig(sys).signalsDescendants() }
+// hasVNIs reports whether each step gets its own virtual network on Slingshot, closed to other steps.
+func (c config) hasVNIs(sys job.System) bool {
+	if c == nil {
+		_, err := sys.Stat("/sys/class/cxi")
+		return err == nil
+	}
+	return strings.HasSuffix(c["switchtype"], "hpe_slingshot") || sys.Env.Has("SLINGSHOT_VNIS")
+}

@@ -9,14 +9,26 @@ import (
 	"syscall"
 
 	"mpishim/job"
+	"mpishim/schedulers/scheduler"
 )
 
 // maxListedHosts is the longest host list that goes on a command line; the kernel allows 128 KiB a word.
 const maxListedHosts = 64 << 10
 
-// Direct spells a plan as one srun command, whose every task runs task.
-func Direct(sys job.System, plan *job.Plan, task []string) (job.Handover, error) {
-	handover := job.Handover{RankVariable: "SLURM_PROCID", HostVariable: "SLURMD_NODENAME"}
+// Direct spells a plan as one srun command. Every task gets the words of all programs, since a step
+// has one command line.
+func (Scheduler) Direct(sys job.System, plan *job.Plan, entry scheduler.Entry) (job.Handover, error) {
+	conf := readConfig(sys)
+	handover := job.Handover{
+		RankVariable: "SLURM_PROCID", HostVariable: "SLURMD_NODENAME", AllWords: true, SignalsRanks: conf.signalsDescendants(),
+		// From the distribution Intel MPI would work out a layout of its own.
+		Unset:         job.Names{"SLURM_DISTRIBUTION", "SLURM_EXTERNAL_LAUNCHER"},
+		StepVariables: []string{"SLURM_JOB_ID", "SLURM_STEP_ID"},
+		SignalStep: func(step string, signal syscall.Signal) job.Command {
+			return job.Command{Argv: []string{"scancel", "--signal=" + strconv.Itoa(int(signal)), step}, Env: sys.Env.Without(job.Names{"SCANCEL_*"})}
+		},
+	}
+	task := entry.Before(plan.World.Programs...)
 	if slices.Contains(task, ":") {
 		return handover, job.Usagef(`srun takes a lone ":" for the start of another program, so direct mode cannot pass it as an argument`)
 	}
@@ -42,7 +54,7 @@ func Direct(sys job.System, plan *job.Plan, task []string) (job.Handover, error)
 	if pmi != "" {
 		argv = append(argv, "--mpi="+pmi)
 	}
-	common := append(stepOptions(readConfig(sys)), inputOption(plan.Request.Stdin), killOption(plan.Request))
+	common := append(stepOptions(conf), inputOption(plan.Request.Stdin), killOption(plan.Request))
 	for i, part := range segments {
 		if i > 0 {
 			argv = append(argv, ":")
@@ -54,7 +66,7 @@ func Direct(sys job.System, plan *job.Plan, task []string) (job.Handover, error)
 		argv = slices.Concat(argv, part.gpuOptions(sys), layout, []string{"--nodelist=" + hosts}, common, task)
 	}
 	sharesHosts := len(plan.World.Ranks) > len(job.SlotsByHost(plan.World.Runs(plan.World.Ranks)))
-	if pmi == typePMI2 && plan.World.Flavor.Linked && sharesHosts && slices.Contains(argv, arbitrary) && release(sys) < 2405 {
+	if pmi == typePMI2 && plan.World.Flavor.Linked && sharesHosts && slices.Contains(argv, arbitrary) && release(sys) < 24_05_00 {
 		handover.Warnings = []string{"for this irregular layout, a Slurm before 24.05 tells the library that no two ranks share a host, " +
 			"so they will not use shared memory; use --shim-mode native, or equally many ranks on each host"}
 	}
@@ -131,13 +143,13 @@ func (s segment) exceeds(shares []job.Share) bool {
 	return false
 }
 
-// release returns Slurm's version as a number such as 2205, or 0.
+// release returns Slurm's version as a number such as 22_05_08, or 0.
 func release(sys job.System) int {
 	answer, _ := sys.Run(job.Command{Argv: []string{"scontrol", "--version"}, Env: sys.Env})
-	var name, year, month string
-	_, _ = fmt.Sscan(strings.ReplaceAll(string(answer), ".", " "), &name, &year, &month)
-	number, _ := strconv.Atoi(year + month)
-	return number
+	var program string
+	var year, month, patch int
+	_, _ = fmt.Sscanf(strings.ReplaceAll(string(answer), ".", " "), "%s %d %d %d", &program, &year, &month, &patch)
+	return year*1_00_00 + month*1_00 + patch
 }
 
 // gpuOptions addresses the component, and asks for all of its GPUs where its hosts have equally many.
@@ -165,23 +177,19 @@ func killOption(request job.Request) string {
 	return "--kill-on-bad-exit=1"
 }
 
-// SignalStep spells the command that signals every task of a step, named as "JOB.STEP".
-func SignalStep(sys job.System, step string, signal syscall.Signal) job.Command {
-	return job.Command{
-		Argv: []string{"scancel", "--signal=" + strconv.Itoa(int(signal)), step},
-		Env:  sys.Env.Without(job.Names{"SCANCEL_*"}),
+// forVendor has a vendor's mpirun start its daemons with srun. The environment describes the job as
+// those launchers expect, with nothing that would narrow their step.
+func forVendor(sys job.System, plan *job.Plan, env job.Env) (job.VendorStart, error) {
+	start, alloc := job.VendorStart{Component: "slurm", OnePerHost: true, Env: env}, plan.Allocation
+	if alloc.Scheduler != name {
+		return start, nil
 	}
-}
-
-// VendorEnv is the environment for a vendor's mpirun that starts its daemons with srun. It describes
-// the job as those launchers expect, with nothing that would narrow their step.
-func VendorEnv(sys job.System, alloc job.Allocation) (job.Env, error) {
 	parts, err := components(sys.Env)
 	if err != nil {
-		return nil, err
+		return start, err
 	}
 	if len(parts) > 1 {
-		return nil, job.Usagef("a vendor's mpirun reaches only the first component of a heterogeneous job with srun; " +
+		return start, job.Usagef("a vendor's mpirun reaches only the first component of a heterogeneous job with srun; " +
 			"use --shim-bootstrap ssh, or another --shim-mode")
 	}
 	counts := make([]string, len(alloc.Shares))
@@ -189,8 +197,8 @@ func VendorEnv(sys job.System, alloc job.Allocation) (job.Env, error) {
 		counts[i] = strconv.Itoa(share.Slots)
 	}
 	hosts := sys.Env.Get(parts[0].nodeList())
-	return stepEnv(sys.Env, parts).With(
+	start.Env = externalEnv(sys, readConfig(sys), parts).With(
 		"SLURM_JOBID="+cmp.Or(alloc.JobID, parts[0].id()), "SLURM_NODELIST="+hosts, "SLURM_JOB_NODELIST="+hosts,
-		"SLURM_NNODES="+strconv.Itoa(len(counts)), "SLURM_TASKS_PER_NODE="+strings.Join(counts, ","),
-		"SLURM_EXTERNAL_LAUNCHER=1", "SLURM_EXPORT_ENV=ALL"), nil
+		"SLURM_NNODES="+strconv.Itoa(len(counts)), "SLURM_TASKS_PER_NODE="+strings.Join(counts, ","), "SLURM_EXPORT_ENV=ALL")
+	return start, nil
 }

@@ -7,13 +7,12 @@ import (
 	"strings"
 
 	"mpishim/job"
-	"mpishim/schedulers/ancestry"
+	"mpishim/schedulers/scheduler"
 )
 
-// Variables sorts Slurm's variables.
-func Variables() job.SchedulerVariables {
-	return job.SchedulerVariables{
-		TaskMark: "SLURM_STEP_ID",
+func sortedVariables() scheduler.Variables {
+	return scheduler.Variables{
+		Job: "SLURM_JOB_ID", TaskMark: "SLURM_STEP_ID", GPUs: []string{"SLURM_STEP_GPUS", "SLURM_JOB_GPUS"},
 		Host: job.Names{
 			"SLURMD_NODENAME", "SLURM_CPUS_ON_NODE", "SLURM_GPUS_ON_NODE", "SLURM_SHARDS_ON_NODE", "SLURM_JOB_GPUS",
 			"SLURM_STEP_GPUS", "SLURM_TOPOLOGY_ADDR", "SLURM_TOPOLOGY_ADDR_PATTERN", "SLINGSHOT_*",
@@ -37,11 +36,11 @@ func Variables() job.SchedulerVariables {
 }
 
 // TaskVariables names what srun tells each task of its place.
-func TaskVariables(env job.Env) job.TaskVariables {
-	parts, _ := components(env) // reading the allocation has checked them
+func (Scheduler) TaskVariables(sys job.System) job.TaskVariables {
+	parts, _ := components(sys.Env) // reading the allocation has checked them
 	var lists []string
 	for _, part := range parts {
-		lists = append(lists, env.Get(part.nodeList()))
+		lists = append(lists, sys.Env.Get(part.nodeList()))
 	}
 	return job.TaskVariables{
 		Rank: "SLURM_PROCID", LocalRank: "SLURM_LOCALID", HostRanks: "SLURM_GTIDS",
@@ -50,7 +49,7 @@ func TaskVariables(env job.Env) job.TaskVariables {
 }
 
 // ScriptStart finds the environment that the job's script or shell was started with.
-func ScriptStart(sys job.System) job.ScriptStart {
+func (Scheduler) ScriptStart(sys job.System) job.ScriptStart {
 	var start job.ScriptStart
 	inStep := locate(sys) == inLoneTask // whose GPUs are not the job's
 	for _, name := range sys.Env.Only(job.DeviceVariables()).Names() {
@@ -60,7 +59,7 @@ func ScriptStart(sys job.System) job.ScriptStart {
 			start.Typed = append(start.Typed, name)
 		}
 	}
-	starter, first := ancestry.Nearest(sys, stepDaemon, "salloc")
+	starter, first := scheduler.Nearest(sys, job.Names{stepDaemon, "salloc"})
 	env := first.Env(sys)
 	switch ofThisJob := (variables{env: env}).id() == (variables{env: sys.Env}).id(); {
 	case !ofThisJob:
@@ -100,7 +99,7 @@ func askStep(sys job.System, assigned job.Names) job.Env {
 		return nil
 	}
 	tail := append(stepOptions(conf), "/usr/bin/env", "-0")
-	commands, err := agentCommands(sys, job.Reach{}, []string{sys.Env.Get("SLURMD_NODENAME")}, tail)
+	commands, err := agentCommands(sys, conf, job.Reach{}, []string{sys.Env.Get("SLURMD_NODENAME")}, tail)
 	if err != nil {
 		return nil
 	}

@@ -26,7 +26,7 @@ func splitByGPUs(sys job.System, group hostGroup) []hostGroup {
 	for _, host := range group.hosts {
 		byCount[counts[host]] = append(byCount[counts[host]], host)
 	}
-	if len(byCount) > 1 && release(sys) >= 2311 {
+	if len(byCount) > 1 && release(sys) >= 23_11_00 {
 		return []hostGroup{group} // an external launcher's step gets them all
 	}
 	least := 0

@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"mpishim/job"
-	"mpishim/schedulers/ancestry"
+	"mpishim/schedulers/scheduler"
 )
 
 // A place is where in a job the launcher runs.
@@ -49,7 +49,7 @@ func locate(sys job.System) place {
 // submitted from inside a step inherits that step's variables, and nothing in them shows it.
 // Where the ancestors are hidden, as in a container, the variables are believed.
 func stepIsStale(sys job.System, vars variables) bool {
-	daemon, _ := ancestry.Nearest(sys, stepDaemon)
+	daemon, _ := scheduler.Nearest(sys, job.Names{stepDaemon})
 	_, title, _ := strings.Cut(daemon.Title(sys), "[")
 	title, _, _ = strings.Cut(title, "]")
 	id, step, found := strings.Cut(title, ".")
@@ -67,7 +67,7 @@ func stepIsStale(sys job.System, vars variables) bool {
 // SLURM_PTY_PORT: only the former is a task with a controlling terminal. In "srun --pty --mpi=pmi2 mpirun"
 // we are that task ourselves, and the other tasks wait for us.
 func belowShell(sys job.System) bool {
-	daemon, task := ancestry.Nearest(sys, stepDaemon)
+	daemon, task := scheduler.Nearest(sys, job.Names{stepDaemon})
 	servesPMI := sys.Env.Has("PMI_FD") || sys.Env.Has("PMIX_NAMESPACE")
 	return daemon.Name == "" || task.HasTerminal && (!task.IsLauncher() || !servesPMI)
 }

@@ -150,8 +150,8 @@ func pmiLibrary(sys job.System, plan *job.Plan, pmi string) ([]job.Assignment, e
 
 // Join checks that the plan's library can form one world from the tasks of the step that we are in,
 // and says what it needs for that.
-func Join(sys job.System, plan *job.Plan) (handover job.Handover, err error) {
-	handover.RankVariable = "SLURM_PROCID"
+func (Scheduler) Join(sys job.System, plan *job.Plan) (handover job.Handover, err error) {
+	handover.RankVariable, handover.SignalsRanks = "SLURM_PROCID", readConfig(sys).signalsDescendants()
 	served := typeNone
 	switch {
 	case sys.Env.Has("PMI_FD"):

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"mpishim/job"
+	"mpishim/schedulers/scheduler"
 )
 
 // srun reads some ninety variables as options, and each release adds more. So all are withheld from it
@@ -44,13 +45,20 @@ func stepEnv(env job.Env, parts []variables) job.Env {
 }
 
 // Bootstrap starts the agents as one step, or one for each component of a heterogeneous job.
-func Bootstrap(sys job.System, reach job.Reach) job.Bootstrap {
-	id := variables{env: sys.Env}.id()
-	bootstrap := job.Bootstrap{Name: "srun", HostVariable: "SLURMD_NODENAME", EndedOn: endedOn}
+func (Scheduler) Bootstrap(sys job.System, choice scheduler.Choice) job.Bootstrap {
+	if _, err := sys.LookPath("srun"); err != nil && choice.Word == "" {
+		return choice.SSH
+	}
+	id, reach := variables{env: sys.Env}.id(), choice.Reach
+	bootstrap := job.Bootstrap{Name: "srun", HostVariable: "SLURMD_NODENAME", EndedOn: endedOn, PassesLimits: true}
+	bootstrap.ForVendor = func(plan *job.Plan, start job.VendorStart) (job.VendorStart, error) {
+		return forVendor(sys, plan, start.Env)
+	}
 	var conf config
 	if id != "" {
 		conf = readConfig(sys)
 		bootstrap.IncludesLocal, bootstrap.SignalsRanks = locate(sys) != inLoneTask, conf.signalsDescendants()
+		bootstrap.Together = conf.hasVNIs(sys)
 		bootstrap.Advice = "if job " + id + " has ended, SLURM_JOB_ID is stale: start a new job, or use --shim-scheduler none"
 	}
 	bootstrap.Commands = func(hosts []string, agent func(string) []string) ([]job.AgentCommand, error) {
@@ -58,7 +66,7 @@ func Bootstrap(sys job.System, reach job.Reach) job.Bootstrap {
 			return nil, errors.New("the bootstrap srun needs a Slurm job, but SLURM_JOB_ID is not set; " +
 				"run inside salloc or sbatch, or use --shim-bootstrap ssh")
 		}
-		return agentCommands(sys, reach, hosts, slices.Concat(stepOptions(conf), reach.Args, agent("")))
+		return agentCommands(sys, conf, reach, hosts, slices.Concat(stepOptions(conf), reach.Args, agent("")))
 	}
 	return bootstrap
 }
@@ -76,7 +84,7 @@ func endedOn(said string) (hosts []string) {
 	return hosts
 }
 
-func agentCommands(sys job.System, reach job.Reach, hosts, tail []string) ([]job.AgentCommand, error) {
+func agentCommands(sys job.System, conf config, reach job.Reach, hosts, tail []string) ([]job.AgentCommand, error) {
 	srun, err := srunCommand(sys, reach)
 	if err != nil {
 		return nil, err
@@ -89,18 +97,38 @@ func agentCommands(sys job.System, reach job.Reach, hosts, tail []string) ([]job
 	if err != nil {
 		return nil, err
 	}
-	env := stepEnv(sys.Env, parts).With("SLURM_EXTERNAL_LAUNCHER=1")
+	env, together := externalEnv(sys, conf, parts), conf.hasVNIs(sys)
 	var commands []job.AgentCommand
 	for _, group := range groups {
-		for _, step := range splitByGPUs(sys, group) {
+		steps := splitByGPUs(sys, group)
+		if together && len(steps) > 1 {
+			steps = []hostGroup{group}
+		}
+		for _, step := range steps {
 			count := strconv.Itoa(len(step.hosts))
-			argv := slices.Concat(srun, step.options,
+			words := slices.Concat(step.options,
 				[]string{"--nodes=" + count, "--ntasks=" + count, "--ntasks-per-node=1", "--nodelist=" + nodeList(step.hosts)},
 				[]string{"--mpi=none", "--input=none", "--kill-on-bad-exit=0"}, tail)
-			commands = append(commands, job.AgentCommand{Command: job.Command{Argv: argv, Env: env}, Hosts: step.hosts})
+			if together && len(commands) > 0 {
+				commands[0].Argv, commands[0].Hosts = slices.Concat(commands[0].Argv, []string{":"}, words), slices.Concat(commands[0].Hosts, step.hosts)
+			} else {
+				commands = append(commands, job.AgentCommand{Command: job.Command{Argv: slices.Concat(srun, words), Env: env}, Hosts: step.hosts})
+			}
 		}
 	}
 	return commands, nil
+}
+
+// externalEnv is the environment of an srun that starts daemons. It asks for an external launcher's
+// step, but where that would have no VNI: from 23.11.0 to 23.11.6.
+func externalEnv(sys job.System, conf config, parts []variables) job.Env {
+	env := stepEnv(sys.Env, parts)
+	if conf.hasVNIs(sys) {
+		if number := release(sys); number >= 23_11_00 && number <= 23_11_06 {
+			return env
+		}
+	}
+	return env.With("SLURM_EXTERNAL_LAUNCHER=1")
 }
 
 func srunCommand(sys job.System, reach job.Reach) ([]string, error) {

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"mpishim/job"
+	"mpishim/schedulers/scheduler"
 )
 
 func answering(sys job.System, answer string) job.System {
@@ -27,7 +28,7 @@ func TestWhoSlurmSignals(t *testing.T) {
 		{[]string{conf, "", cgroup, "SignalChildrenProcesses=yes"}, true},
 		{[]string{conf, "Include more\r\n", "etc/slurm/more", "Include more\n proctracktype = linuxproc # old\n"}, true},
 	} {
-		if got := SignalsRanks(system("", c.files...)); got != c.want {
+		if got := readConfig(system("", c.files...)).signalsDescendants(); got != c.want {
 			t.Errorf("%q: got %v", c.files, got)
 		}
 	}
@@ -36,13 +37,32 @@ func TestWhoSlurmSignals(t *testing.T) {
 func TestHostsWithOtherGPUCountsGetOtherSteps(t *testing.T) {
 	sys := answering(system("JOB_NODELIST=n[1-2],gpu-a GPUS=5"), "   NodeList=n[1-2],gpu-a\n"+
 		"     Nodes=n[1-2] CPU_IDs=0 Mem=0 GRES=gpu:a100:1(IDX:0),nic:1,gpu:v100:1(IDX:1,3)\n     Nodes=gpu-a CPU_IDs=0 Mem=0 GRES=gpu:1(IDX:0)\n")
-	commands, err := Bootstrap(sys, job.Reach{}).Commands([]string{"n1", "n2", "gpu-a"}, func(string) []string { return []string{"agent"} })
+	commands, err := (Scheduler{}).Bootstrap(sys, scheduler.Choice{}).Commands([]string{"n1", "n2", "gpu-a"}, func(string) []string { return []string{"agent"} })
 	if err != nil || len(commands) != 2 {
 		t.Fatalf("got %v, %v", commands, err)
 	}
 	for i, want := range []string{"--gres=gpu:1 --nodes=1 ", "--gpus=4 --nodes=2 --ntasks=2 --ntasks-per-node=1 --nodelist=n[1-2] "} {
 		if got := strings.Join(commands[i].Argv, " "); !strings.Contains(got, want) || commands[i].Env.Has("SLURM_GPUS") {
 			t.Errorf("got %s in %v, want %s", got, commands[i].Env, want)
+		}
+	}
+}
+
+func TestSrunKeepsWhatNamesItsClusterAndPolicy(t *testing.T) {
+	env := stepEnv(system("WORKING_CLUSTER=far:[::1]:6817:1 OOM_KILL_STEP=1 HINT=nomultithread").Env, []variables{{}})
+	if !env.Has("SLURM_WORKING_CLUSTER") || !env.Has("SLURM_OOM_KILL_STEP") || env.Has("SLURM_HINT") {
+		t.Errorf("srun gets %v", env)
+	}
+}
+
+func TestAgentsOnSlingshotShareOneVNI(t *testing.T) {
+	const uneven = "\nNodes=n1 GRES=gpu:2\nNodes=n2 GRES=gpu:1\n"
+	for version, external := range map[string]bool{"23.02.7": true, "23.11.0": false, "23.11.6": false, "23.11.7": true, "23.11.10": true} {
+		sys := answering(system("JOB_NODELIST=n[1-2] GPUS=3", "etc/slurm/slurm.conf", "SwitchType=switch/hpe_slingshot"), "slurm "+version+uneven)
+		way := Scheduler{}.Bootstrap(sys, scheduler.Choice{})
+		commands, err := way.Commands([]string{"n1", "n2"}, func(string) []string { return []string{"agent"} })
+		if err != nil || len(commands) != 1 || !way.Together || commands[0].Env.Has("SLURM_EXTERNAL_LAUNCHER") != external {
+			t.Errorf("%s: got %v, %v", version, commands, err)
 		}
 	}
 }
@@ -79,7 +99,7 @@ func TestDirectCommand(t *testing.T) {
 		{planOn(job.FlavorCray, job.Linkage{}, 0), few, "/bin/srun --ntasks=1 "},
 		{planOn(job.FlavorIntel, job.Linkage{}, 0), all, "set I_MPI_PMI_LIBRARY"},
 	} {
-		handover, err := Direct(answering(system("JOB_NODELIST=n[1-2]"), c.offered), c.plan, []string{"app"})
+		handover, err := (Scheduler{}).Direct(answering(system("JOB_NODELIST=n[1-2]"), c.offered), c.plan, scheduler.Entry{})
 		if got := fmt.Sprint(handover.Argv, err); !strings.Contains(got, c.want) {
 			t.Errorf("got %s, want %s", got, c.want)
 		}
@@ -88,11 +108,11 @@ func TestDirectCommand(t *testing.T) {
 
 func TestIntelsPMILibraryIsFoundButNeverOverridden(t *testing.T) {
 	sys, plan := answering(system("JOB_NODELIST=n[1-2]", "usr/lib64/libpmi2.so.0", ""), "pmi2"), planOn(job.FlavorIntel, job.Linkage{}, 0)
-	if got, err := Direct(sys, plan, nil); err != nil || len(got.Assignments) != 1 || got.Assignments[0].Value != "/usr/lib64/libpmi2.so.0" {
+	if got, err := (Scheduler{}).Direct(sys, plan, scheduler.Entry{}); err != nil || len(got.Assignments) != 1 || got.Assignments[0].Value != "/usr/lib64/libpmi2.so.0" {
 		t.Errorf("got %v, %v", got.Assignments, err)
 	}
 	sys.Env = sys.Env.With("I_MPI_PMI_LIBRARY=/mine/libpmi2.so")
-	if got, err := Direct(sys, plan, nil); err != nil || len(got.Assignments) != 0 {
+	if got, err := (Scheduler{}).Direct(sys, plan, scheduler.Entry{}); err != nil || len(got.Assignments) != 0 {
 		t.Errorf("got %v, %v", got.Assignments, err)
 	}
 }
@@ -100,7 +120,7 @@ func TestIntelsPMILibraryIsFoundButNeverOverridden(t *testing.T) {
 func TestLongHostListGoesIntoAFile(t *testing.T) {
 	hosts := make([]int, 40000)
 	hosts[0] = 1
-	got, err := Direct(answering(system("JOB_NODELIST=n[1-2]"), ""), planOn(job.FlavorMPICH, job.Linkage{}, hosts...), nil)
+	got, err := (Scheduler{}).Direct(answering(system("JOB_NODELIST=n[1-2]"), ""), planOn(job.FlavorMPICH, job.Linkage{}, hosts...), scheduler.Entry{})
 	if err != nil || !strings.Contains(fmt.Sprint(got.Argv), "--nodelist="+job.HandoverFile) || got.File != "n2\n"+strings.Repeat("n1\n", 39999) {
 		t.Errorf("got %v, %v", got.Argv, err)
 	}

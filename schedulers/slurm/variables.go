@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"mpishim/job"
+	"mpishim/schedulers/scheduler"
 )
 
 // variables reads Slurm's variables of the job or, with a suffix, of one of its components.
@@ -15,8 +16,6 @@ type variables struct {
 	env    job.Env
 	suffix string
 }
-
-func errNotSet(name string) error { return fmt.Errorf("%s is not set", name) }
 
 // name returns the first of a variable's spellings that is set, or else the first.
 func (v variables) name(spellings ...string) string {
@@ -54,7 +53,7 @@ func (v variables) optionalCount(spellings ...string) (int, error) {
 
 func (v variables) index(name string, size int) (int, error) {
 	if v.env.Get(name) == "" {
-		return 0, errNotSet(name)
+		return 0, scheduler.NotSet(name)
 	}
 	index, err := v.optionalCount(name)
 	if err == nil && index >= size {
@@ -69,7 +68,7 @@ func (v variables) hosts(name string) ([]string, error) {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
 	if len(hosts) == 0 {
-		return nil, errNotSet(name)
+		return nil, scheduler.NotSet(name)
 	}
 	return hosts, nil
 }
@@ -86,7 +85,7 @@ func (v variables) shares(hostsName, countsName string) ([]job.Share, error) {
 	}
 	text := v.env.Get(countsName)
 	if text == "" {
-		return nil, errNotSet(countsName)
+		return nil, scheduler.NotSet(countsName)
 	}
 	var shares []job.Share
 	counted := 0

@@ -61,7 +61,7 @@ func FuzzHardware(f *testing.F) {
 		if topology, err := hardware.Topology(root, nil); err == nil {
 			checkTopology(t, topology)
 		}
-		for _, gpu := range hardware.GPUs(root, job.Env{"CUDA_VISIBLE_DEVICES=" + visible}) {
+		for _, gpu := range hardware.GPUs(root, job.Env{"CUDA_VISIBLE_DEVICES=" + visible}, nil) {
 			checkSet(t, gpu.Near)
 		}
 		for _, port := range hardware.Fabrics(root) {

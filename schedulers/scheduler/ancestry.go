@@ -1,9 +1,7 @@
-// Package ancestry finds, among the launcher's ancestors, the process that a scheduler started.
-package ancestry
+package scheduler
 
 import (
 	"io/fs"
-	"slices"
 	"strings"
 
 	"mpishim/job"
@@ -39,7 +37,7 @@ func (p Process) Env(sys job.System) job.Env {
 // Nearest returns the nearest ancestor that has one of the names, and its child on the way to us.
 // Where the site hides other users' processes, as root's daemons, only the child is returned: the
 // oldest ancestor that can be seen. Both are zero if there is no such ancestor.
-func Nearest(sys job.System, names ...string) (ancestor, child Process) {
+func Nearest(sys job.System, names job.Names) (ancestor, child Process) {
 	pid := "self"
 	for range maxAncestors {
 		current, seen := read(sys, pid)
@@ -48,12 +46,22 @@ func Nearest(sys job.System, names ...string) (ancestor, child Process) {
 			return Process{}, child
 		case !seen:
 			return Process{}, Process{}
-		case slices.Contains(names, current.Name):
+		case names.Match(current.Name):
 			return current, child
 		}
 		child, pid = current, current.parent
 	}
 	return Process{}, Process{}
+}
+
+// FirstEnv returns the environment with which a scheduler's daemon started the script that we run in.
+// It is nil where that is not known, as after the script's "exec mpirun".
+func FirstEnv(sys job.System, traits Traits) job.Env {
+	_, first := Nearest(sys, traits.Daemons)
+	if env, id := first.Env(sys), traits.Variables.Job; !first.IsLauncher() && env.Get(id) == sys.Env.Get(id) {
+		return env
+	}
+	return nil
 }
 
 // read reads "PID (NAME) STATE PARENT GROUP SESSION TERMINAL ...".

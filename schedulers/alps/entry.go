@@ -1,0 +1,41 @@
+package alps
+
+import (
+	"io"
+	"path"
+	"slices"
+
+	"mpishim/job"
+)
+
+// needsEntry reports whether aprun alone would lose part of the plan. It is better off alone: it then
+// copies the program to compute nodes, which may mount neither its folder nor ours.
+func needsEntry(sys job.System, plan *job.Plan) bool {
+	request, programs := plan.Request, plan.World.Programs
+	differs := func(p job.Program) bool {
+		return p.Dir != programs[0].Dir || !slices.Equal(p.Env, programs[0].Env) || len(p.Unset)+len(p.Path) > 0 || isScript(sys, p)
+	}
+	return request.ReportBindings || request.PrintExitCodes || !request.Stdin.Has(0) ||
+		slices.ContainsFunc(programs, differs) ||
+		slices.ContainsFunc(plan.World.Ranks, func(rank job.Rank) bool { return len(rank.Env) > 0 })
+}
+
+// isScript finds the programs that read their rank from variables, which aprun cannot set for each.
+func isScript(sys job.System, program job.Program) bool {
+	if slices.Contains([]string{"sh", "bash", "csh", "tcsh", "ksh", "zsh", "env", "printenv"}, path.Base(program.Argv[0])) {
+		return true
+	}
+	there := sys
+	there.Dir = program.Dir
+	found, err := there.LookPath(program.Argv[0])
+	if err != nil {
+		return false
+	}
+	file, err := there.FS.Open(there.FSName(found))
+	if err != nil {
+		return false
+	}
+	defer func() { _ = file.Close() }()
+	start, _ := io.ReadAll(io.LimitReader(file, 2))
+	return string(start) == "#!"
+}

@@ -1,0 +1,157 @@
+// Package scheduler defines what mpishim asks of a resource manager, and holds what their packages share.
+package scheduler
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"mpishim/job"
+)
+
+// Interface is one resource manager. An implementation embeds Defaults, and is listed in package schedulers.
+type Interface interface {
+	// Traits is what can be said without looking at the machine.
+	Traits() Traits
+	// Present reports whether the environment shows a job, whole or not. Every launch asks every
+	// scheduler, so outside a job it must be quick.
+	Present(sys job.System) bool
+	// Leftovers warns of variables that are too little to be Present, where no scheduler is.
+	Leftovers(sys job.System) []string
+	// Allocation reads the job's hosts and slots.
+	Allocation(sys job.System) (job.Allocation, error)
+
+	// Bootstrap is the scheduler's own way to start agents. A way that cannot work here fails only
+	// when it is used, since sites choose one for every shell.
+	Bootstrap(sys job.System, choice Choice) job.Bootstrap
+	// Login adapts ssh, or another remote shell, to the job.
+	Login(sys job.System, shell job.Bootstrap) job.Bootstrap
+
+	// ScriptStart finds the environment with which the scheduler started the job's script.
+	ScriptStart(sys job.System) job.ScriptStart
+	// TaskVariables names the variables that tell each rank its place.
+	TaskVariables(sys job.System) job.TaskVariables
+
+	// Direct spells a plan as a command of the scheduler's own launcher, or returns errors.ErrUnsupported.
+	Direct(sys job.System, plan *job.Plan, entry Entry) (job.Handover, error)
+	// Join serves an Allocation with a Task: it says what the plan's library needs to form one world
+	// from the scheduler's tasks.
+	Join(sys job.System, plan *job.Plan) (job.Handover, error)
+
+	// Check tells the doctor what the site's set-up means for a job.
+	Check(sys job.System, alloc job.Allocation) []Finding
+}
+
+// Traits are a scheduler's names and variables.
+type Traits struct {
+	// Name is for the setting "scheduler", rules and the JSON plan, and Title for sentences.
+	Name  job.Scheduler
+	Title string
+	// Aliases are the vendors' other words for it, as in -rmk.
+	Aliases []string
+	// Bootstraps are the words that choose its way to start agents, ours first and then the vendors'.
+	Bootstraps []string
+	// Programs are its commands that a user may name as a bootstrap's program. Shells are those of them
+	// that take a host and a command, so that sites pass them off as an rsh.
+	Programs, Shells []string
+	// Presets are the Bootstraps, and the options for them, that it puts into the vendors' variables of
+	// every job. They are no choice of the user's.
+	Presets []string
+	// Daemons name the processes that stand above a job's script.
+	Daemons job.Names
+	// StartsRanks says that it has a launcher for direct mode.
+	StartsRanks bool
+	// OnlyTasks says that nothing but that launcher's ranks gets onto the job's hosts.
+	OnlyTasks bool
+	Variables Variables
+}
+
+// Variables sorts the variables that a scheduler sets by what they describe.
+type Variables struct {
+	// Job is set throughout a job, and differs from one job to the next.
+	Job string
+	// TaskMark is set in each task that the scheduler starts, and not in a login.
+	TaskMark string
+	// Host lists those that describe a host. Ranks get their own host's.
+	Host job.Names
+	// Step lists those that describe the step that a process is in. Ranks get none, since programs would
+	// take them for their own place.
+	Step job.Names
+	// Shared lists those that describe the job, but are overwritten in a step. Ranks get the launcher's.
+	Shared job.Names
+	// Withheld lists those that the scheduler's launch command is not shown, since it reads them as options.
+	Withheld job.Names
+	// GPUs lists those that may hold the real numbers of the job's GPUs, the most exact first.
+	GPUs []string
+}
+
+// A Choice is how the user wants hosts to be reached.
+type Choice struct {
+	// Word is one of Traits.Bootstraps, or "" to leave it to the scheduler.
+	Word string
+	// Reach holds a program and options for that way.
+	Reach job.Reach
+	// SSH is for hosts that the scheduler cannot reach.
+	SSH job.Bootstrap
+}
+
+// An Entry is the command of our own that starts each rank under another launcher.
+type Entry struct {
+	Argv []string
+	// ShapesOutput says that it has output options to apply.
+	ShapesOutput bool
+}
+
+// Before returns the entry's words, followed by those of the programs.
+func (e Entry) Before(programs ...job.Program) []string {
+	words := slices.Clone(e.Argv)
+	for _, program := range programs {
+		words = append(words, program.Argv...)
+	}
+	return words
+}
+
+// A Finding is one line of the doctor's report.
+type Finding struct {
+	Text    string
+	Warning bool
+}
+
+// FallsBackToSSH is the finding that the scheduler cannot start agents.
+func FallsBackToSSH(cause string) Finding {
+	return Finding{Warning: true, Text: cause + ", so other hosts are reached by ssh, where the scheduler may neither account for ranks nor end them"}
+}
+
+// Defaults is a scheduler that has only hosts to offer. They are reached by ssh.
+type Defaults struct{}
+
+// Leftovers finds none.
+func (Defaults) Leftovers(job.System) []string { return nil }
+
+// Bootstrap is ssh.
+func (Defaults) Bootstrap(_ job.System, choice Choice) job.Bootstrap { return choice.SSH }
+
+// Login changes nothing.
+func (Defaults) Login(_ job.System, shell job.Bootstrap) job.Bootstrap { return shell }
+
+// ScriptStart knows nothing, so that all variables count as the user's.
+func (Defaults) ScriptStart(job.System) job.ScriptStart { return job.ScriptStart{} }
+
+// TaskVariables names none.
+func (Defaults) TaskVariables(job.System) job.TaskVariables { return job.TaskVariables{} }
+
+// Direct has no launcher.
+func (Defaults) Direct(job.System, *job.Plan, Entry) (job.Handover, error) {
+	return job.Handover{}, errors.ErrUnsupported
+}
+
+// Join has no tasks.
+func (Defaults) Join(job.System, *job.Plan) (job.Handover, error) {
+	return job.Handover{}, errors.ErrUnsupported
+}
+
+// Check finds nothing.
+func (Defaults) Check(job.System, job.Allocation) []Finding { return nil }
+
+// NotSet is the fault of a variable that a job must have.
+func NotSet(name string) error { return fmt.Errorf("%s is not set", name) }
