@@ -2,10 +2,13 @@ package commands
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"mpishim/job"
 )
+
+const maxProgramRows = 100
 
 func planText(plan *job.Plan) string {
 	var text strings.Builder
@@ -15,8 +18,12 @@ func planText(plan *job.Plan) string {
 	row("Mode", withReason(string(plan.Mode), plan.ModeReason))
 	row("Dialect", string(plan.World.Dialect))
 	row("MPI", describeFlavor(plan.World.Flavor))
-	for _, program := range plan.Request.Programs {
-		row("Program", withReason(shellWords(append(program.Env.With(), program.Argv...)), "in "+program.Dir))
+	programs := plan.Request.Programs
+	for _, program := range programs[:min(len(programs), maxProgramRows)] {
+		row("Program", withReason(shellWords(slices.Concat(program.Env, program.Argv)), "in "+program.Dir))
+	}
+	if len(programs) > maxProgramRows {
+		row("Program", fmt.Sprintf("(%d more, which --dry-run=json lists)", len(programs)-maxProgramRows))
 	}
 	if len(plan.Command.Argv) > 0 {
 		row("Command", shellWords(plan.Command.Argv))

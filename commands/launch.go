@@ -152,12 +152,7 @@ func (l *launch) placementInput() placement.Input {
 }
 
 func (l *launch) situation(hosts []string, facts []*job.Facts) rules.Situation {
-	env := l.inherited
-	for _, program := range slices.Backward(l.request.Programs) {
-		if len(program.Unset)+len(program.Env) > 0 {
-			env = env.Without(program.Unset).With(program.Env...)
-		}
-	}
+	env := jobEnv(l.inherited, l.request.Programs)
 	return rules.Situation{
 		Scheduler: l.allocation.Scheduler, Mode: l.mode, Dialect: l.request.Dialect, Flavor: flavorOf(facts[0].Programs),
 		Hosts: hosts, Facts: facts, Env: env, Sys: l.sys,
@@ -183,4 +178,20 @@ func (l *launch) surveyHere(programs []job.Program) *link.Greeting {
 
 func startsAlike(a, b job.Program) bool {
 	return a.Dir == b.Dir && slices.Equal(a.Argv, b.Argv) && slices.Equal(a.Path, b.Path) && slices.Equal(a.Env, b.Env) && slices.Equal(a.Unset, b.Unset)
+}
+
+// jobEnv is the one environment that the rules see. Where programs disagree, the first one counts.
+func jobEnv(inherited job.Env, programs []job.Program) job.Env {
+	var own job.Env
+	var last job.Program
+	for _, program := range slices.Backward(programs) {
+		if !job.Same(program.Unset, last.Unset) {
+			inherited = inherited.Without(program.Unset)
+		}
+		if !job.Same(program.Env, last.Env) {
+			own = append(own, program.Env...)
+		}
+		last = program
+	}
+	return inherited.With(own...)
 }

@@ -41,7 +41,7 @@ func drawMap(w io.Writer, plan *job.Plan) {
 func groupHosts(world *job.World, ranksOn []job.IntSet) (groups [][]int) {
 	alike := func(a, b int) bool {
 		one, other := &world.Ranks[a], &world.Ranks[b]
-		return one.Program == other.Program && job.SameSet(one.CPUs, other.CPUs) && slices.Equal(one.Env, other.Env)
+		return one.Program == other.Program && job.Same(one.CPUs, other.CPUs) && slices.Equal(one.Env, other.Env)
 	}
 	// A digest of few CPUs finds the groups that are worth comparing.
 	candidates := map[uint64][]int{}

@@ -160,14 +160,24 @@ func (d *decision) amend(verdict rules.Verdict) {
 	d.Warnings = append(d.Warnings, verdict.Warnings...)
 	for _, set := range verdict.Env {
 		d.Env = append(slices.DeleteFunc(d.Env, func(old job.Assignment) bool { return old.Name == set.Name }), set)
-		for i, requested := range d.Request.Programs {
+	}
+	for i, requested := range d.Request.Programs {
+		if i > 0 && job.Same(requested.Env, d.Request.Programs[i-1].Env) {
+			d.World.Programs[i].Env = d.World.Programs[i-1].Env
+			continue
+		}
+		var added job.Env
+		for _, set := range verdict.Env {
 			// The rules saw one value for the whole job, and merged only that.
 			if own, has := requested.Env.Lookup(set.Name); has && own != d.situation.Env.Get(set.Name) {
 				d.Warnings = append(d.Warnings, fmt.Sprintf("program %d (%s) keeps its own %s=%s, where the others get %s (%s)",
 					i+1, shellWords(requested.Argv), set.Name, own, set.Value, set.Rule))
-				continue
+			} else {
+				added = append(added, set.Name+"="+set.Value)
 			}
-			d.World.Programs[i].Env = d.World.Programs[i].Env.With(set.Name + "=" + set.Value)
+		}
+		if len(added) > 0 {
+			d.World.Programs[i].Env = d.World.Programs[i].Env.With(added...)
 		}
 	}
 }

@@ -114,7 +114,7 @@ func (s seatTexts) of(rank job.Rank) []byte {
 		key.firstCPU = rank.CPUs[0]
 	}
 	for _, seat := range s.known[key] {
-		if job.SameSet(seat.rank.CPUs, rank.CPUs) && slices.Equal(seat.rank.Env, rank.Env) {
+		if job.Same(seat.rank.CPUs, rank.CPUs) && slices.Equal(seat.rank.Env, rank.Env) {
 			return seat.text
 		}
 	}

@@ -10,6 +10,24 @@ import (
 
 func (s *scope) set(name, value string) { s.env = append(s.env, name+"="+value) }
 
+// An envIndex finds variables in a list that only grows, without reading it again each time.
+type envIndex struct {
+	values map[string]string
+	read   int
+}
+
+func (x *envIndex) lookUp(env job.Env, name string) (value string, set bool) {
+	if x.values == nil {
+		x.values = map[string]string{}
+	}
+	for ; x.read < len(env); x.read++ {
+		name, value, _ := strings.Cut(env[x.read], "=")
+		x.values[name] = value
+	}
+	value, set = x.values[name]
+	return value, set
+}
+
 // assign takes "NAME VALUE" or "NAME=VALUE".
 func (s *scope) assign(words []string) error {
 	name, value, found := strings.Cut(strings.Join(words, "="), "=")
@@ -24,7 +42,7 @@ func (s *scope) exclude(names string) { s.unset = append(s.unset, commaList(name
 
 func (s *scope) sendOnly(names string, env job.Env) {
 	s.inherit = new(false)
-	s.env = append(env.Only(commaList(names)), s.env...)
+	s.sent = append(s.sent, env.Only(commaList(names))...)
 }
 
 func commaList(text string) []string {
@@ -74,7 +92,7 @@ func extendVariable(before bool) func(*parser, []string) error {
 }
 
 func (p *parser) extend(name, separator, text string, before bool) {
-	old, set := p.global.env.Lookup(name)
+	old, set := p.globalValues.lookUp(p.global.env, name)
 	if !set {
 		old = p.sys.Env.Get(name)
 	}

@@ -38,10 +38,12 @@ func (p *parser) readHostFile(name string, kind job.HostListKind) (job.HostList,
 					return err
 				}
 			}
-			if entry.Firm && counted[entry.Name] && p.dialect.IsOpenMPI() {
-				return fmt.Errorf("%s has a second slot count; give it one", entry.Name)
+			if entry.Firm && p.dialect.IsOpenMPI() {
+				if counted[entry.Name] {
+					return fmt.Errorf("%s has a second slot count; give it one", entry.Name)
+				}
+				counted[entry.Name] = true
 			}
-			counted[entry.Name] = counted[entry.Name] || entry.Firm
 			list.Entries = append(list.Entries, entry)
 		}
 		return err
@@ -153,7 +155,8 @@ func setHostKey(entry *job.HostEntry, word string) (err error) {
 	case "user", "username", "user_name":
 		entry.User, err = value, checkName(value, "user")
 	case "binding":
-		entry.Binding, err = parseHydraBinding(value, "")
+		entry.Binding = new(job.HydraBinding)
+		*entry.Binding, err = parseHydraBinding(value, "")
 	default:
 		err = fmt.Errorf("unknown key %q; a host takes slots=, max_slots=, user= and binding=", brief(key))
 	}
@@ -208,8 +211,10 @@ func parseHostItem(item string) (entry job.HostEntry, err error) {
 		}
 	}
 	entry.Name = strings.ToLower(item)
-	if _, err := netip.ParseAddr(item); err == nil {
-		return entry, nil
+	if strings.Count(item, ":") > 1 {
+		if _, err := netip.ParseAddr(item); err == nil {
+			return entry, nil
+		}
 	}
 	var count string
 	if entry.Name, count, entry.Counted = strings.Cut(entry.Name, ":"); entry.Counted {

@@ -43,7 +43,7 @@ func TestOneReaderTakesEveryHostFileGrammar(t *testing.T) {
 		{Name: "n08", User: "bob", Slots: 1, Counted: true, Firm: true},
 		{Name: "n09", User: "bob", Slots: 1, Counted: true, Firm: true},
 		{Name: "n4", Slots: 2, Counted: true, Firm: true, MaxSlots: 2},
-		{Name: "n5", Slots: 2, Counted: true, Binding: job.HydraBinding{RoundRobin: true}},
+		{Name: "n5", Slots: 2, Counted: true, Binding: &job.HydraBinding{RoundRobin: true}},
 		{Name: "fd00::1"},
 	}
 	for form, text := range asPeopleSave(clean) {

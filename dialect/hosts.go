@@ -22,12 +22,18 @@ type hostOptions struct {
 }
 
 func (p *parser) addHosts(list *job.HostList, text string) error {
+	if p.forgiving {
+		return nil
+	}
 	count, _ := job.CountHosts(text) // parseHostList reports a bad list
 	if p.hosts.listed += count; p.hosts.listed > job.MaxHosts {
 		return fmt.Errorf("the lists together have more than the limit of %d hosts", job.MaxHosts)
 	}
 	entries, err := parseHostList(text)
-	list.Entries, list.Source = append(list.Entries, entries...), p.option
+	if len(list.Entries) > 0 {
+		entries = append(list.Entries, entries...)
+	}
+	list.Entries, list.Source = entries, p.option
 	return err
 }
 

@@ -20,9 +20,10 @@ const (
 
 // mcaOptions holds MCA parameters as variables, by where they came from.
 type mcaOptions struct {
-	typed     job.Env
-	tuneFiles []string
-	tuned     job.Env
+	typed       job.Env
+	typedValues envIndex
+	tuneFiles   []string
+	tuned       job.Env
 	// filed is from the user's and the site's parameter files.
 	filed job.Env
 	// exported is what all ranks get.
@@ -40,7 +41,7 @@ func setParam(prefix string) func(*parser, []string) error {
 		if prefix == "" {
 			variable = p.paramVariable(name)
 		}
-		if old, set := p.mca.typed.Lookup(variable); set && old != value && p.dialect == job.DialectOpenMPI4 && p.fileDepth == 0 {
+		if old, set := p.mca.typedValues.lookUp(p.mca.typed, variable); set && old != value && p.dialect == job.DialectOpenMPI4 && p.fileDepth == 0 {
 			return fmt.Errorf("%s is already set to %q; give it once", name, old)
 		}
 		p.mca.typed = append(p.mca.typed, variable+"="+value)

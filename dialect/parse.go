@@ -24,9 +24,12 @@ type parser struct {
 	option string
 	// fileDepth counts the app and config files being read.
 	fileDepth int
+	warned    map[string]bool
 
 	global, current scope
-	programs        []scope
+	// globalValues finds what global.env has set so far.
+	globalValues envIndex
+	programs     []scope
 
 	hosts   hostOptions
 	mapping mappingOptions
@@ -49,13 +52,15 @@ type scope struct {
 	path     []string
 	prefix   string
 	env      job.Env
-	unset    job.Names
+	// sent holds the launcher's values of the variables of -envlist, which yield to env.
+	sent  job.Env
+	unset job.Names
 	// inherit is nil when the command line does not say whether the environment travels.
 	inherit *bool
 }
 
 func newParser(d job.Dialect, sys job.System, table []option) *parser {
-	return &parser{dialect: d, sys: sys, table: table, request: job.Request{
+	return &parser{dialect: d, sys: sys, table: table, warned: map[string]bool{}, request: job.Request{
 		Dialect:         d,
 		Settings:        map[string]string{},
 		Stdin:           job.RankChoice{Ranks: job.IntSet{0}},
@@ -219,7 +224,8 @@ func (p *parser) takeOption(word string, args []string) (rest []string, err erro
 }
 
 func (p *parser) warn(text string) {
-	if !slices.Contains(p.request.Warnings, text) {
+	if !p.warned[text] {
+		p.warned[text] = true
 		p.request.Warnings = append(p.request.Warnings, text)
 	}
 }

@@ -10,7 +10,11 @@ import (
 	"mpishim/job"
 )
 
-const maxPrograms = 1 << 18
+const (
+	maxPrograms = 1 << 18
+	// maxProgramEntries bounds the variables and folders of programs that have options of their own.
+	maxProgramEntries = 1 << 21
+)
 
 // parseCount reads a whole number from least to job.MaxRanks.
 func parseCount(text string, least int) (int, error) {
@@ -50,9 +54,9 @@ func (s *scope) absorb(other scope) {
 	s.count = cmp.Or(other.count, s.count)
 	s.dir = cmp.Or(other.dir, s.dir)
 	s.inherit = cmp.Or(other.inherit, s.inherit)
-	s.path = slices.Concat(other.path, s.path)
-	s.env = slices.Concat(s.env, other.env)
-	s.unset = slices.Concat(s.unset, other.unset)
+	s.path = joined(other.path, s.path)
+	s.env = append(s.env, joined(other.sent, other.env)...)
+	s.unset = append(s.unset, other.unset...)
 }
 
 // finishPrograms gives each program the job-wide options.
@@ -67,26 +71,23 @@ func (p *parser) finishPrograms() error {
 	if p.global.inherit == nil && !p.dialect.IsOpenMPI() && strings.EqualFold(p.sys.Env.Get("HYDRA_ENV"), "none") {
 		p.global.inherit = new(false)
 	}
-	total := 0
-	for i := range p.programs {
-		whole := p.global
-		whole.absorb(p.programs[i])
-		program := job.Program{
-			Argv: p.programs[i].argv, Count: whole.count, Dir: p.sys.Dir, Unset: whole.unset,
-			LoginEnv: whole.inherit != nil && !*whole.inherit, PMIPort: p.pmiPort,
+	all := p.global
+	all.env = job.Env{}.With(slices.Concat(p.mca.exported, all.sent, all.env)...)
+	shared, total, entries := p.program(all), 0, 0
+	for _, own := range p.programs {
+		program := shared
+		// Programs that add nothing share one copy of the job-wide options.
+		if len(own.env)+len(own.sent)+len(own.unset)+len(own.path) > 0 || own.dir != "" || own.inherit != nil {
+			whole := all
+			whole.env, whole.unset = slices.Clip(all.env), slices.Clip(all.unset)
+			whole.absorb(own)
+			program = p.program(whole)
+			entries += len(program.Env) + len(program.Unset) + len(program.Path)
 		}
-		if entries := slices.Concat(p.mca.exported, whole.env); len(entries) > 0 {
-			program.Env = job.Env{}.With(entries...)
+		if entries > maxProgramEntries {
+			return fmt.Errorf("the programs together have more than the limit of %d variables; export those that they share", maxProgramEntries)
 		}
-		if whole.prefix != "" {
-			program.Env = withPrefix(whole.prefix, program.Env, p.sys.Env)
-		}
-		if whole.dir != "" {
-			program.Dir = p.sys.Abs(whole.dir)
-		}
-		for _, folder := range strings.FieldsFunc(strings.Join(whole.path, ":"), func(char rune) bool { return char == ':' }) {
-			program.Path = append(program.Path, p.sys.Abs(folder))
-		}
+		program.Argv, program.Count = own.argv, cmp.Or(own.count, all.count)
 		p.request.Programs = append(p.request.Programs, program)
 		total += program.Count
 	}
@@ -94,4 +95,32 @@ func (p *parser) finishPrograms() error {
 		return fmt.Errorf("%d ranks are more than the limit of %d", total, job.MaxRanks)
 	}
 	return nil
+}
+
+// program turns options into a program that lacks only its words and count.
+func (p *parser) program(options scope) job.Program {
+	program := job.Program{
+		Dir: p.sys.Dir, Unset: options.unset, LoginEnv: options.inherit != nil && !*options.inherit, PMIPort: p.pmiPort,
+	}
+	if len(options.env) > 0 {
+		program.Env = options.env.With()
+	}
+	if options.prefix != "" {
+		program.Env = withPrefix(options.prefix, program.Env, p.sys.Env)
+	}
+	if options.dir != "" {
+		program.Dir = p.sys.Abs(options.dir)
+	}
+	for _, folder := range strings.FieldsFunc(strings.Join(options.path, ":"), func(char rune) bool { return char == ':' }) {
+		program.Path = append(program.Path, p.sys.Abs(folder))
+	}
+	return program
+}
+
+// joined is slices.Concat, without a copy where there is nothing to put first.
+func joined[S ~[]string](first, second S) S {
+	if len(first) == 0 {
+		return second
+	}
+	return slices.Concat(first, second)
 }

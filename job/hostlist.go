@@ -131,7 +131,8 @@ func (b bracket) names() []string {
 	names := make([]string, 0, b.count)
 	for _, span := range b.spans {
 		for number := span.low; number <= span.high; number++ {
-			names = append(names, fmt.Sprintf("%s%0*d", b.prefix, span.width, number))
+			digits := strconv.FormatUint(number, 10)
+			names = append(names, b.prefix+strings.Repeat("0", max(0, span.width-len(digits)))+digits)
 		}
 	}
 	return names

@@ -70,8 +70,8 @@ type HostEntry struct {
 	Firm bool
 	// MaxSlots, unless 0, bounds oversubscription.
 	MaxSlots int
-	// Binding is Hydra's "binding=" for this host.
-	Binding HydraBinding
+	// Binding is Hydra's "binding=" for this host, or nil.
+	Binding *HydraBinding
 }
 
 // A Seat is one line of a rank file.

@@ -8,6 +8,9 @@ import "strings"
 func Nearest(word string, candidates []string) (nearest string, slips int) {
 	slips = len(word)/3 + 2
 	for _, candidate := range candidates {
+		if len(word)-len(candidate) >= slips {
+			continue
+		}
 		if distance := editDistance(strings.ToLower(word), strings.ToLower(candidate)); distance < slips {
 			nearest, slips = candidate, distance
 		}

@@ -17,5 +17,10 @@ func DeviceVariables() Names {
 	}
 }
 
+// SurveyedVariables are those of a program's own that can change what a survey finds for it.
+func SurveyedVariables() Names {
+	return append(DeviceVariables(), "PATH", "HOME", "LD_*", "FI_*", "UCX_*", "I_MPI_*", "OMPI_MCA_*", "OPAL_*", "CRAY_*", "MPI*")
+}
+
 // Names lists the names of the entries.
 func (e Env) Names() Names { return Changed(nil, e) }

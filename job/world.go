@@ -23,8 +23,9 @@ type Rank struct {
 	Env Env
 }
 
-// SameSet compares two sets, at once if they are one slice, as the CPUs of many ranks are.
-func SameSet(a, b IntSet) bool {
+// Same compares two lists, at once if they are one slice, as the CPUs of many ranks and the variables
+// of many programs are.
+func Same[S ~[]E, E comparable](a, b S) bool {
 	return len(a) == len(b) && (len(a) == 0 || &a[0] == &b[0] || slices.Equal(a, b))
 }
 

@@ -29,11 +29,18 @@ func Of(sys job.System, program job.ProbeProgram, setting job.Flavor, self strin
 // OfAll is Of for each program. An application file may name one program thousands of times, and it
 // is read once.
 func OfAll(sys job.System, programs []job.ProbeProgram, setting job.Flavor, self string) []job.Linkage {
-	type start struct{ path, dir, env, argv string }
+	type start struct {
+		path, dir, argv string
+		// Programs with the same variables share one list of them.
+		env *string
+	}
 	known := map[start]job.Linkage{}
 	var all []job.Linkage
 	for _, program := range programs {
-		anyArguments := start{path: program.Path, dir: program.Dir, env: strings.Join(program.Env, "\x00")}
+		anyArguments := start{path: program.Path, dir: program.Dir}
+		if len(program.Env) > 0 {
+			anyArguments.env = &program.Env[0]
+		}
 		exact := anyArguments
 		exact.argv = strings.Join(program.Argv, "\x00") + "\x00"
 		linkage, found := known[anyArguments]

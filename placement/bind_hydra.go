@@ -10,10 +10,10 @@ import (
 // hostBindings gathers the "binding=" of host files.
 func (p *placer) hostBindings() map[int]job.HydraBinding {
 	bindings := map[int]job.HydraBinding{}
-	for _, offers := range append([][]offer{p.common}, p.own...) {
+	for _, offers := range p.lists {
 		for _, offer := range offers {
-			if offer.Binding.IsSet() {
-				bindings[offer.host] = offer.Binding
+			if offer.Binding != nil && offer.Binding.IsSet() {
+				bindings[offer.host] = *offer.Binding
 			}
 		}
 	}

@@ -10,6 +10,9 @@ import (
 
 // giveGPUs shows each rank perRank of its host's GPUs.
 func (p *placer) giveGPUs(perRank int) error {
+	// We count by PCI address, and CUDA by speed. Numbers that were handed to us keep their meaning.
+	numbers := func(env job.Env) bool { return env.Has("CUDA_DEVICE_ORDER") || env.Has("CUDA_VISIBLE_DEVICES") }
+	numbered := numbers(p.in.Env) || slices.ContainsFunc(p.in.Request.Programs, func(program job.Program) bool { return numbers(program.Env) })
 	sharing, err := p.bindEach(p.byRank(), p.twins(p.byRank()), func(host int, procs []*proc) (bool, error) {
 		gpus := oneVendor(p.facts[host].GPUs)
 		if len(gpus) < perRank {
@@ -17,7 +20,7 @@ func (p *placer) giveGPUs(perRank int) error {
 				perRank, p.hosts[host].Name, len(gpus))
 		}
 		for i, chosen := range chooseGPUs(gpus, procs, perRank) {
-			procs[i].rank.Env = p.visibleGPUs(gpus, chosen)
+			procs[i].rank.Env = p.visibleGPUs(gpus, chosen, numbered)
 		}
 		return len(procs)*perRank > len(gpus), nil
 	})
@@ -61,7 +64,7 @@ func chooseGPUs(gpus []job.GPU, ranks []*proc, perRank int) [][]int {
 	return chosen
 }
 
-func (p *placer) visibleGPUs(gpus []job.GPU, chosen []int) job.Env {
+func (p *placer) visibleGPUs(gpus []job.GPU, chosen []int, numbered bool) job.Env {
 	var ids []string
 	for _, index := range job.NewIntSet(chosen...) {
 		ids = append(ids, gpus[index].ID)
@@ -69,9 +72,7 @@ func (p *placer) visibleGPUs(gpus []job.GPU, chosen []int) job.Env {
 	switch list := strings.Join(ids, ","); gpus[0].Vendor {
 	case "nvidia":
 		env := job.Env{"CUDA_VISIBLE_DEVICES=" + list}
-		// We count by PCI address, and CUDA by speed. Numbers that were handed to us keep their meaning.
-		chosenBefore := func(env job.Env) bool { return env.Has("CUDA_DEVICE_ORDER") || env.Has("CUDA_VISIBLE_DEVICES") }
-		if !chosenBefore(p.in.Env) && !slices.ContainsFunc(p.in.Request.Programs, func(program job.Program) bool { return chosenBefore(program.Env) }) {
+		if !numbered {
 			env = append(env, "CUDA_DEVICE_ORDER=PCI_BUS_ID")
 		}
 		return env

@@ -50,6 +50,8 @@ type placer struct {
 	blind bool
 	// unsurveyed says that the trees are made up, for a forecast.
 	unsurveyed bool
+	// countedCores says that the slots of some host depend on its CPUs.
+	countedCores bool
 
 	// procs is in the order of ranks, and mapped holds each host's in the order of mapping.
 	procs  []*proc
@@ -69,19 +71,24 @@ type placer struct {
 	// listedCPUs holds, for a tree cut down to --cpu-set, the CPUs of each item of that list.
 	listedCPUs map[*tree][]job.IntSet
 	rooms      map[roomKey]int
+	// tallies is scratch space for nodesOf, with an entry for each host.
+	tallies []tally
 }
 
 func newPlacer(hosts *pool, trees []*tree) *placer {
 	allocation := hosts.in.Allocation
 	return &placer{
 		pool: hosts, layout: hosts.in.Request.Layout, trees: trees, uncut: slices.Clone(trees), rooms: map[roomKey]int{},
-		blind: allocation.OnlyTasks,
+		mapped: make([][]*proc, len(trees)), blind: allocation.OnlyTasks,
 	}
 }
 
 // Hosts returns every host that the job may use, and the indexes of those that this layout can need.
 // Should Place use another, because hosts have fewer cores than slots, survey that one and call it again.
 func Hosts(in Input) (hosts []job.Host, needed []int, err error) {
+	if err := checkStartOfList(in); err != nil {
+		return nil, nil, err
+	}
 	offered, err := newPool(in)
 	if err != nil {
 		return nil, nil, err
@@ -89,17 +96,27 @@ func Hosts(in Input) (hosts []job.Host, needed []int, err error) {
 	if len(offered.hosts) == 1 {
 		return offered.hosts, []int{0}, nil
 	}
+	if err := offered.trial().checkFirstProgram(); err != nil {
+		return nil, nil, err
+	}
 	if in.ReachAll || in.isDryRun() { // the latter reaches none of them
 		return offered.hosts, offered.mentioned(), nil
 	}
 	return offered.hosts, offered.forecast(), nil
 }
 
-// forecast deals the ranks over hosts of one CPU, which spreads a job as far as it can go. Where the
-// real cores decide, or that fails, any host may be needed; Place reports the faults.
-func (p *pool) forecast() (needed []int) {
+// trial lays out on hosts of one CPU, before any has been surveyed.
+func (p *pool) trial() *placer {
 	trial := newPlacer(p, slices.Repeat([]*tree{newTree(make([]job.CPU, 1))}, len(p.hosts)))
-	trial.blind, trial.unsurveyed, trial.layout.Oversubscribe, trial.layout.NoOversubscribe = true, true, true, false
+	trial.blind, trial.unsurveyed = true, true
+	return trial
+}
+
+// forecast makes a trial, which spreads a job as far as it can go. Where the real cores decide, or
+// that fails, any host may be needed; Place reports the faults.
+func (p *pool) forecast() (needed []int) {
+	trial := p.trial()
+	trial.layout.Oversubscribe, trial.layout.NoOversubscribe = true, false
 	policy := trial.layout.Policy
 	byCores := policy.CPUsPerRank > 0 || policy.CPUSet != nil || len(p.granted) > 0 && trial.isVersion5()
 	if byCores || trial.deal() != nil {
@@ -116,9 +133,11 @@ func (p *pool) forecast() (needed []int) {
 // mentioned lists the hosts that any program is offered.
 func (p *pool) mentioned() []int {
 	hosts := slices.Clone(p.seats)
-	for program := range p.own {
-		offers, _ := p.offersTo(program)
-		hosts = append(hosts, hostsOf(offers)...)
+	for _, list := range p.usedLists() {
+		offers, _ := p.offersOf(list)
+		for _, offer := range offers {
+			hosts = append(hosts, offer.host)
+		}
 	}
 	if len(hosts) == 0 {
 		return []int{0}
@@ -182,18 +201,21 @@ func placerFor(in Input, hosts []job.Host, facts []*job.Facts) (*placer, error) 
 
 // deal puts the ranks on hosts and numbers them. The options typed choose the method, else the dialect.
 func (p *placer) deal() error {
-	p.procs, p.mapped = nil, make([][]*proc, len(p.hosts))
-	mapBy := p.layout.Policy.MapBy
 	switch {
 	case len(p.seats) > 0:
 		p.dealSeats()
 		return nil
-	case p.layout.PerHost != 0 || p.layout.RankMap != nil:
-		return p.dealInTurns()
-	case p.in.Request.Dialect.IsOpenMPI() || mapBy != "" && mapBy != job.BySlot || p.layout.Policy.RankBy != "":
+	case p.followsPolicy():
 		return p.dealByPolicy()
 	}
 	return p.dealInTurns()
+}
+
+// followsPolicy tells Open MPI's way of dealing ranks from Hydra's.
+func (p *placer) followsPolicy() bool {
+	policy := p.layout.Policy
+	return p.layout.PerHost == 0 && p.layout.RankMap == nil &&
+		(p.in.Request.Dialect.IsOpenMPI() || policy.MapBy != "" && policy.MapBy != job.BySlot || policy.RankBy != "")
 }
 
 func (p *placer) addProc(host, program int) *proc {

@@ -8,6 +8,9 @@ import (
 	"mpishim/job"
 )
 
+// smallJob is the most ranks that Open MPI binds to a core each by default.
+const smallJob = 2
+
 func isObject(level job.Level) bool {
 	return level != "" && !slices.Contains([]job.Level{job.BySlot, job.BySequence, job.ByFill, job.BySpan, job.Unbound, job.LevelHost}, level)
 }
@@ -57,7 +60,7 @@ func (p *placer) defaultMapping(ranks int) job.Level {
 	switch {
 	case !p.in.Request.Dialect.IsOpenMPI():
 		return job.BySlot
-	case !p.isVersion5() && (ranks > 2 || asked.CPUsPerRank > 1):
+	case !p.isVersion5() && (ranks > smallJob || asked.CPUsPerRank > 1):
 		return job.LevelNUMA
 	case !p.isVersion5():
 		return p.unit()
@@ -82,7 +85,7 @@ func (p *placer) defaultBinding(mapBy job.Level, ranks int) job.Level {
 		return job.Unbound
 	case isObject(mapBy) && (p.isVersion5() || asked.PerObject == 0):
 		return mapBy
-	case ranks <= 2:
+	case ranks <= smallJob:
 		return p.unit()
 	}
 	return job.LevelNUMA
@@ -114,36 +117,41 @@ func (p *placer) dealByPolicy() error {
 }
 
 func (p *placer) dealPrograms(unbound bool) error {
-	nodes, err := p.nodesOfPrograms()
+	lists, err := p.nodeLists()
 	if err != nil {
 		return err
 	}
 	total := 0
-	for program := range nodes {
-		total += p.rankCount(program, nodes[program])
+	for program := 0; program < len(p.listOf) && total <= smallJob; program++ {
+		total += p.rankCount(program, lists[p.listOf[program]].nodes)
 	}
 	if p.policy = p.settle(total); unbound {
 		p.policy.BindTo = job.Unbound
 	}
 	p.located = nil
-	var used []int // hosts in the order of their first rank, which numbering follows
-	for program := range nodes {
-		nodes[program] = p.fromFirstFree(nodes[program])
-		ranks := p.rankCount(program, nodes[program])
+	// Numbering takes the hosts in the order of their first ranks.
+	order, inUse := make([]int, len(p.hosts)), 0
+	for program, list := range p.listOf {
+		ranks := p.rankCount(program, lists[list].nodes)
 		if err := p.checkSize(ranks); err != nil {
 			return err
 		}
-		counts, err := p.share(nodes[program], ranks)
+		nodes, counts, err := p.shareOut(&lists[list], ranks)
 		if err != nil {
 			return err
 		}
-		for i, node := range nodes[program] {
-			if counts[i] > 0 && len(p.mapped[node.host]) == 0 {
-				used = append(used, node.host)
+		var used []int
+		for i, node := range nodes {
+			if counts[i] == 0 {
+				continue
+			}
+			if used = append(used, node.host); len(p.mapped[node.host]) == 0 {
+				order[node.host], inUse = inUse, inUse+1
 			}
 			p.locate(node.host, program, counts[i])
 			p.oversubscribed = p.oversubscribed || len(p.mapped[node.host]) > node.slots
 		}
+		slices.SortFunc(used, func(a, b int) int { return order[a] - order[b] })
 		p.procs = slices.Grow(p.procs, ranks)
 		p.number(used, program)
 	}
@@ -151,20 +159,24 @@ func (p *placer) dealPrograms(unbound bool) error {
 }
 
 // dealInSequence gives one rank to each line of the host file.
-func (p *placer) dealInSequence() error {
-	next := 0
-	for program := range p.in.Request.Programs {
-		offers, err := p.offersTo(program)
-		if err != nil {
-			return err
+func (p *placer) dealInSequence() (err error) {
+	next, lists := 0, make([][]offer, len(p.lists))
+	for program, list := range p.listOf {
+		if lists[list] == nil {
+			if lists[list], err = p.offersOf(list); err != nil {
+				return err
+			}
 		}
-		if len(p.own[program]) > 0 {
+		if list != commonList {
 			next = 0
 		}
-		offers = offers[min(next, len(offers)):]
+		offers := lists[list][min(next, len(lists[list])):]
 		ranks := cmp.Or(p.in.Request.Programs[program].Count, len(offers))
 		if ranks > len(offers) || ranks == 0 {
 			return job.Usagef("mapping by seq needs a line of the host file for each rank, and has %d for %d", len(offers), max(ranks, 1))
+		}
+		if err := p.checkSize(ranks); err != nil {
+			return err
 		}
 		for _, offer := range offers[:ranks] {
 			p.procs = append(p.procs, p.addProc(offer.host, program))

@@ -12,7 +12,7 @@ import (
 // An offer is one mention of a host, in a list or an allocation.
 type offer struct {
 	host int
-	job.HostEntry
+	*job.HostEntry
 	kind job.HostListKind
 }
 
@@ -22,53 +22,76 @@ type pool struct {
 	in Input
 	// granted holds each host's slots in the allocation; it is empty without one.
 	granted []int
-	// common serves the programs whose entry in own is empty.
-	common []offer
-	own    [][]offer
+	// lists holds each list of hosts once, however many programs name it, and listOf gives each
+	// program's. The first is commonList.
+	lists  [][]offer
+	listOf []int
 	// listed says that the user named hosts.
 	listed bool
 	// seats holds the host of each line of a rank file.
 	seats []int
 }
 
+// commonList serves the programs that name no hosts of their own.
+const commonList = 0
+
 func newPool(in Input) (*pool, error) {
-	p := &pool{roster: newRoster(in), in: in, own: make([][]offer, len(in.Request.Programs))}
+	p := &pool{roster: newRoster(in), in: in, lists: make([][]offer, 1), listOf: make([]int, len(in.Request.Programs))}
 	allocated, err := p.takeAllocation()
 	if err != nil {
 		return nil, err
 	}
-	layout := in.Request.Layout
-	if layout.Hosts.Kind != job.HostsDefault || len(allocated) == 0 {
-		if p.common, err = p.take(layout.Hosts); err != nil {
+	var common []offer
+	if list := in.Request.Layout.Hosts; list.Kind != job.HostsDefault || len(allocated) == 0 {
+		if common, err = p.take(list); err != nil {
 			return nil, err
 		}
 	}
-	for i, program := range in.Request.Programs {
-		if p.own[i], err = p.take(program.Hosts); err != nil {
-			return nil, err
-		}
+	if err := p.takeOwnLists(); err != nil {
+		return nil, err
 	}
-	if len(p.common) == 0 {
-		p.common = allocated
+	if len(common) == 0 {
+		common = allocated
 	}
-	if len(p.common) == 0 && in.Request.Dialect != job.DialectIntel {
-		p.common = p.unionOfOwn()
+	if len(common) == 0 && in.Request.Dialect != job.DialectIntel {
+		common = p.unionOfOwn()
 	}
 	if err := p.takeSeats(); err != nil {
 		return nil, err
 	}
-	if len(p.common) == 0 {
+	if len(common) == 0 {
 		host, err := p.add("localhost")
 		if err != nil {
 			return nil, err
 		}
-		p.common = []offer{{host: host, kind: job.HostsFile}}
+		common = []offer{{host, new(job.HostEntry), job.HostsFile}}
 	}
+	p.lists[commonList] = common
 	return p, nil
 }
 
+// takeOwnLists knows a file that several programs name by its entries, which they share.
+func (p *pool) takeOwnLists() error {
+	known := map[*job.HostEntry]int{}
+	for i, program := range p.in.Request.Programs {
+		if len(program.Hosts.Entries) == 0 {
+			continue
+		}
+		first := &program.Hosts.Entries[0]
+		if known[first] == commonList {
+			offers, err := p.take(program.Hosts)
+			if err != nil {
+				return err
+			}
+			known[first], p.lists = len(p.lists), append(p.lists, offers)
+		}
+		p.listOf[i] = known[first]
+	}
+	return nil
+}
+
 func (p *pool) takeAllocation() ([]offer, error) {
-	var offers []offer
+	offers := make([]offer, 0, len(p.in.Allocation.Shares))
 	for _, share := range p.in.Allocation.Shares {
 		host, err := p.add(share.Host)
 		if err != nil {
@@ -78,15 +101,16 @@ func (p *pool) takeAllocation() ([]offer, error) {
 			p.granted = append(p.granted, 0)
 		}
 		p.granted[host] += share.Slots
-		offers = append(offers, offer{host: host, kind: job.HostsFile, HostEntry: job.HostEntry{Slots: share.Slots, Counted: true, Firm: true}})
+		offers = append(offers, offer{host: host, kind: job.HostsFile, HostEntry: &job.HostEntry{Slots: share.Slots, Counted: true, Firm: true}})
 	}
 	return offers, nil
 }
 
 // take turns a list into offers. Inside an allocation, all but Open MPI 5 keep the scheduler's order.
 func (p *pool) take(list job.HostList) ([]offer, error) {
-	var offers []offer
-	for _, entry := range list.Entries {
+	offers := make([]offer, 0, len(list.Entries))
+	for i := range list.Entries {
+		entry := &list.Entries[i]
 		host, err := p.resolve(entry.Name, list.Source, len(p.granted) > 0)
 		if err != nil {
 			return nil, err
@@ -134,7 +158,7 @@ func (p *pool) resolve(name, source string, closed bool) (int, error) {
 	case job.LooksLikeCount(name) && !p.isOwn(name) && !p.in.Allocation.Unnamed:
 		return 0, job.Usagef("%s: %w", source, job.CountAsHost(name))
 	case !closed:
-		return p.add(name)
+		return p.addNew(name)
 	default:
 		whose := "the job's hosts"
 		if len(p.granted) > 0 {
@@ -155,12 +179,15 @@ func count(n int) []int {
 
 // unionOfOwn offers each host as the first program that names it does.
 func (p *pool) unionOfOwn() []offer {
+	if len(p.lists) == 2 {
+		return p.lists[1]
+	}
 	var union []offer
 	owners := map[int]int{}
-	for program, offers := range p.own {
+	for list, offers := range p.lists {
 		for _, offer := range offers {
-			if owner, owned := owners[offer.host]; !owned || owner == program {
-				union, owners[offer.host] = append(union, offer), program
+			if owner, owned := owners[offer.host]; !owned || owner == list {
+				union, owners[offer.host] = append(union, offer), list
 			}
 		}
 	}
@@ -186,16 +213,21 @@ func (p *pool) takeSeats() error {
 	return nil
 }
 
-func (p *pool) allOffersTo(program int) []offer {
-	if len(p.own[program]) > 0 {
-		return p.own[program]
+// usedLists gives the index of each list that a program is offered, in the order of the programs.
+func (p *pool) usedLists() []int {
+	var used []int
+	seen := make([]bool, len(p.lists))
+	for _, list := range p.listOf {
+		if !seen[list] {
+			used, seen[list] = append(used, list), true
+		}
 	}
-	return p.common
+	return used
 }
 
-// offersTo gives a program's offers, without the launcher's host when that is to be skipped.
-func (p *pool) offersTo(program int) ([]offer, error) {
-	offers := p.allOffersTo(program)
+// offersOf gives a list's offers, without the launcher's host when that is to be skipped.
+func (p *pool) offersOf(list int) ([]offer, error) {
+	offers := p.lists[list]
 	if p.in.Request.Layout.NoLocal {
 		offers = slices.DeleteFunc(slices.Clone(offers), func(o offer) bool { return o.host == p.local })
 	}

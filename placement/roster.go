@@ -10,8 +10,8 @@ import (
 // A roster lists hosts once each, whichever of their names is used.
 type roster struct {
 	hosts []job.Host
-	// byShortName holds indexes in hosts.
-	byShortName map[string][]int
+	// byShortName holds the index of the first host of each short name, and byFullName those of the others.
+	byShortName, byFullName map[string]int
 	// ownNames are the launcher's host's, the first being its host name.
 	ownNames   []string
 	ownAddress func(netip.Addr) bool
@@ -19,7 +19,11 @@ type roster struct {
 }
 
 func newRoster(in Input) *roster {
-	r := &roster{byShortName: map[string][]int{}, ownNames: []string{in.Hostname}, ownAddress: in.OwnAddress, local: -1}
+	expected := max(len(in.Request.Layout.Hosts.Entries), len(in.Request.Programs[0].Hosts.Entries), len(in.Allocation.Shares))
+	r := &roster{
+		hosts: make([]job.Host, 0, expected), byShortName: make(map[string]int, expected), byFullName: map[string]int{},
+		ownNames: []string{in.Hostname}, ownAddress: in.OwnAddress, local: -1,
+	}
 	if node := in.Allocation.OwnName; node != "" {
 		r.ownNames = append(r.ownNames, node)
 	}
@@ -29,13 +33,20 @@ func newRoster(in Input) *roster {
 // splitName gives a name's first label and its domain. An address is all label.
 func splitName(name string) (short, domain string) {
 	name = strings.TrimSuffix(strings.ToLower(name), ".")
-	if name != "" && name[0] >= '0' && name[0] <= '9' {
-		if _, err := netip.ParseAddr(name); err == nil {
-			return name, ""
-		}
+	if _, isAddress := parseAddress(name); isAddress {
+		return name, ""
 	}
 	short, domain, _ = strings.Cut(name, ".")
 	return short, domain
+}
+
+// parseAddress spares a plain name the cost of an error.
+func parseAddress(name string) (netip.Addr, bool) {
+	if name == "" || (name[0] < '0' || name[0] > '9') && !strings.Contains(name, ":") {
+		return netip.Addr{}, false
+	}
+	address, err := netip.ParseAddr(name)
+	return address, err == nil
 }
 
 // sameHost holds for a short and a full name, but not for two full names in different domains.
@@ -56,29 +67,35 @@ func (r *roster) isOwn(name string) bool {
 			return true
 		}
 	}
-	address, err := netip.ParseAddr(name)
-	return isLoopback(name) || err == nil && r.ownAddress != nil && r.ownAddress(address)
+	address, isAddress := parseAddress(name)
+	return isLoopback(name) || isAddress && r.ownAddress != nil && r.ownAddress(address)
 }
 
 func (r *roster) find(name string) (index int, found bool) {
-	short, _ := splitName(name)
-	for _, index := range r.byShortName[short] {
-		if sameHost(r.hosts[index].Name, name) {
-			return index, true
-		}
+	short, domain := splitName(name)
+	index, namesake := r.byShortName[short]
+	if namesake && sameHost(r.hosts[index].Name, name) {
+		return index, true
 	}
-	return r.local, r.local >= 0 && r.isOwn(name) && (isLoopback(name) || len(r.byShortName[short]) == 0)
+	if index, found := r.byFullName[short+"."+domain]; found {
+		return index, true
+	}
+	return r.local, r.local >= 0 && r.isOwn(name) && (isLoopback(name) || !namesake)
 }
 
 func (r *roster) add(name string) (int, error) {
 	if index, found := r.find(name); found {
 		return index, nil
 	}
+	return r.addNew(name)
+}
+
+func (r *roster) addNew(name string) (int, error) {
 	if name == "" || name[0] == '-' {
 		return 0, job.Usagef("%q is not a host name", name)
 	}
 	host := job.Host{Name: name, Local: r.local < 0 && r.isOwn(name)}
-	if isLoopback(name) {
+	if host.Local && isLoopback(name) {
 		host.Name = r.ownNames[0]
 	}
 	return r.enter(host), nil
@@ -89,8 +106,12 @@ func (r *roster) enter(host job.Host) int {
 	if r.hosts = append(r.hosts, host); host.Local {
 		r.local = index
 	}
-	short, _ := splitName(host.Name)
-	r.byShortName[short] = append(r.byShortName[short], index)
+	short, domain := splitName(host.Name)
+	if _, namesake := r.byShortName[short]; namesake {
+		r.byFullName[short+"."+domain] = index
+	} else {
+		r.byShortName[short] = index
+	}
 	return index
 }
 

@@ -5,13 +5,14 @@ import "mpishim/job"
 // dealSeats follows a rank file, which has a line for each rank.
 func (p *placer) dealSeats() {
 	programs := p.in.Request.Programs
+	later := 0 // the ranks that the programs after this one need
+	for _, program := range programs {
+		later += max(program.Count, 1)
+	}
 	for program := range programs {
 		ranks := programs[program].Count
-		if ranks == 0 {
-			ranks = len(p.seats) - len(p.procs)
-			for _, later := range programs[program+1:] {
-				ranks -= max(later.Count, 1)
-			}
+		if later -= max(ranks, 1); ranks == 0 {
+			ranks = len(p.seats) - len(p.procs) - later
 		}
 		for range min(ranks, len(p.seats)-len(p.procs)) {
 			p.procs = append(p.procs, p.addProc(p.seats[len(p.procs)], program))

@@ -85,9 +85,7 @@ func (p *placer) shareByQuota(nodes []node, ranks int) ([]int, error) {
 	counts, left := make([]int, len(nodes)), ranks
 	for i, node := range nodes {
 		free := p.freeSlots(node)
-		// Open MPI 5 also passes over a host that has neither the slots nor the cores for its quota.
-		tooSmall := p.isVersion5() && p.policy.BindTo != job.Unbound && p.quota(node.host) > max(free, p.fits(node.host, p.trees[node.host].whole()))
-		if (free == 0 || tooSmall) && !p.mayOversubscribe() {
+		if !p.takesQuota(node) && !p.mayOversubscribe() {
 			continue
 		}
 		if counts[i] = min(p.quota(node.host), left); p.isVersion5() && !p.mayOversubscribe() {
@@ -110,6 +108,14 @@ func (p *placer) shareByQuota(nodes []node, ranks int) ([]int, error) {
 			ranks, objectName(p.policy.MapBy), ranks-left, p.foldNodes(nodes))
 	}
 	return counts, nil
+}
+
+// takesQuota is false for a full host. Open MPI 5 also passes over one that has neither the slots nor
+// the cores for its quota.
+func (p *placer) takesQuota(n node) bool {
+	free := p.freeSlots(n)
+	tooSmall := p.isVersion5() && p.policy.BindTo != job.Unbound && p.quota(n.host) > max(free, p.fits(n.host, p.trees[n.host].whole()))
+	return free > 0 && !tooSmall
 }
 
 func (p *placer) roomBelowMost(n node) int {
@@ -155,9 +161,6 @@ func (p *placer) roomOnCPUs(host int) int {
 
 // locate adds a program's ranks to a host, each on one object of the mapping.
 func (p *placer) locate(host, program, ranks int) {
-	if ranks == 0 {
-		return
-	}
 	isFirst := len(p.mapped[host]) == 0
 	p.mapped[host] = slices.Grow(p.mapped[host], ranks)
 	if isFirst && len(p.located) == ranks && p.trees[p.located[0].host] == p.trees[host] {

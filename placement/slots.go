@@ -16,33 +16,36 @@ type node struct {
 	most int
 }
 
-// nodesOfPrograms lists each program's hosts. Open MPI 5 adds up the slots that several programs'
-// --host give one host, and Open MPI 4 does not.
-func (p *placer) nodesOfPrograms() ([][]node, error) {
-	lists := make([][]node, len(p.own))
-	slots := make([]int, len(p.hosts))
-	for _, adding := range []bool{true, false} {
-		for program := range lists {
-			if adding != (len(p.own[program]) > 0 && p.own[program][0].kind == job.HostsListed && p.isVersion5()) {
-				continue
+// A nodeList is the hosts of one list, which many programs may share.
+type nodeList struct {
+	nodes []node
+	// open leaves out the nodes that earlier programs were found to have filled.
+	open []node
+}
+
+// nodeLists has an entry for each list that is in use. Open MPI 5 adds up the slots that several
+// programs' --host give one host, and Open MPI 4 does not.
+func (p *placer) nodeLists() ([]nodeList, error) {
+	lists := make([]nodeList, len(p.lists))
+	added, slots := make([]int, len(p.hosts)), make([]int, len(p.hosts))
+	for _, list := range p.usedLists() {
+		offers, err := p.offersOf(list)
+		if err != nil {
+			return nil, err
+		}
+		lists[list].nodes = p.localFirst(p.nodesOf(offers), list)
+		for _, node := range lists[list].nodes {
+			if list != commonList && offers[0].kind == job.HostsListed && p.isVersion5() {
+				added[node.host] += node.own
 			}
-			offers, err := p.offersTo(program)
-			if err != nil {
-				return nil, err
-			}
-			lists[program] = p.localFirst(p.nodesOf(offers), program)
-			for _, node := range lists[program] {
-				if adding {
-					slots[node.host] += node.own
-				}
-				slots[node.host] = max(slots[node.host], node.own)
-			}
+			slots[node.host] = max(slots[node.host], added[node.host], node.own)
 		}
 	}
-	for program, list := range lists {
-		for i := range list {
-			if list[i].slots = slots[list[i].host]; len(p.own[program]) == 0 {
-				list[i].own = list[i].slots
+	for list := range lists {
+		nodes := lists[list].nodes
+		for i := range nodes {
+			if nodes[i].slots = slots[nodes[i].host]; list == commonList {
+				nodes[i].own = nodes[i].slots
 			}
 		}
 	}
@@ -56,15 +59,16 @@ func (p *placer) nodesOfPrograms() ([][]node, error) {
 // nodesOf merges the mentions of each host. A bare name is one slot, but in a host file a host that
 // is named only once has a slot for each core.
 func (p *placer) nodesOf(offers []offer) []node {
-	mentions := map[int]int{}
-	for _, offer := range offers {
-		mentions[offer.host]++
+	if p.tallies == nil {
+		p.tallies = make([]tally, len(p.hosts))
 	}
-	var nodes []node
-	places := map[int]int{}
 	for _, offer := range offers {
-		slots := 1
-		switch bare := offer.kind != job.HostsListed && mentions[offer.host] == 1; {
+		p.tallies[offer.host].mentions++
+	}
+	nodes := make([]node, 0, len(offers))
+	for _, offer := range offers {
+		slots, tally := 1, &p.tallies[offer.host]
+		switch bare := offer.kind != job.HostsListed && tally.mentions == 1; {
 		case offer.Counted:
 			slots = p.slotCount(offer.host, offer.Slots)
 		case bare && len(p.granted) > 0:
@@ -72,47 +76,35 @@ func (p *placer) nodesOf(offers []offer) []node {
 		case bare:
 			slots = p.slotCount(offer.host, job.Cores)
 		}
-		if _, known := places[offer.host]; !known {
-			places[offer.host], nodes = len(nodes), append(nodes, node{host: offer.host})
+		if tally.place == 0 {
+			nodes = append(nodes, node{host: offer.host})
+			tally.place = len(nodes)
 		}
-		node := &nodes[places[offer.host]]
+		node := &nodes[tally.place-1]
 		node.own, node.most = node.own+slots, node.most+offer.MaxSlots
 		if len(p.granted) > 0 {
 			node.own = min(node.own, p.granted[offer.host])
 		}
 	}
+	for _, node := range nodes {
+		p.tallies[node.host] = tally{}
+	}
 	return slices.DeleteFunc(nodes, func(n node) bool { return n.own == 0 })
 }
 
+// A tally is how often one list names a host, and the host's place in it, from 1.
+type tally struct{ mentions, place int }
+
 // localFirst begins with the launcher's host, as Open MPI 4 always does, and version 5 for a program
 // that has no list of its own.
-func (p *placer) localFirst(nodes []node, program int) []node {
-	moves := p.in.Request.Dialect == job.DialectOpenMPI4 || p.isVersion5() && len(p.own[program]) == 0
+func (p *placer) localFirst(nodes []node, list int) []node {
+	moves := p.in.Request.Dialect == job.DialectOpenMPI4 || p.isVersion5() && list == commonList
 	if at := slices.IndexFunc(nodes, func(n node) bool { return n.host == p.local }); at > 0 && moves {
 		local := nodes[at]
 		copy(nodes[1:], nodes[:at])
 		nodes[0] = local
 	}
 	return nodes
-}
-
-// fromFirstFree turns the list round to where Open MPI 4 starts a later program: the first host with a
-// free slot, or else the last of those least oversubscribed.
-func (p *placer) fromFirstFree(nodes []node) []node {
-	if p.isVersion5() || len(nodes) == 0 {
-		return nodes
-	}
-	excess := func(at int) int { return len(p.mapped[nodes[at].host]) - nodes[at].slots }
-	start := 0
-	for at := 1; at < len(nodes) && excess(start) >= 0; at++ {
-		if excess(at) <= excess(start) {
-			start = at
-		}
-	}
-	if excess(start) >= 0 && excess(len(nodes)-1) >= excess(0) {
-		start = 0
-	}
-	return slices.Concat(nodes[start:], nodes[:start])
 }
 
 func (p *placer) freeSlots(n node) int { return max(0, min(n.own, n.slots-len(p.mapped[n.host]))) }

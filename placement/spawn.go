@@ -50,7 +50,7 @@ func Spawn(in Input, hosts []job.Host, facts []*job.Facts, running []job.Rank, s
 // standingSlots gives the job's hosts in the dialect's order, and each one's slots.
 func (p *placer) standingSlots() (order []turn, slots []int) {
 	slots = make([]int, len(p.hosts))
-	for _, offers := range append([][]offer{p.common}, p.own...) {
+	for _, offers := range p.lists {
 		turns := p.turnsOf(offers)
 		if p.in.Request.Dialect.IsOpenMPI() {
 			turns = nil
@@ -58,11 +58,9 @@ func (p *placer) standingSlots() (order []turn, slots []int) {
 				turns = append(turns, turn{node.host, node.own})
 			}
 		}
-		known := slices.Clone(slots)
+		turns = slices.DeleteFunc(turns, func(t turn) bool { return slots[t.host] > 0 || t.host == p.local && p.layout.NoLocal })
 		for _, turn := range turns {
-			if known[turn.host] == 0 && (turn.host != p.local || !p.layout.NoLocal) {
-				order, slots[turn.host] = append(order, turn), slots[turn.host]+turn.ranks
-			}
+			order, slots[turn.host] = append(order, turn), slots[turn.host]+turn.ranks
 		}
 	}
 	return order, slots

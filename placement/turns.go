@@ -12,6 +12,8 @@ type turn struct{ host, ranks int }
 // A rota goes round its turns without end.
 type rota struct {
 	turns []turn
+	// size is the number of ranks in one round.
+	size int
 	// The current turn has had taken ranks.
 	current, taken int
 }
@@ -24,39 +26,33 @@ func (r *rota) next() (host int) {
 	return r.turns[r.current].host
 }
 
-func (r *rota) size() (ranks int) {
-	for _, turn := range r.turns {
-		ranks += turn.ranks
-	}
-	return ranks
-}
-
 // dealInTurns is the way of Hydra and Intel MPI: each host takes its count in turn, wrapping round,
 // and a program goes on where the last one stopped.
 func (p *placer) dealInTurns() error {
-	var common *rota
+	rotas := make([]*rota, len(p.lists))
 	p.slots = 0
-	for program := range p.in.Request.Programs {
-		hosts := common
-		if hosts == nil || len(p.own[program]) > 0 {
+	for program, list := range p.listOf {
+		fresh := rotas[list] == nil
+		if fresh {
 			var err error
-			if hosts, err = p.rotaFor(program); err != nil {
+			if rotas[list], err = p.rotaOf(list); err != nil {
 				return err
 			}
-			p.slots += hosts.size()
 		}
-		if len(p.own[program]) == 0 {
-			common = hosts
+		hosts := rotas[list]
+		if fresh || list != commonList {
+			hosts.current, hosts.taken = 0, 0
+			p.slots += hosts.size
 		}
 		ranks := p.wanted(program)
 		if ranks == 0 {
-			ranks = hosts.size()
+			ranks = hosts.size
 		}
 		if err := p.checkSize(ranks); err != nil {
 			return err
 		}
 		p.procs = slices.Grow(p.procs, ranks)
-		for size, i := hosts.size(), 0; i < min(len(hosts.turns), ranks); i++ {
+		for size, i := hosts.size, 0; i < min(len(hosts.turns), ranks); i++ {
 			turn := hosts.turns[i]
 			p.mapped[turn.host] = slices.Grow(p.mapped[turn.host], min(ranks, (ranks+size-1)/size*turn.ranks))
 		}
@@ -70,12 +66,12 @@ func (p *placer) dealInTurns() error {
 	return nil
 }
 
-func (p *placer) rotaFor(program int) (*rota, error) {
-	offers, err := p.offersTo(program)
+func (p *placer) rotaOf(list int) (*rota, error) {
+	offers, err := p.offersOf(list)
 	if err != nil {
 		return nil, err
 	}
-	turns := slices.DeleteFunc(p.turnsOf(p.allOffersTo(program)), func(t turn) bool { return p.layout.NoLocal && t.host == p.local })
+	turns := slices.DeleteFunc(p.turnsOf(p.lists[list]), func(t turn) bool { return p.layout.NoLocal && t.host == p.local })
 	if order := p.layout.HostOrder; order != 0 {
 		slices.SortStableFunc(turns, func(a, b turn) int { return order * (a.ranks - b.ranks) })
 	}
@@ -92,13 +88,17 @@ func (p *placer) rotaFor(program int) (*rota, error) {
 	if len(turns) == 0 {
 		return nil, job.Usagef("no slot is offered on %s; give a host a count above 0", p.fold(hostsOf(offers)))
 	}
-	return &rota{turns: turns}, nil
+	hosts := &rota{turns: turns}
+	for _, turn := range turns {
+		hosts.size += turn.ranks
+	}
+	return hosts, nil
 }
 
 // turnsOf makes one turn of neighbouring mentions of a host, but for those in Intel's -hosts.
 func (p *placer) turnsOf(offers []offer) []turn {
 	intel := p.in.Request.Dialect == job.DialectIntel
-	var turns []turn
+	turns := make([]turn, 0, len(offers))
 	for i, offer := range offers {
 		slots, adds := p.turnLength(offer, i > 0 && offers[i-1].host == offer.host && offers[i-1].Slots == offer.Slots)
 		switch ranks, last := p.slotCount(offer.host, slots), len(turns)-1; {
@@ -123,7 +123,7 @@ func (p *placer) turnLength(o offer, repeated bool) (slots int, adds bool) {
 		return 0, false
 	case p.layout.PerHost != 0 && !literal:
 		return p.layout.PerHost, false
-	case loose && (len(p.own) == 1 || !o.Counted && o.kind == job.HostsListed):
+	case loose && (len(p.listOf) == 1 || !o.Counted && o.kind == job.HostsListed):
 		return job.Cores, false
 	case o.Counted:
 		return o.Slots, !loose || !repeated
@@ -133,9 +133,10 @@ func (p *placer) turnLength(o offer, repeated bool) (slots int, adds bool) {
 
 // slotCount turns job.Cores and job.Threads into a host's number.
 func (p *placer) slotCount(host, slots int) int {
-	switch {
-	case slots >= 0:
+	if slots >= 0 {
 		return slots
+	}
+	switch p.countedCores = true; {
 	case p.blind && !p.unsurveyed && len(p.granted) > 0:
 		return p.granted[host]
 	case slots == job.Threads:

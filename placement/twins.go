@@ -21,7 +21,7 @@ func (p *placer) twins(procsOn [][]*proc) []int {
 }
 
 func alike(a, b *proc) bool {
-	return a.program == b.program && a.locale == b.locale && (a.rank == nil || job.SameSet(a.rank.CPUs, b.rank.CPUs))
+	return a.program == b.program && a.locale == b.locale && (a.rank == nil || job.Same(a.rank.CPUs, b.rank.CPUs))
 }
 
 // bindEach calls bind for each host that has procs, but for those that can copy their twin. It lists

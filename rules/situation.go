@@ -2,6 +2,7 @@ package rules
 
 import (
 	"cmp"
+	"iter"
 	"slices"
 	"strings"
 
@@ -97,14 +98,32 @@ func placesOf(situation Situation) []place {
 	return places
 }
 
+// linkagesOn yields the programs that a host runs or, before the layout, could run.
+func (s Situation) linkagesOn(host int) iter.Seq2[int, *job.Linkage] {
+	return func(yield func(int, *job.Linkage) bool) {
+		facts := s.Facts[host]
+		if s.Programs != nil {
+			for _, i := range s.Programs[host] {
+				if i < len(facts.Programs) && !yield(i, &facts.Programs[i]) {
+					return
+				}
+			}
+			return
+		}
+		for i := range facts.Programs {
+			program := &facts.Programs[i]
+			if foreign := program.Machine != "" && facts.Arch != "" && program.Machine != facts.Arch; !foreign && !yield(i, program) {
+				return
+			}
+		}
+	}
+}
+
 // programsOn returns -1 for a host with no program to speak of.
 func (s Situation) programsOn(host int) []int {
-	facts := s.Facts[host]
 	var linked, others []int
-	for i, program := range facts.Programs {
-		foreign := program.Machine != "" && facts.Arch != "" && program.Machine != facts.Arch
+	for i, program := range s.linkagesOn(host) {
 		switch {
-		case s.Programs != nil && !s.Programs[host].Has(i), s.Programs == nil && foreign:
 		case program.Flavor.Linked:
 			linked = append(linked, i)
 		case !s.Flavor.Linked || program.Flavor.Name == s.Flavor.Name || program.SlurmPMI:

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io/fs"
 	"slices"
+	"strconv"
 	"strings"
 	"syscall"
 
@@ -23,10 +24,27 @@ func (a *Agent) greet(greeting link.Greeting) {
 // Greet surveys this host for the programs, whose ranks would inherit what inherited gives.
 func Greet(tools Tools, probe job.Probe, programs []job.Program, inherited func(job.Program) job.Env) link.Greeting {
 	var greeting link.Greeting
+	type resolved struct {
+		job.ProbeProgram
+		link.Problem
+	}
+	known := map[string]resolved{}
+	var own, surveyed job.Env
 	for _, program := range programs {
-		found, problem := resolve(tools.System, program, inherited(program))
-		probe.Programs = append(probe.Programs, found)
-		greeting.Problems = append(greeting.Problems, problem)
+		// An app file may have thousands of programs that differ in nothing that a survey looks at.
+		if !job.Same(own, program.Env) {
+			own, surveyed = program.Env, program.Env.Only(job.SurveyedVariables())
+		}
+		program.Env = surveyed
+		key := fmt.Sprintf("%q", []any{program.Argv[0], program.Dir, program.Path, program.Env, program.Unset, strconv.FormatBool(program.LoginEnv)})
+		found, seen := known[key]
+		if !seen {
+			found.ProbeProgram, found.Problem = resolve(tools.System, program, inherited(program))
+			known[key] = found
+		}
+		found.Argv = program.Argv
+		probe.Programs = append(probe.Programs, found.ProbeProgram)
+		greeting.Problems = append(greeting.Problems, found.Problem)
 	}
 	if len(probe.Programs) > 0 {
 		// The GPUs to share out are those that the ranks will see.
