@@ -3,9 +3,8 @@ GO ?= go
 export GO VERSION
 export CGO_ENABLED = 0
 
-# For `make install`: BIN_LINKS=yes also puts mpirun and mpiexec in PREFIX/bin, and SIBLINGS="arm64 ppc64le"
-# adds agents for other architectures. Siblings that are already installed are renewed.
-BIN_LINKS ?=
+# For `make install`: SIBLINGS="arm64 ppc64le" adds agents for other architectures. Siblings that are
+# already installed are renewed.
 SIBLINGS ?=
 # For `make dist`.
 ARCHS ?= amd64 arm64 ppc64le
@@ -32,14 +31,13 @@ AS_ROOT := $(if $(filter 0,$(shell id -u)),,-exec '$(CURDIR)/test/tools/as-root 
 build:
 	@rm -f bin/mpishim.*
 	packaging/build bin/mpishim $(sort $(SIBLINGS) $(if $(filter install,$(MAKECMDGOALS)),$(installed_siblings)))
-	@packaging/link bin
+	@ln -sfn mpishim bin/mpirun && ln -sfn mpishim bin/mpiexec
 	@packaging/notices >bin/NOTICES.new && mv -f bin/NOTICES.new bin/NOTICES
 
 # sudo's PATH seldom has Go. Then what `make` has built is installed.
 install: $(if $(shell command -v "$(GO)"),build)
 	@test -f bin/NOTICES || { echo "$(GO) is not on PATH: run make first, as a user who has Go 1.26"; exit 1; }
 	packaging/install bin/mpishim "$(target)" "$(prefix)"
-	$(if $(filter-out 0 no false,$(BIN_LINKS)),packaging/link "$(target)/bin")
 	@echo "Installed $$(bin/mpishim --version). To make it your mpirun, do one of:"
 	@echo '  module use "$(prefix)/share/modulefiles"; module load mpishim'
 	@echo '  export PATH="$(prefix)/libexec/mpishim:$$PATH"'
