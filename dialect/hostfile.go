@@ -144,7 +144,7 @@ func parseHostLine(line string) ([]job.HostEntry, error) {
 func setHostKey(entry *job.HostEntry, word string) (err error) {
 	key, value, found := strings.Cut(word, "=")
 	if !found {
-		return fmt.Errorf(`%q has no meaning here; write one host on a line, as "host", "host:4" or "host slots=4"`, brief(word))
+		return fmt.Errorf(`%q has no meaning here; write one host on a line, as "host", "host:4" or "host slots=4"`, shortened(word))
 	}
 	switch strings.ReplaceAll(strings.ToLower(key), "-", "_") {
 	case "slots", "slot", "cpu", "count":
@@ -158,7 +158,7 @@ func setHostKey(entry *job.HostEntry, word string) (err error) {
 		entry.Binding = new(job.HydraBinding)
 		*entry.Binding, err = parseHydraBinding(value, "")
 	default:
-		err = fmt.Errorf("unknown key %q; a host takes slots=, max_slots=, user= and binding=", brief(key))
+		err = fmt.Errorf("unknown key %q; a host takes slots=, max_slots=, user= and binding=", shortened(key))
 	}
 	return err
 }
@@ -241,13 +241,13 @@ func checkName(name, kind string) error {
 		return char > unicode.MaxASCII || !unicode.IsLetter(char) && !unicode.IsDigit(char) && !strings.ContainsRune("._-:%", char)
 	}
 	if name == "" || name[0] == '-' || len(name) > job.MaxHostName || strings.ContainsFunc(strings.TrimPrefix(name, "+"), odd) {
-		return fmt.Errorf("%q is not a %s name", brief(name), kind)
+		return fmt.Errorf("%q is not a %s name", shortened(name), kind)
 	}
 	return nil
 }
 
-// brief shortens text from a file that may hold anything.
-func brief(text string) string {
+// shortened shortens text from a file that may hold anything.
+func shortened(text string) string {
 	const most = 60
 	if len(text) > most {
 		return text[:most] + "..."

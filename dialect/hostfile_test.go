@@ -55,13 +55,13 @@ func TestOneReaderTakesEveryHostFileGrammar(t *testing.T) {
 }
 
 func TestRankFileLinesComeInAnyOrder(t *testing.T) {
-	want := []job.Seat{
+	want := []job.RankLine{
 		{Host: "+n1", Where: "ranks:2", Cores: []job.CoreRange{{Packages: job.IntSet{1}}}},
 		{Host: "n2", Where: "ranks:1", Cores: []job.CoreRange{{Cores: job.IntSet{0}}, {Cores: job.IntSet{2, 3}}}},
 	}
 	for form, text := range asPeopleSave("rank 1=n2 slot=0,2-3\nrank 0=+n1 slot=1:*\n") {
 		request, err := parseLine(o5, "--map-by rankfile:file=ranks app", files{"ranks": text})
-		if diff := cmp.Diff(want, request.Layout.Seats); err != nil || diff != "" {
+		if diff := cmp.Diff(want, request.Layout.RankFile); err != nil || diff != "" {
 			t.Errorf("%s: %v\n%s", form, err, diff)
 		}
 	}
@@ -103,7 +103,7 @@ func TestHostAndRankFilesTakeOpenMPIsComments(t *testing.T) {
 	if diff := cmp.Diff(want, request.Layout.Hosts.Entries); err != nil || diff != "" {
 		t.Fatalf("%v\n%s", err, diff)
 	}
-	if where := request.Layout.Seats[0].Where; where != "ranks:3" {
+	if where := request.Layout.RankFile[0].Where; where != "ranks:3" {
 		t.Errorf("rank 0 comes from %s", where)
 	}
 }

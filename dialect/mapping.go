@@ -140,7 +140,7 @@ func (p *parser) finishMapping() (err error) {
 		}
 	}
 	if m.rankFile != "" {
-		layout.Seats, err = p.readRankFile(m.rankFile)
+		layout.RankFile, err = p.readRankFile(m.rankFile)
 	}
 	return err
 }

@@ -128,7 +128,7 @@ func TestOptionsAreHonoured(t *testing.T) {
 		{o4, "--mca rmaps_rank_file_physical 1 app", warnings, 1},
 		{o4, "OMPI_MCA_orte_set_default_slots=sockets app", warnings, 1},
 		{o5, "--mca rmaps_base_bynode 1 app", warnings, 1},
-		{o4, "--mca orte_rankfile ranks app", func(r job.Request) any { return len(r.Layout.Seats) }, 1},
+		{o4, "--mca orte_rankfile ranks app", func(r job.Request) any { return len(r.Layout.RankFile) }, 1},
 		{o4, "--mca rmaps_base_no_oversubscribe 1 app", func(r job.Request) any { return r.Layout.NoOversubscribe }, true},
 		{o4, "OMPI_MCA_rmaps_base_no_oversubscribe=1 --oversubscribe app", oversubscribe, true},
 		{o4, "--mca orte_timestamp_output 1 --tag-output app", prefix, "%c[%j,%r]<%s>:"},

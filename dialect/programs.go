@@ -20,7 +20,7 @@ const (
 func parseCount(text string, least int) (int, error) {
 	number, err := strconv.Atoi(strings.TrimSpace(text))
 	if err != nil || number < least || number > job.MaxRanks {
-		return 0, fmt.Errorf("%q is not a whole number from %d to %d", brief(text), least, job.MaxRanks)
+		return 0, fmt.Errorf("%q is not a whole number from %d to %d", shortened(text), least, job.MaxRanks)
 	}
 	return number, nil
 }

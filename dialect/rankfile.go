@@ -9,21 +9,21 @@ import (
 	"mpishim/job"
 )
 
-// readRankFile reads lines of "rank R=HOST slot=CORES", in any order. The seats end before the first
+// readRankFile reads lines of "rank R=HOST slot=CORES", in any order. The lines end before the first
 // rank that is missing, which is an error unless the job is smaller than that.
-func (p *parser) readRankFile(name string) ([]job.Seat, error) {
+func (p *parser) readRankFile(name string) ([]job.RankLine, error) {
 	text, err := p.sys.ReadText(name)
 	if err != nil {
 		return nil, job.Usagef("cannot read the rank file %s: %w", name, err)
 	}
-	byRank, cores := map[int]job.Seat{}, coreReader{known: map[string][]job.CoreRange{}}
+	byRank, cores := map[int]job.RankLine{}, coreReader{known: map[string][]job.CoreRange{}}
 	err = eachLine(name, text, func(line string, number int) error {
-		rank, seat, err := parseSeat(strings.ToLower(line), &cores)
+		rank, placed, err := parseRankLine(strings.ToLower(line), &cores)
 		if earlier, repeated := byRank[rank]; repeated && err == nil {
 			return fmt.Errorf("rank %d already has a line, at %s", rank, earlier.Where)
 		}
-		seat.Where = name + ":" + strconv.Itoa(number)
-		byRank[rank] = seat
+		placed.Where = name + ":" + strconv.Itoa(number)
+		byRank[rank] = placed
 		return err
 	})
 	if err != nil {
@@ -35,40 +35,40 @@ func (p *parser) readRankFile(name string) ([]job.Seat, error) {
 			wanted = max(wanted+1, len(byRank))
 		}
 	}
-	var seats []job.Seat
+	var lines []job.RankLine
 	for rank := range wanted {
-		seat, found := byRank[rank]
+		placed, found := byRank[rank]
 		if !found {
 			return nil, job.Usagef("the rank file %s has no line for rank %d", name, rank)
 		}
-		seats = append(seats, seat)
+		lines = append(lines, placed)
 	}
-	return seats, nil
+	return lines, nil
 }
 
-func parseSeat(line string, reader *coreReader) (rank int, seat job.Seat, err error) {
+func parseRankLine(line string, reader *coreReader) (rank int, placed job.RankLine, err error) {
 	malformed := errors.New(`write the line like "rank 0=host slot=0-3" or "rank 0=host slot=1:0-3"`)
 	words := lineWords(line)
 	if len(words) < 2 || len(words) > 3 || words[0] != "rank" {
-		return 0, seat, malformed
+		return 0, placed, malformed
 	}
 	number, host, _ := strings.Cut(words[1], "=")
 	if rank, err = parseCount(number, 0); err != nil {
-		return 0, seat, malformed
+		return 0, placed, malformed
 	}
 	entry, err := parseHostItem(host)
 	if err != nil || entry.Counted || checkName(entry.Name, "host") != nil {
-		return 0, seat, malformed
+		return 0, placed, malformed
 	}
-	if seat.Host = entry.Name; len(words) == 2 {
-		return rank, seat, nil
+	if placed.Host = entry.Name; len(words) == 2 {
+		return rank, placed, nil
 	}
 	key, cores, _ := strings.Cut(words[2], "=")
 	if key != "slot" && key != "slots" {
-		return 0, seat, malformed
+		return 0, placed, malformed
 	}
-	seat.Cores, err = reader.read(cores)
-	return rank, seat, err
+	placed.Cores, err = reader.read(cores)
+	return rank, placed, err
 }
 
 // A coreReader reads each different text of one file once, since its lines mostly repeat a few.

@@ -18,8 +18,8 @@ type Layout struct {
 	HostOrder int
 	// RankMap gives the index of each rank's host, and repeats.
 	RankMap []int
-	// Seats is a rank file, in the order of ranks.
-	Seats []Seat
+	// RankFile is a rank file, in the order of ranks.
+	RankFile []RankLine
 	// Oversubscribe allows more ranks than slots; NoOversubscribe forbids it where it is the default.
 	Oversubscribe, NoOversubscribe bool
 	// Universe is MPI_UNIVERSE_SIZE; 0 means the number of slots.
@@ -74,8 +74,8 @@ type HostEntry struct {
 	Binding *HydraBinding
 }
 
-// A Seat is one line of a rank file.
-type Seat struct {
+// A RankLine is one line of a rank file.
+type RankLine struct {
 	// Host is a name or "+nK".
 	Host  string
 	Cores []CoreRange

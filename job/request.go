@@ -62,7 +62,7 @@ type Request struct {
 // NamesHosts reports whether the user chose the hosts.
 func (r Request) NamesHosts() bool {
 	named := func(list HostList) bool { return len(list.Entries) > 0 && list.Kind != HostsDefault }
-	return named(r.Layout.Hosts) || len(r.Layout.Seats) > 0 || slices.ContainsFunc(r.Programs, func(p Program) bool { return named(p.Hosts) })
+	return named(r.Layout.Hosts) || len(r.Layout.RankFile) > 0 || slices.ContainsFunc(r.Programs, func(p Program) bool { return named(p.Hosts) })
 }
 
 // A Program is one part of a command line between colons.

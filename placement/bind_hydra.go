@@ -22,13 +22,13 @@ func (p *placer) hostBindings() map[int]job.HydraBinding {
 
 // bindAsHydra binds each host's ranks in turn, and wraps round when the objects run out.
 func (p *placer) bindAsHydra(hostBindings map[int]job.HydraBinding) error {
-	twins := p.twins(p.byRank())
-	for host, twin := range twins {
-		if hostBindings[host].IsSet() || hostBindings[twin].IsSet() {
-			twins[host] = host
+	sameAs := p.equalHosts(p.byRank())
+	for host, original := range sameAs {
+		if hostBindings[host].IsSet() || hostBindings[original].IsSet() {
+			sameAs[host] = host
 		}
 	}
-	_, err := p.bindEach(p.byRank(), twins, func(host int, procs []*proc) (bool, error) {
+	_, err := p.bindEach(p.byRank(), sameAs, func(host int, procs []*proc) (bool, error) {
 		binding, own := hostBindings[host]
 		if !own {
 			binding = p.layout.Hydra

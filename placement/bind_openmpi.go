@@ -16,7 +16,7 @@ func (p *placer) bindByPolicy() error {
 	if p.policy.BindTo == job.Unbound && p.listedCPUs == nil || p.oversubscribed && p.bindsByDefault() {
 		return nil
 	}
-	_, err := p.bindEach(p.mapped, p.twins(p.mapped), func(host int, procs []*proc) (bool, error) {
+	_, err := p.bindEach(p.mapped, p.equalHosts(p.mapped), func(host int, procs []*proc) (bool, error) {
 		if p.bindHost(p.trees[host], procs) {
 			return false, nil
 		}

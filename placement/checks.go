@@ -22,7 +22,7 @@ func checkStartOfList(in Input) error {
 	}
 	list.Entries = list.Entries[:start]
 	in.Request.Programs = []job.Program{first}
-	offered, err := newPool(in)
+	offered, err := newOffering(in)
 	if err == nil {
 		err = offered.trial().checkFirstProgram()
 	}
@@ -36,7 +36,7 @@ func checkStartOfList(in Input) error {
 // or a rank takes memory. Real hosts have at least the trial's one CPU.
 func (p *placer) checkFirstProgram() error {
 	policy := p.layout.Policy
-	if len(p.seats) > 0 || policy.MapBy == job.BySequence || policy.CPUSet != nil || policy.CPUsPerRank > 1 {
+	if len(p.rankHosts) > 0 || policy.MapBy == job.BySequence || policy.CPUSet != nil || policy.CPUsPerRank > 1 {
 		return nil
 	}
 	ranks := p.wanted(0)
@@ -44,7 +44,7 @@ func (p *placer) checkFirstProgram() error {
 		return nil
 	}
 	if !p.followsPolicy() {
-		hosts, err := p.rotaOf(p.listOf[0])
+		hosts, err := p.cycleOf(p.listOf[0])
 		if err != nil {
 			return err
 		}

@@ -13,7 +13,7 @@ func (p *placer) giveGPUs(perRank int) error {
 	// We count by PCI address, and CUDA by speed. Numbers that were handed to us keep their meaning.
 	numbers := func(env job.Env) bool { return env.Has("CUDA_DEVICE_ORDER") || env.Has("CUDA_VISIBLE_DEVICES") }
 	numbered := numbers(p.in.Env) || slices.ContainsFunc(p.in.Request.Programs, func(program job.Program) bool { return numbers(program.Env) })
-	sharing, err := p.bindEach(p.byRank(), p.twins(p.byRank()), func(host int, procs []*proc) (bool, error) {
+	sharing, err := p.bindEach(p.byRank(), p.equalHosts(p.byRank()), func(host int, procs []*proc) (bool, error) {
 		gpus := oneVendor(p.facts[host].GPUs)
 		if len(gpus) < perRank {
 			return true, fmt.Errorf("each rank is to get %d of the GPUs on %s, but the job has %d there; ask the scheduler for more, or lower the count",

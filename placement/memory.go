@@ -22,7 +22,7 @@ func (p *placer) giveMemory() {
 
 // giveOwnNodes gives each rank the NUMA nodes of its CPUs.
 func (p *placer) giveOwnNodes(mode job.MemoryMode) {
-	_, _ = p.bindEach(p.mapped, p.twins(p.mapped), func(host int, procs []*proc) (bool, error) {
+	_, _ = p.bindEach(p.mapped, p.equalHosts(p.mapped), func(host int, procs []*proc) (bool, error) {
 		for _, proc := range procs {
 			var nodes []int
 			for _, cpu := range p.trees[host].cpus {

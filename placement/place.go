@@ -38,7 +38,7 @@ type proc struct {
 
 // A placer lays out one world.
 type placer struct {
-	*pool
+	*offering
 	layout job.Layout
 	// facts and trees have an entry for each host.
 	facts []*job.Facts
@@ -75,10 +75,10 @@ type placer struct {
 	tallies []tally
 }
 
-func newPlacer(hosts *pool, trees []*tree) *placer {
+func newPlacer(hosts *offering, trees []*tree) *placer {
 	allocation := hosts.in.Allocation
 	return &placer{
-		pool: hosts, layout: hosts.in.Request.Layout, trees: trees, uncut: slices.Clone(trees), rooms: map[roomKey]int{},
+		offering: hosts, layout: hosts.in.Request.Layout, trees: trees, uncut: slices.Clone(trees), rooms: map[roomKey]int{},
 		mapped: make([][]*proc, len(trees)), blind: allocation.OnlyTasks,
 	}
 }
@@ -89,7 +89,7 @@ func Hosts(in Input) (hosts []job.Host, needed []int, err error) {
 	if err := checkStartOfList(in); err != nil {
 		return nil, nil, err
 	}
-	offered, err := newPool(in)
+	offered, err := newOffering(in)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -106,7 +106,7 @@ func Hosts(in Input) (hosts []job.Host, needed []int, err error) {
 }
 
 // trial lays out on hosts of one CPU, before any has been surveyed.
-func (p *pool) trial() *placer {
+func (p *offering) trial() *placer {
 	trial := newPlacer(p, slices.Repeat([]*tree{newTree(make([]job.CPU, 1))}, len(p.hosts)))
 	trial.blind, trial.unsurveyed = true, true
 	return trial
@@ -114,7 +114,7 @@ func (p *pool) trial() *placer {
 
 // forecast makes a trial, which spreads a job as far as it can go. Where the real cores decide, or
 // that fails, any host may be needed; Place reports the faults.
-func (p *pool) forecast() (needed []int) {
+func (p *offering) forecast() (needed []int) {
 	trial := p.trial()
 	trial.layout.Oversubscribe, trial.layout.NoOversubscribe = true, false
 	policy := trial.layout.Policy
@@ -131,8 +131,8 @@ func (p *pool) forecast() (needed []int) {
 }
 
 // mentioned lists the hosts that any program is offered.
-func (p *pool) mentioned() []int {
-	hosts := slices.Clone(p.seats)
+func (p *offering) mentioned() []int {
+	hosts := slices.Clone(p.rankHosts)
 	for _, list := range p.usedLists() {
 		offers, _ := p.offersOf(list)
 		for _, offer := range offers {
@@ -177,7 +177,7 @@ func Place(in Input, hosts []job.Host, facts []*job.Facts) (job.Placement, error
 }
 
 func placerFor(in Input, hosts []job.Host, facts []*job.Facts) (*placer, error) {
-	offered, err := newPool(in)
+	offered, err := newOffering(in)
 	if err != nil {
 		return nil, err
 	}
@@ -202,13 +202,13 @@ func placerFor(in Input, hosts []job.Host, facts []*job.Facts) (*placer, error) 
 // deal puts the ranks on hosts and numbers them. The options typed choose the method, else the dialect.
 func (p *placer) deal() error {
 	switch {
-	case len(p.seats) > 0:
-		p.dealSeats()
+	case len(p.rankHosts) > 0:
+		p.dealByRankFile()
 		return nil
 	case p.followsPolicy():
 		return p.dealByPolicy()
 	}
-	return p.dealInTurns()
+	return p.dealRoundRobin()
 }
 
 // followsPolicy tells Open MPI's way of dealing ranks from Hydra's.
@@ -265,8 +265,8 @@ func (p *placer) bind() (byDefault bool, err error) {
 	chosen := policy.BindTo != "" || policy.CPUsPerRank > 0 || policy.CPUSet != nil
 	hostBindings := p.hostBindings()
 	switch {
-	case len(p.seats) > 0:
-		return false, p.bindSeats()
+	case len(p.rankHosts) > 0:
+		return false, p.bindByRankFile()
 	case p.layout.Hydra.IsSet() || len(hostBindings) > 0:
 		return false, p.bindAsHydra(hostBindings)
 	case chosen:

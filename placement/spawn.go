@@ -27,7 +27,7 @@ func Spawn(in Input, hosts []job.Host, facts []*job.Facts, running []job.Rank, s
 		}
 		candidates := order
 		if program < len(lists) && len(lists[program].Entries) > 0 {
-			if candidates, err = p.spawnTurns(lists[program]); err != nil {
+			if candidates, err = p.spawnBlocks(lists[program]); err != nil {
 				return job.Placement{}, err
 			}
 		}
@@ -48,27 +48,27 @@ func Spawn(in Input, hosts []job.Host, facts []*job.Facts, running []job.Rank, s
 }
 
 // standingSlots gives the job's hosts in the dialect's order, and each one's slots.
-func (p *placer) standingSlots() (order []turn, slots []int) {
+func (p *placer) standingSlots() (order []block, slots []int) {
 	slots = make([]int, len(p.hosts))
 	for _, offers := range p.lists {
-		turns := p.turnsOf(offers)
+		blocks := p.blocksOf(offers)
 		if p.in.Request.Dialect.IsOpenMPI() {
-			turns = nil
+			blocks = nil
 			for _, node := range p.nodesOf(offers) {
-				turns = append(turns, turn{node.host, node.own})
+				blocks = append(blocks, block{node.host, node.own})
 			}
 		}
-		turns = slices.DeleteFunc(turns, func(t turn) bool { return slots[t.host] > 0 || t.host == p.local && p.layout.NoLocal })
-		for _, turn := range turns {
-			order, slots[turn.host] = append(order, turn), slots[turn.host]+turn.ranks
+		blocks = slices.DeleteFunc(blocks, func(t block) bool { return slots[t.host] > 0 || t.host == p.local && p.layout.NoLocal })
+		for _, block := range blocks {
+			order, slots[block.host] = append(order, block), slots[block.host]+block.ranks
 		}
 	}
 	return order, slots
 }
 
-// spawnTurns reads a spawn's hosts. One without a count may fill its free slots.
-func (p *placer) spawnTurns(list job.HostList) ([]turn, error) {
-	var turns []turn
+// spawnBlocks reads a spawn's hosts. One without a count may fill its free slots.
+func (p *placer) spawnBlocks(list job.HostList) ([]block, error) {
+	var blocks []block
 	for _, entry := range list.Entries {
 		host, err := p.resolve(entry.Name, list.Source, true)
 		if err != nil {
@@ -79,30 +79,30 @@ func (p *placer) spawnTurns(list job.HostList) ([]turn, error) {
 			ranks = p.slotCount(host, entry.Slots)
 		}
 		if ranks > 0 {
-			turns = append(turns, turn{host, ranks})
+			blocks = append(blocks, block{host, ranks})
 		}
 	}
-	return turns, nil
+	return blocks, nil
 }
 
-// spawnOn goes round the turns, first over free slots only.
-func (p *placer) spawnOn(turns []turn, slots, used []int, ranks int) ([]int, error) {
+// spawnOn goes round the blocks, first over free slots only.
+func (p *placer) spawnOn(blocks []block, slots, used []int, ranks int) ([]int, error) {
 	var chosen []int
-	for open := slices.Clone(turns); len(chosen) < ranks && len(open) > 0; {
-		open = slices.DeleteFunc(open, func(t turn) bool {
+	for open := slices.Clone(blocks); len(chosen) < ranks && len(open) > 0; {
+		open = slices.DeleteFunc(open, func(t block) bool {
 			for range min(t.ranks, slots[t.host]-used[t.host], ranks-len(chosen)) {
 				chosen, used[t.host] = append(chosen, t.host), used[t.host]+1
 			}
 			return used[t.host] >= slots[t.host]
 		})
 	}
-	if len(chosen) < ranks && (!p.mayOversubscribe() || len(turns) == 0) {
+	if len(chosen) < ranks && (!p.mayOversubscribe() || len(blocks) == 0) {
 		return nil, fmt.Errorf("not enough slots to spawn %d ranks: %d are free; give mpirun more slots, or --oversubscribe", ranks, len(chosen))
 	}
-	// Go on where the wrapping of earlier ranks stopped: at the turn with the least excess.
-	hosts := rota{turns: turns}
-	for i, turn := range turns {
-		if least := turns[hosts.current].host; used[turn.host]-slots[turn.host] < used[least]-slots[least] {
+	// Go on where the wrapping of earlier ranks stopped: at the block with the least excess.
+	hosts := cycle{blocks: blocks}
+	for i, block := range blocks {
+		if least := blocks[hosts.current].host; used[block.host]-slots[block.host] < used[least]-slots[least] {
 			hosts.current = i
 		}
 	}

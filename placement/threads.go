@@ -51,7 +51,7 @@ func (p *placer) makeRoomForThreads() {
 	if most.threads == 1 {
 		return
 	}
-	short, _ := p.bindEach(p.byRank(), p.twins(p.byRank()), func(host int, procs []*proc) (bool, error) {
+	short, _ := p.bindEach(p.byRank(), p.equalHosts(p.byRank()), func(host int, procs []*proc) (bool, error) {
 		return !p.widen(p.trees[host], procs, counts, most), nil
 	})
 	if len(short) > 0 {

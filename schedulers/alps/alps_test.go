@@ -66,7 +66,7 @@ func TestAprunCommand(t *testing.T) {
 		"-cc 0,2:5 ./app]":                         planOf(job.Layout{Hydra: job.HydraBinding{User: []job.IntSet{{0, 2}, {5}}}}, 1),
 		"cannot deal ranks round-robin":            planOf(job.Layout{}, 1, 2, 1),
 		"cannot take nodes out of order":           planOf(named, 14, 12),
-		"cannot express a rank file":               planOf(job.Layout{Seats: []job.Seat{{}}}, 1),
+		"cannot express a rank file":               planOf(job.Layout{RankFile: []job.RankLine{{}}}, 1),
 		"l2cache":                                  planOf(policy(job.Policy{BindTo: job.LevelL2}), 1),
 	} {
 		handover, err := (Scheduler{}).Direct(system("", ""), plan, scheduler.Entry{})

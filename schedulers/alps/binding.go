@@ -65,7 +65,7 @@ func inexpressible(layout job.Layout) string {
 		asked bool
 		what  string
 	}{
-		{len(layout.Seats) > 0, "a rank file"},
+		{len(layout.RankFile) > 0, "a rank file"},
 		{len(layout.Policy.CPUSet) > 0, "--cpu-set or pe-list"},
 		{layout.Hydra.NearGPU, "-bind-to gpu"},
 		{layout.Hydra.By != "" && layout.Hydra.By != layout.Hydra.To && layout.Hydra.IsSet() && layout.Hydra.To != job.Unbound, "-map-by beside -bind-to"},

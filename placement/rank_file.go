@@ -2,8 +2,8 @@ package placement
 
 import "mpishim/job"
 
-// dealSeats follows a rank file, which has a line for each rank.
-func (p *placer) dealSeats() {
+// dealByRankFile follows a rank file, which has a line for each rank.
+func (p *placer) dealByRankFile() {
 	programs := p.in.Request.Programs
 	later := 0 // the ranks that the programs after this one need
 	for _, program := range programs {
@@ -12,22 +12,22 @@ func (p *placer) dealSeats() {
 	for program := range programs {
 		ranks := programs[program].Count
 		if later -= max(ranks, 1); ranks == 0 {
-			ranks = len(p.seats) - len(p.procs) - later
+			ranks = len(p.rankHosts) - len(p.procs) - later
 		}
-		for range min(ranks, len(p.seats)-len(p.procs)) {
-			p.procs = append(p.procs, p.addProc(p.seats[len(p.procs)], program))
+		for range min(ranks, len(p.rankHosts)-len(p.procs)) {
+			p.procs = append(p.procs, p.addProc(p.rankHosts[len(p.procs)], program))
 		}
 	}
 }
 
-func (p *placer) bindSeats() error {
+func (p *placer) bindByRankFile() error {
 	if p.layout.Policy.BindTo == job.Unbound {
 		return nil
 	}
 	for rank, proc := range p.procs {
-		seat, t := p.layout.Seats[rank], p.trees[proc.host]
+		line, t := p.layout.RankFile[rank], p.trees[proc.host]
 		var picked []span
-		for _, cores := range seat.Cores {
+		for _, cores := range line.Cores {
 			regions, found := []span{t.whole()}, true
 			if len(cores.Packages) > 0 {
 				regions, found = pick(t.objects(job.LevelPackage), cores.Packages)
@@ -38,7 +38,7 @@ func (p *placer) bindSeats() error {
 			}
 			if !found {
 				return job.Usagef("%s: rank %d asks for cores that the job does not have on %s, where it has %d in %d sockets, counted from 0",
-					seat.Where, rank, p.hosts[proc.host].Name, len(t.objects(p.unit())), len(t.objects(job.LevelPackage)))
+					line.Where, rank, p.hosts[proc.host].Name, len(t.objects(p.unit())), len(t.objects(job.LevelPackage)))
 			}
 		}
 		proc.rank.CPUs = t.set(picked...)

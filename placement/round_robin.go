@@ -6,40 +6,40 @@ import (
 	"mpishim/job"
 )
 
-// A turn is so many consecutive ranks on one host.
-type turn struct{ host, ranks int }
+// A block is so many consecutive ranks on one host.
+type block struct{ host, ranks int }
 
-// A rota goes round its turns without end.
-type rota struct {
-	turns []turn
+// A cycle goes round its blocks without end.
+type cycle struct {
+	blocks []block
 	// size is the number of ranks in one round.
 	size int
-	// The current turn has had taken ranks.
+	// The current block has had taken ranks.
 	current, taken int
 }
 
-func (r *rota) next() (host int) {
-	if r.taken == r.turns[r.current].ranks {
-		r.current, r.taken = (r.current+1)%len(r.turns), 0
+func (r *cycle) next() (host int) {
+	if r.taken == r.blocks[r.current].ranks {
+		r.current, r.taken = (r.current+1)%len(r.blocks), 0
 	}
 	r.taken++
-	return r.turns[r.current].host
+	return r.blocks[r.current].host
 }
 
-// dealInTurns is the way of Hydra and Intel MPI: each host takes its count in turn, wrapping round,
+// dealRoundRobin is the way of Hydra and Intel MPI: each host takes its count in turn, wrapping round,
 // and a program goes on where the last one stopped.
-func (p *placer) dealInTurns() error {
-	rotas := make([]*rota, len(p.lists))
+func (p *placer) dealRoundRobin() error {
+	cycles := make([]*cycle, len(p.lists))
 	p.slots = 0
 	for program, list := range p.listOf {
-		fresh := rotas[list] == nil
+		fresh := cycles[list] == nil
 		if fresh {
 			var err error
-			if rotas[list], err = p.rotaOf(list); err != nil {
+			if cycles[list], err = p.cycleOf(list); err != nil {
 				return err
 			}
 		}
-		hosts := rotas[list]
+		hosts := cycles[list]
 		if fresh || list != commonList {
 			hosts.current, hosts.taken = 0, 0
 			p.slots += hosts.size
@@ -52,9 +52,9 @@ func (p *placer) dealInTurns() error {
 			return err
 		}
 		p.procs = slices.Grow(p.procs, ranks)
-		for size, i := hosts.size, 0; i < min(len(hosts.turns), ranks); i++ {
-			turn := hosts.turns[i]
-			p.mapped[turn.host] = slices.Grow(p.mapped[turn.host], min(ranks, (ranks+size-1)/size*turn.ranks))
+		for size, i := hosts.size, 0; i < min(len(hosts.blocks), ranks); i++ {
+			block := hosts.blocks[i]
+			p.mapped[block.host] = slices.Grow(p.mapped[block.host], min(ranks, (ranks+size-1)/size*block.ranks))
 		}
 		for range ranks {
 			p.procs = append(p.procs, p.addProc(hosts.next(), program))
@@ -66,56 +66,56 @@ func (p *placer) dealInTurns() error {
 	return nil
 }
 
-func (p *placer) rotaOf(list int) (*rota, error) {
+func (p *placer) cycleOf(list int) (*cycle, error) {
 	offers, err := p.offersOf(list)
 	if err != nil {
 		return nil, err
 	}
-	turns := slices.DeleteFunc(p.turnsOf(p.lists[list]), func(t turn) bool { return p.layout.NoLocal && t.host == p.local })
+	blocks := slices.DeleteFunc(p.blocksOf(p.lists[list]), func(t block) bool { return p.layout.NoLocal && t.host == p.local })
 	if order := p.layout.HostOrder; order != 0 {
-		slices.SortStableFunc(turns, func(a, b turn) int { return order * (a.ranks - b.ranks) })
+		slices.SortStableFunc(blocks, func(a, b block) int { return order * (a.ranks - b.ranks) })
 	}
 	if p.layout.RankMap != nil {
-		hosts := turns
-		turns = nil
+		hosts := blocks
+		blocks = nil
 		for _, index := range p.layout.RankMap {
 			if index >= len(hosts) {
 				return nil, job.Usagef("-rankmap names host %d, but there are only %d, counted from 0", index, len(hosts))
 			}
-			turns = append(turns, turn{hosts[index].host, 1})
+			blocks = append(blocks, block{hosts[index].host, 1})
 		}
 	}
-	if len(turns) == 0 {
+	if len(blocks) == 0 {
 		return nil, job.Usagef("no slot is offered on %s; give a host a count above 0", p.fold(hostsOf(offers)))
 	}
-	hosts := &rota{turns: turns}
-	for _, turn := range turns {
-		hosts.size += turn.ranks
+	hosts := &cycle{blocks: blocks}
+	for _, block := range blocks {
+		hosts.size += block.ranks
 	}
 	return hosts, nil
 }
 
-// turnsOf makes one turn of neighbouring mentions of a host, but for those in Intel's -hosts.
-func (p *placer) turnsOf(offers []offer) []turn {
+// blocksOf makes one block of neighbouring mentions of a host, but for those in Intel's -hosts.
+func (p *placer) blocksOf(offers []offer) []block {
 	intel := p.in.Request.Dialect == job.DialectIntel
-	turns := make([]turn, 0, len(offers))
+	blocks := make([]block, 0, len(offers))
 	for i, offer := range offers {
-		slots, adds := p.turnLength(offer, i > 0 && offers[i-1].host == offer.host && offers[i-1].Slots == offer.Slots)
-		switch ranks, last := p.slotCount(offer.host, slots), len(turns)-1; {
+		slots, adds := p.blockLength(offer, i > 0 && offers[i-1].host == offer.host && offers[i-1].Slots == offer.Slots)
+		switch ranks, last := p.slotCount(offer.host, slots), len(blocks)-1; {
 		case ranks == 0:
-		case last < 0 || turns[last].host != offer.host || intel && offer.kind == job.HostsListed:
-			turns = append(turns, turn{offer.host, ranks})
+		case last < 0 || blocks[last].host != offer.host || intel && offer.kind == job.HostsListed:
+			blocks = append(blocks, block{offer.host, ranks})
 		case adds:
-			turns[last].ranks += ranks
+			blocks[last].ranks += ranks
 		}
 	}
-	return turns
+	return blocks
 }
 
-// turnLength gives the slots of one mention, and whether they add to those of the mention before.
+// blockLength gives the slots of one mention, and whether they add to those of the mention before.
 // Intel MPI follows a machine file to the letter, and other counts only in a job of several programs;
 // there it drops a line that repeats the one before.
-func (p *placer) turnLength(o offer, repeated bool) (slots int, adds bool) {
+func (p *placer) blockLength(o offer, repeated bool) (slots int, adds bool) {
 	literal := o.kind == job.HostsMachineFile
 	loose := p.in.Request.Dialect == job.DialectIntel && !literal && !o.Firm
 	switch {

@@ -16,9 +16,9 @@ type offer struct {
 	kind job.HostListKind
 }
 
-// A pool is the hosts that a command line and its allocation offer to each program.
-type pool struct {
-	*roster
+// An offering is the hosts that a command line and its allocation offer to each program.
+type offering struct {
+	*hostIndex
 	in Input
 	// granted holds each host's slots in the allocation; it is empty without one.
 	granted []int
@@ -28,15 +28,15 @@ type pool struct {
 	listOf []int
 	// listed says that the user named hosts.
 	listed bool
-	// seats holds the host of each line of a rank file.
-	seats []int
+	// rankHosts holds the host of each line of a rank file.
+	rankHosts []int
 }
 
 // commonList serves the programs that name no hosts of their own.
 const commonList = 0
 
-func newPool(in Input) (*pool, error) {
-	p := &pool{roster: newRoster(in), in: in, lists: make([][]offer, 1), listOf: make([]int, len(in.Request.Programs))}
+func newOffering(in Input) (*offering, error) {
+	p := &offering{hostIndex: newHostIndex(in), in: in, lists: make([][]offer, 1), listOf: make([]int, len(in.Request.Programs))}
 	allocated, err := p.takeAllocation()
 	if err != nil {
 		return nil, err
@@ -56,7 +56,7 @@ func newPool(in Input) (*pool, error) {
 	if len(common) == 0 && in.Request.Dialect != job.DialectIntel {
 		common = p.unionOfOwn()
 	}
-	if err := p.takeSeats(); err != nil {
+	if err := p.takeRankFile(); err != nil {
 		return nil, err
 	}
 	if len(common) == 0 {
@@ -71,7 +71,7 @@ func newPool(in Input) (*pool, error) {
 }
 
 // takeOwnLists knows a file that several programs name by its entries, which they share.
-func (p *pool) takeOwnLists() error {
+func (p *offering) takeOwnLists() error {
 	known := map[*job.HostEntry]int{}
 	for i, program := range p.in.Request.Programs {
 		if len(program.Hosts.Entries) == 0 {
@@ -90,7 +90,7 @@ func (p *pool) takeOwnLists() error {
 	return nil
 }
 
-func (p *pool) takeAllocation() ([]offer, error) {
+func (p *offering) takeAllocation() ([]offer, error) {
 	offers := make([]offer, 0, len(p.in.Allocation.Shares))
 	for _, share := range p.in.Allocation.Shares {
 		host, err := p.add(share.Host)
@@ -107,7 +107,7 @@ func (p *pool) takeAllocation() ([]offer, error) {
 }
 
 // take turns a list into offers. Inside an allocation, all but Open MPI 5 keep the scheduler's order.
-func (p *pool) take(list job.HostList) ([]offer, error) {
+func (p *offering) take(list job.HostList) ([]offer, error) {
 	offers := make([]offer, 0, len(list.Entries))
 	for i := range list.Entries {
 		entry := &list.Entries[i]
@@ -140,8 +140,8 @@ func hostsOf(offers []offer) []int {
 	return hosts
 }
 
-// resolve finds a host by its name or as "+nK". A closed pool takes no new host.
-func (p *pool) resolve(name, source string, closed bool) (int, error) {
+// resolve finds a host by its name or as "+nK". A closed offering takes no new host.
+func (p *offering) resolve(name, source string, closed bool) (int, error) {
 	if digits, relative := strings.CutPrefix(name, "+n"); relative {
 		index, err := strconv.Atoi(digits)
 		if err != nil || index < 0 || index >= len(p.hosts) {
@@ -178,7 +178,7 @@ func count(n int) []int {
 }
 
 // unionOfOwn offers each host as the first program that names it does.
-func (p *pool) unionOfOwn() []offer {
+func (p *offering) unionOfOwn() []offer {
 	if len(p.lists) == 2 {
 		return p.lists[1]
 	}
@@ -194,27 +194,27 @@ func (p *pool) unionOfOwn() []offer {
 	return union
 }
 
-// takeSeats finds the hosts of a rank file. Open MPI 5 wants them among those already offered.
-func (p *pool) takeSeats() error {
-	seats := p.in.Request.Layout.Seats
+// takeRankFile finds the hosts of a rank file. Open MPI 5 wants them among those already offered.
+func (p *offering) takeRankFile() error {
+	lines := p.in.Request.Layout.RankFile
 	strict := p.in.Request.Dialect == job.DialectOpenMPI5
-	if len(seats) > 0 && strict && len(p.hosts) == 0 {
+	if len(lines) > 0 && strict && len(p.hosts) == 0 {
 		if _, err := p.add("localhost"); err != nil {
 			return err
 		}
 	}
-	for _, seat := range seats {
-		host, err := p.resolve(seat.Host, seat.Where, strict || len(p.granted) > 0)
+	for _, line := range lines {
+		host, err := p.resolve(line.Host, line.Where, strict || len(p.granted) > 0)
 		if err != nil {
 			return err
 		}
-		p.seats = append(p.seats, host)
+		p.rankHosts = append(p.rankHosts, host)
 	}
 	return nil
 }
 
 // usedLists gives the index of each list that a program is offered, in the order of the programs.
-func (p *pool) usedLists() []int {
+func (p *offering) usedLists() []int {
 	var used []int
 	seen := make([]bool, len(p.lists))
 	for _, list := range p.listOf {
@@ -226,7 +226,7 @@ func (p *pool) usedLists() []int {
 }
 
 // offersOf gives a list's offers, without the launcher's host when that is to be skipped.
-func (p *pool) offersOf(list int) ([]offer, error) {
+func (p *offering) offersOf(list int) ([]offer, error) {
 	offers := p.lists[list]
 	if p.in.Request.Layout.NoLocal {
 		offers = slices.DeleteFunc(slices.Clone(offers), func(o offer) bool { return o.host == p.local })

@@ -7,8 +7,8 @@ import (
 	"mpishim/job"
 )
 
-// A roster lists hosts once each, whichever of their names is used.
-type roster struct {
+// A hostIndex lists hosts once each, whichever of their names is used.
+type hostIndex struct {
 	hosts []job.Host
 	// byShortName holds the index of the first host of each short name, and byFullName those of the others.
 	byShortName, byFullName map[string]int
@@ -18,9 +18,9 @@ type roster struct {
 	local      int
 }
 
-func newRoster(in Input) *roster {
+func newHostIndex(in Input) *hostIndex {
 	expected := max(len(in.Request.Layout.Hosts.Entries), len(in.Request.Programs[0].Hosts.Entries), len(in.Allocation.Shares))
-	r := &roster{
+	r := &hostIndex{
 		hosts: make([]job.Host, 0, expected), byShortName: make(map[string]int, expected), byFullName: map[string]int{},
 		ownNames: []string{in.Hostname}, ownAddress: in.OwnAddress, local: -1,
 	}
@@ -61,7 +61,7 @@ func isLoopback(name string) bool {
 	return short == "localhost" || short == "127.0.0.1" || short == "::1"
 }
 
-func (r *roster) isOwn(name string) bool {
+func (r *hostIndex) isOwn(name string) bool {
 	for _, own := range r.ownNames {
 		if sameHost(own, name) {
 			return true
@@ -71,7 +71,7 @@ func (r *roster) isOwn(name string) bool {
 	return isLoopback(name) || isAddress && r.ownAddress != nil && r.ownAddress(address)
 }
 
-func (r *roster) find(name string) (index int, found bool) {
+func (r *hostIndex) find(name string) (index int, found bool) {
 	short, domain := splitName(name)
 	index, namesake := r.byShortName[short]
 	if namesake && sameHost(r.hosts[index].Name, name) {
@@ -83,14 +83,14 @@ func (r *roster) find(name string) (index int, found bool) {
 	return r.local, r.local >= 0 && r.isOwn(name) && (isLoopback(name) || !namesake)
 }
 
-func (r *roster) add(name string) (int, error) {
+func (r *hostIndex) add(name string) (int, error) {
 	if index, found := r.find(name); found {
 		return index, nil
 	}
 	return r.addNew(name)
 }
 
-func (r *roster) addNew(name string) (int, error) {
+func (r *hostIndex) addNew(name string) (int, error) {
 	if name == "" || name[0] == '-' {
 		return 0, job.Usagef("%q is not a host name", name)
 	}
@@ -101,7 +101,7 @@ func (r *roster) addNew(name string) (int, error) {
 	return r.enter(host), nil
 }
 
-func (r *roster) enter(host job.Host) int {
+func (r *hostIndex) enter(host job.Host) int {
 	index := len(r.hosts)
 	if r.hosts = append(r.hosts, host); host.Local {
 		r.local = index
@@ -115,7 +115,7 @@ func (r *roster) enter(host job.Host) int {
 	return index
 }
 
-func (r *roster) fold(indexes []int) string {
+func (r *hostIndex) fold(indexes []int) string {
 	names := make([]string, len(indexes))
 	for i, index := range indexes {
 		names[i] = r.hosts[index].Name
