@@ -20,7 +20,7 @@ func (l *foreignLaunch) planDirect(entry []string) (err error) {
 	for _, set := range l.plan.Env {
 		l.handover.Env = l.handover.Env.With(set.Name + "=" + set.Value)
 	}
-	l.brief = foreign.NewBrief(l.plan)
+	l.brief = foreign.NewBrief(l.plan, l.timing)
 	l.stayInStep()
 	l.dropUnknowns()
 	if first := 0; l.handover.AllWords {

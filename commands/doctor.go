@@ -109,11 +109,11 @@ func (l *launch) examine(c *checkup) {
 		return
 	}
 
-	l.request.Timeout, l.request.Stdin = l.settings.timing.Connect*2+doctorLimit, job.RankChoice{}
+	l.request.Timeout, l.request.Stdin = l.settings.connect*2+doctorLimit, job.RankChoice{}
 	// The job's own output files may hold its results.
 	l.request.Output, l.request.ReportBindings = job.Output{}, false
 	running := l.newJob()
-	defer running.Close()
+	defer l.closeJob(running)
 	began := time.Now()
 	greetings, err := running.Reach(everyHost)
 	if !c.passed("bootstrap", err) {

@@ -9,6 +9,7 @@ import (
 	"mpishim/job"
 	"mpishim/launcher/agent"
 	"mpishim/launcher/link"
+	"mpishim/launcher/pool"
 	"mpishim/launcher/trace"
 	"mpishim/launcher/wireup"
 	"mpishim/mpi"
@@ -38,6 +39,7 @@ type launch struct {
 	// local is this host's survey for the programs in surveyed. It serves this host's agent too.
 	surveyed   []job.Program
 	local      *link.Greeting
+	pool       *pool.Pool
 	mode       job.Mode
 	modeReason string
 

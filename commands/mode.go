@@ -13,18 +13,19 @@ import (
 type foreignLaunch struct {
 	*app
 	plan     *job.Plan
+	timing   link.Timing
 	brief    *foreign.Brief
 	handover job.Handover
 }
 
 // planForeign completes a plan with its command and with what that command adds to its variables and
 // warnings. It starts and writes nothing.
-func (a *app) planForeign(plan *job.Plan) (*foreignLaunch, error) {
+func (a *app) planForeign(plan *job.Plan, timing link.Timing) (*foreignLaunch, error) {
 	if plan.Request.Output.XMLRoot != "" {
 		return nil, job.Usagef("XML output needs native mode, with mpirun started by itself; drop --xml")
 	}
 	plan.Request.Output = foreign.OutputForKeepers(plan.Request.Output)
-	launch := &foreignLaunch{app: a, plan: plan}
+	launch := &foreignLaunch{app: a, plan: plan, timing: timing}
 	var err error
 	switch {
 	case plan.Allocation.Task != nil:
@@ -57,15 +58,10 @@ func (l *foreignLaunch) assign(assignments []job.Assignment) {
 }
 
 // start runs the plan to its end.
-func (l *foreignLaunch) start(timing link.Timing) (job.Outcome, error) {
-	request := l.plan.Request
+func (l *foreignLaunch) start() (job.Outcome, error) {
 	if l.plan.Allocation.Task != nil {
-		return job.Outcome{Status: l.runTask(timing.Grace)}, nil
+		return job.Outcome{Status: l.runTask()}, nil
 	}
-	run := foreign.Job{
-		Handover: l.handover, World: &l.plan.World, Output: request.Output,
-		Timeout: request.Timeout, Grace: timing.Grace, TermGrace: timing.TermGrace,
-		RunOn: request.AllRanksRunOn || request.PlainRanksRunOn && !l.plan.World.Flavor.Linked,
-	}
+	run := foreign.Job{Handover: l.handover, World: &l.plan.World, Request: l.plan.Request, Timing: l.timing}
 	return run.Run(l.processes)
 }

@@ -38,7 +38,7 @@ func runSweep() int {
 // keep runs one rank and returns its status.
 func (a *app) keep(brief *foreign.Brief, words []string) int {
 	keeper := foreign.Keeper{
-		Brief: brief, Sys: a.sys, Name: a.name, Words: words,
+		Brief: brief, Sys: a.sys, Name: a.name, Words: words, Awaited: notices{a}.Awaited,
 		Topology: func() (job.Topology, error) { return surveyTopology(a.sys, a.sys.FS, job.Probe{}) },
 		BindingReport: func(rank int, topology job.Topology, cpus job.IntSet) string {
 			return placement.BindingReport(brief.Dialect, a.sys.Hostname, rank, os.Getpid(), topology, cpus)

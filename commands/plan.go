@@ -135,7 +135,7 @@ func usedHosts(world *job.World) (used job.IntSet, programsOn []job.IntSet) {
 // checkPrograms stops a job whose program cannot run on a host that has its ranks. Without a survey
 // only our own host can speak, which in a dry run is a warning: the program may exist elsewhere.
 func (l *launch) checkPrograms(d *decision, greetings []*link.Greeting) error {
-	var faults launcher.Faults
+	var faults job.HostFaults
 	for host, greeting := range greetings {
 		for _, program := range d.programsOn[host] {
 			if problem := greeting.Problems[program]; problem.Status != 0 {

@@ -11,6 +11,7 @@ import (
 	"mpishim/job"
 	"mpishim/launcher"
 	"mpishim/launcher/link"
+	"mpishim/launcher/pool"
 	"mpishim/launcher/process"
 	"mpishim/launcher/signals"
 	"mpishim/mpi"
@@ -72,7 +73,7 @@ func (l *launch) carryOut(releaseSignals func()) error {
 	}
 	var foreign *foreignLaunch
 	if l.mode != job.ModeNative {
-		if foreign, err = l.planForeign(&d.Plan); err != nil {
+		if foreign, err = l.planForeign(&d.Plan, l.settings.timingUnder(l.allocation.Scheduler)); err != nil {
 			return err
 		}
 	}
@@ -83,7 +84,7 @@ func (l *launch) carryOut(releaseSignals func()) error {
 		return l.print(planText(&d.Plan))
 	}
 	l.announce(d)
-	outcome, err := foreign.start(l.settings.timingUnder(l.allocation.Scheduler))
+	outcome, err := foreign.start()
 	if err != nil {
 		return err
 	}
@@ -161,23 +162,29 @@ func (l *launch) reachAndRun(running *launcher.Job) (*decision, job.Outcome, err
 
 func (l *launch) closeJob(running *launcher.Job) {
 	running.Close()
+	l.pool.Close()
 	if l.givesAccount() {
 		l.history.timeline = running.Timeline(l.history.planned)
 	}
 }
 
+// newJob makes a pool for this one job, and takes over the signals.
 func (l *launch) newJob() *launcher.Job {
-	return launcher.New(launcher.Options{
-		Tools: l.tools(l.log), Local: l.local, Request: l.request, Hosts: l.hosts, Bootstrap: l.bootstrap, Self: l.self,
-		MustBeInstalled: l.mode != job.ModeNative,
-		Stdin:           l.stdin, Stdout: l.stdout, Stderr: l.stderr,
-		HangNotice: l.settings.hangNotice, Voice: voice{l.app}, Began: l.began, Progress: l.progressLine(),
+	l.pool = pool.New(pool.Options{
+		Tools: l.tools(l.log), Hosts: l.hosts, Bootstrap: l.bootstrap, Network: l.request.Reach,
+		Self: l.self, MustBeInstalled: l.mode != job.ModeNative,
 		Setup: link.Setup{
-			Inheritance: schedulers.Inheritance(l.sys, l.allocation, l.inherited), TaskVariables: schedulers.Named(l.allocation.Scheduler).TaskVariables(l.sys),
-			Limits:   process.CurrentLimits(),
-			Programs: l.request.Programs, Probe: l.probe(), Timing: l.settings.timingUnder(l.allocation.Scheduler),
-			Fanout: l.settings.fanout, SignalsReachRanks: l.bootstrap.SignalsRanks, LogLevel: l.settings.log,
-			Tallies: l.givesAccount(),
+			Fanout: l.settings.fanout, Connect: l.settings.connect, Silence: l.settings.silenceLimits(),
+			SignalsReachRanks: l.bootstrap.SignalsRanks, LogLevel: l.settings.log,
 		},
+	})
+	return launcher.New(l.pool, launcher.Options{
+		Request: l.request, Stdin: l.stdin, Stdout: l.stdout, Stderr: l.stderr, Signals: signals.Watch(true),
+		HangNotice: l.settings.hangNotice, Notices: notices{l.app}, Began: l.began, Progress: l.progressLine(),
+		Open: link.Open{
+			Inheritance: schedulers.Inheritance(l.sys, l.allocation, l.inherited), TaskVariables: schedulers.Named(l.allocation.Scheduler).TaskVariables(l.sys),
+			Limits: process.CurrentLimits(), Programs: l.request.Programs, Probe: l.probe(),
+			Timing: l.settings.timingUnder(l.allocation.Scheduler), Tallies: l.givesAccount(),
+		}.WithLocal(l.local),
 	})
 }

@@ -31,7 +31,7 @@ type settings struct {
 	sysroot, topology             string
 	gpusPerRank, fanout           int
 	timing                        link.Timing
-	hangNotice                    time.Duration
+	connect, silence, hangNotice  time.Duration
 
 	// given holds the settings that are not at their default, and files says where we looked.
 	given    map[string]givenValue
@@ -58,7 +58,7 @@ func (s *settings) table() []setting {
 		{"terminal", "WHEN", "whether the rank that reads a terminal gets every key: auto, yes or no", "auto", oneOf(&s.terminal, "yes", "no")},
 		{"gpus-per-rank", "N", "give each rank the N GPUs nearest to its cores", "0", count(&s.gpusPerRank, 0)},
 		{"grace", "TIME", "how long ranks get to end before SIGKILL; unless it is set, a scheduler follows up its own SIGTERM", "3s", duration(&s.timing.Grace, 0)},
-		{"connect-timeout", "TIME", "how long an agent may take to start", "60s", duration(&s.timing.Connect, time.Millisecond)},
+		{"connect-timeout", "TIME", "how long an agent may take to start", "60s", duration(&s.connect, time.Millisecond)},
 		{"silence", "TIME", "how long a host may be silent before it counts as lost; off waits until its connection is dead", "off", s.setSilence},
 		{"leftovers", "WHAT", "keep or end what the ranks of a job that succeeded leave running", "keep", s.setLeftovers},
 		{"hang-notice", "TIME", "how long we wait for ranks at start-up, or for a silent host, before naming them", "60s", duration(&s.hangNotice, time.Millisecond)},
@@ -155,11 +155,14 @@ func settingNames(table []setting) []string {
 // leastSilence keeps a short hang-notice from naming hosts that are only busy.
 const leastSilence = 4 * time.Second
 
+func (s *settings) silenceLimits() link.Silence {
+	return link.Silence{Notice: max(s.hangNotice, leastSilence), Limit: s.silence}
+}
+
 // timingUnder leaves the SIGKILL after a SIGTERM to a scheduler: programs count on all of the time
 // that it allows for a checkpoint.
 func (s *settings) timingUnder(scheduler job.Scheduler) link.Timing {
 	timing := s.timing
-	timing.Silence.Notice = max(s.hangNotice, leastSilence)
 	if timing.TermGrace = timing.Grace; scheduler != job.SchedulerNone && s.given["grace"].origin == "" {
 		timing.TermGrace = link.Unbounded
 	}
@@ -193,10 +196,10 @@ func (s *settings) setReport(value string) error {
 }
 
 func (s *settings) setSilence(value string) error {
-	if s.timing.Silence.Limit = 0; meansOff(value) {
+	if s.silence = 0; meansOff(value) {
 		return nil
 	}
-	return duration(&s.timing.Silence.Limit, 100*time.Millisecond)(value)
+	return duration(&s.silence, 100*time.Millisecond)(value)
 }
 
 func (s *settings) setLeftovers(value string) error {

@@ -29,7 +29,7 @@ func FuzzSettings(f *testing.F) {
 		if given := s.given[settingName(flag)]; given.value != value || given.origin != "--shim-"+flag {
 			t.Errorf("the flag lost to %+v", given)
 		}
-		if s.fanout < 1 || s.gpusPerRank < 0 || s.timing.Grace < 0 || s.timing.Connect <= 0 || s.timing.Silence.Limit < 0 || s.hangNotice <= 0 {
+		if s.fanout < 1 || s.gpusPerRank < 0 || s.timing.Grace < 0 || s.connect <= 0 || s.silence < 0 || s.hangNotice <= 0 {
 			t.Errorf("%+v cannot be used", s)
 		}
 	})

@@ -31,7 +31,7 @@ func (l *foreignLaunch) planTask() error {
 	for i := range plan.World.Ranks {
 		plan.World.Ranks[i].CPUs, plan.World.Ranks[i].Memory = nil, job.MemoryPolicy{}
 	}
-	l.brief = foreign.NewBrief(plan)
+	l.brief = foreign.NewBrief(plan, l.timing)
 	l.brief.RankVariable, l.brief.Alone, l.brief.Timeout = l.handover.RankVariable, true, plan.Request.Timeout
 	// The step may deal its tasks to the hosts in another order than the plan.
 	l.brief.HostOf, l.brief.SeatOf, l.brief.Seats = nil, make([]int32, task.Size), []foreign.Seat{{LocalRank: task.LocalRank, LocalSize: task.LocalSize}}
@@ -59,8 +59,8 @@ func checkTaskLayout(plan *job.Plan) error {
 	return nil
 }
 
-func (l *foreignLaunch) runTask(grace time.Duration) int {
-	l.brief.Grace, l.brief.SignalsRanks = grace, l.handover.SignalsRanks
+func (l *foreignLaunch) runTask() int {
+	l.brief.SignalsRanks = l.handover.SignalsRanks
 	return l.keep(l.brief, l.plan.World.Programs[l.brief.Seats[0].Program].Argv)
 }
 

@@ -8,7 +8,6 @@ import (
 	"mpishim/dialect"
 	"mpishim/job"
 	"mpishim/launcher/foreign"
-	"mpishim/launcher/link"
 	"mpishim/launcher/process"
 	"mpishim/mpi"
 	"mpishim/schedulers"
@@ -43,13 +42,10 @@ func (l *foreignLaunch) planVendor() error {
 	// Launchers call their helpers by name, and ours may be the first of that name.
 	vendor.Env = vendor.Env.With(vendorGuard+"="+launcher, "PATH="+path.Dir(launcher)+":"+l.sys.Env.Get("PATH"))
 
-	l.brief = foreign.NewBrief(l.plan)
+	l.brief = foreign.NewBrief(l.plan, l.timing)
 	l.brief.Unset, l.brief.TaskVariables = job.Names{vendorGuard}, schedulers.Named(l.plan.Allocation.Scheduler).TaskVariables(l.sys)
 	limits := process.CurrentLimits().WithOpenFiles(l.processes.OpenFileLimit())
 	l.brief.Limits = &limits
-	if l.plan.Allocation.Scheduler != job.SchedulerNone {
-		l.brief.Echo = link.SchedulerEcho
-	}
 	l.inheritUnderVendor()
 	if dialect.VendorDialect(l.plan.World.Flavor) == job.DialectOpenMPI5 {
 		l.brief.LinePause = openMPI5LinePause

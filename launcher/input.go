@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"mpishim/job"
+	"mpishim/launcher/lifecycle"
 	"mpishim/launcher/link"
 	"mpishim/launcher/streams"
 )
@@ -46,7 +47,7 @@ func (j *Job) newInput(world *job.World) *inputState {
 	in.replies = make(chan inputReply, 2*len(in.hosts)+piecesAhead+1)
 	if in.single {
 		isTerminal := streams.IsTerminal(j.Stdin)
-		in.own = !isTerminal && j.hosts[hosts[0]].inProcess
+		in.own = !isTerminal && j.pool.InProcess(hosts[0])
 		in.console = isTerminal && j.wantsConsole(world, readers[0])
 	}
 	return in
@@ -60,7 +61,6 @@ func (in *inputState) start(stdin *os.File) {
 				in.job.send(host, link.Input{Resize: size})
 			}
 		})
-		in.job.cleanUps = append(in.job.cleanUps, in.releaseKeys)
 	}
 	if !in.own && len(in.hosts) > 0 {
 		go in.feed(stdin)
@@ -94,7 +94,7 @@ func (in *inputState) feed(stdin *os.File) {
 	case err != nil && len(offered)+copied > 0:
 		// The ranks get no end of file, at which they would take a part of their input for the whole.
 		text := fmt.Sprintf("cannot read stdin after %d bytes: %v", len(offered)+copied, err)
-		j.inbox.Put(func() { j.fail(job.Failure{Kind: job.FailedOutput, Code: job.StatusLaunch, Text: text}) })
+		j.inbox.Put(lifecycle.Failed{Failure: job.Failure{Kind: job.FailedOutput, Code: job.StatusLaunch, Text: text}})
 		return
 	case err != nil: // most programs never read it
 		text := fmt.Sprintf("its stdin is empty, since ours cannot be read: %v", err)
@@ -111,7 +111,7 @@ func (j *Job) warnReader(text string) {
 	if !j.Request.Stdin.All {
 		first = j.Request.Stdin.Ranks[0]
 	}
-	j.writer.Note(job.Stderr, j.Voice.RankWarning(j.worlds[0].World, first, text))
+	j.writer.Note(job.Stderr, j.Notices.RankWarning(j.worlds[0], first, text))
 }
 
 // Write passes on a piece of stdin, at the pace of the slowest host.

@@ -48,7 +48,7 @@ func (j *Job) Timeline(planned time.Time) Timeline {
 		return line
 	}
 	// The hosts' clocks may differ, so each tells how long after the plan's arrival it got there.
-	ranks := len(j.worlds[0].Ranks)
+	ranks := j.worlds[0].Size()
 	all, oneHost := j.tally()
 	if all.Started == ranks {
 		line.Started = planned.Add(all.StartedAfter)
@@ -66,7 +66,7 @@ func (j *Job) Timeline(planned time.Time) Timeline {
 // that of MPI_Finalize: all that we see of its MPI_Init is that the ranks connect.
 func (j *Job) tally() (all link.Tally, oneHost bool) {
 	for _, host := range j.hosts {
-		oneHost = oneHost || host.tally.Started == len(j.worlds[0].Ranks)
+		oneHost = oneHost || host.tally.Started == j.worlds[0].Size()
 		all.Fences = max(all.Fences, host.tally.Fences)
 		all.ConnectedAfter = max(all.ConnectedAfter, host.tally.ConnectedAfter)
 		all.Started += host.tally.Started
@@ -114,15 +114,15 @@ func (j *Job) currentProgress() (p Progress, launching bool) {
 			p.Reached++
 		}
 	}
-	p.Hosts = p.Reached + j.reach.awaited
-	if j.ending.stopping || j.ending.sent || j.printed.Load() {
+	p.Hosts = max(p.Reached, j.hostsWanted)
+	if j.life.Ending() || j.printed.Load() {
 		return p, false
 	}
 	if len(j.worlds) == 0 {
 		return p, true
 	}
 	all, oneHost := j.tally()
-	p.Ranks, p.Started, p.Wired = len(j.worlds[0].Ranks), all.Started, all.Wired
+	p.Ranks, p.Started, p.Wired = j.worlds[0].Size(), all.Started, all.Wired
 	// A program that links an MPI may never call it.
 	early := p.Waited < j.HangNotice
 	p.MPI = all.Connected > 0 || j.worlds[0].Flavor.Linked && early

@@ -22,8 +22,8 @@ func (j *Job) ask(ask link.Ask, then func(link.Answer)) {
 	ask.Number = len(j.questions)
 	q := &question{awaited: map[int]bool{}, then: then}
 	j.questions = append(j.questions, q)
-	for host, state := range j.hosts {
-		if state.live() {
+	for host := range j.hosts {
+		if j.life.Live(host) {
 			q.awaited[host] = true
 		}
 	}

@@ -1,10 +1,10 @@
 package launcher
 
 import (
-	"cmp"
 	"time"
 
 	"mpishim/job"
+	"mpishim/launcher/lifecycle"
 	"mpishim/launcher/link"
 	"mpishim/pmi"
 )
@@ -12,44 +12,14 @@ import (
 const (
 	// stuckPoll is how often an interrupted job checks whether its output's reader has stalled.
 	stuckPoll = 100 * time.Millisecond
-	// leastPatience is how long a stalled reader holds up an interrupted job whose ranks have gone.
-	leastPatience = 2 * time.Second
+	// awaitedGather is how long other hosts get to say the same, so that one message names them all.
+	awaitedGather = time.Second
 )
 
-// worldState follows one world's ranks.
-type worldState struct {
-	*job.World
-	start    link.Start
-	statuses []int
-	usage    []job.Usage
-	exited   []bool
-	// waiting says that a rank has entered a fence.
-	waiting bool
-	// deserter is the first rank that left before its first fence, and so never joins one.
-	deserter *job.Failure
-}
-
-// endState is how far the job has come towards its end.
-type endState struct {
-	running int
-	// stopping says that the ranks have been told to end, and sent that the agents have.
-	stopping, sent bool
-	// interruptedAt is when the first signal to end came, and failedAt when the first failure did.
-	interruptedAt, failedAt time.Time
-	// earlyResumeAt is when a SIGCONT last found the job running. suspensions counts the Ctrl-Zs.
-	earlyResumeAt time.Time
-	suspensions   int
-	// stops holds those that have been sent.
-	stops []link.Stop
-	// impatient says that a stalled reader must not keep us, and discarding that it has not.
-	impatient, discarding bool
-	leftOn, leftovers     []string
-}
-
-// Run starts the world's ranks, and returns when every process of the job has ended.
+// Run starts the world's ranks, and returns when the job is over.
 func (j *Job) Run(world *job.World, spawner Spawner) (job.Outcome, error) {
-	if len(j.reach.fellBack) > 0 {
-		j.writer.Note(job.Stderr, j.Voice.FellBack(j.Bootstrap.Name, j.Bootstrap.Fallback.Name, j.reach.fellBack))
+	if hosts, from := j.pool.FellBack(), j.pool.Bootstrap; len(hosts) > 0 {
+		j.writer.Note(job.Stderr, j.Notices.FellBack(from.Name, from.Fallback.Name, hosts))
 	}
 	j.spawner = spawner
 	j.hub = pmi.NewHub(pmi.HubOutput{Send: func(host int, m *pmi.Down) { j.send(host, m) }, Spawn: j.queueSpawn})
@@ -58,20 +28,10 @@ func (j *Job) Run(world *job.World, spawner Spawner) (job.Outcome, error) {
 		return job.Outcome{}, err
 	}
 	j.input.start(j.Stdin)
-	j.until(func() bool { return j.ending.running == 0 })
-	j.blameEcho()
-
-	j.ending.sent = true
-	j.send(link.AllHosts, link.End(true))
-	for host := range j.hosts {
-		j.until(func() bool { return !j.hosts[host].live() })
-	}
-	if len(j.ending.leftOn) > 0 {
-		j.writer.Note(job.Stderr, j.Voice.Leftovers(j.ending.leftOn, j.ending.leftovers))
-	}
-	j.flushOutput()
-	j.outcome.Statuses, j.outcome.Usage = j.worlds[0].statuses, j.worlds[0].usage
-	return j.outcome, nil
+	j.until(j.life.Over)
+	outcome := j.life.Outcome()
+	outcome.Printed = j.writer.Sample()
+	return outcome, nil
 }
 
 func (j *Job) startWorld(world *job.World, start link.Start) error {
@@ -80,61 +40,49 @@ func (j *Job) startWorld(world *job.World, start link.Start) error {
 	}
 	start.World, start.Report = world.Folded(), j.Request.ReportBindings
 	j.chooseStreams(&start)
-	count := len(world.Ranks)
-	j.worlds = append(j.worlds, &worldState{
-		World: world, start: start, statuses: make([]int, count), usage: make([]job.Usage, count), exited: make([]bool, count),
-	})
-	j.outcome.Worlds = append(j.outcome.Worlds, world)
-	j.ending.running += count
+	j.worlds, j.starts = append(j.worlds, world), append(j.starts, start)
 	j.send(link.AllHosts, start)
+	j.step(lifecycle.WorldStarted{World: world})
 	j.hub.AddWorld(start.World)
 	return nil
 }
 
 func (j *Job) flushOutput() {
-	flushed, closed := false, j.writer.Close()
+	j.nameAwaited()
+	closed := j.writer.Close()
 	go func() {
 		<-closed
-		j.inbox.Put(func() { flushed = true })
+		j.inbox.Put(lifecycle.OutputFlushed{})
 	}()
-	j.until(func() bool { return flushed || j.ending.discarding })
-	if flushed {
-		j.outcome.Printed = j.writer.Sample()
-	}
 }
 
-func (j *Job) hostDone(host int, done link.Done) {
-	j.hosts[host].gone = true
-	j.outcome.Progress = append(j.outcome.Progress, done.Progress...)
-	j.outcome.Sighting = cmp.Or(j.outcome.Sighting, done.Sighting)
-	if len(done.Ended) > 0 {
-		j.ending.leftOn = append(j.ending.leftOn, j.Hosts[host].Name)
-		j.ending.leftovers = append(j.ending.leftovers, done.Ended...)
-	}
+func (j *Job) watchReader() {
+	j.step(lifecycle.ReaderStalled(j.writer.StuckFor()))
+	j.after(stuckPoll, j.watchReader)
 }
 
-// losePatience makes sure that the job ends even if nobody reads its output, as behind a paused pager.
-func (j *Job) losePatience() {
-	if j.ending.impatient {
-		return
-	}
-	j.ending.impatient = true
-	var check func()
-	check = func() {
-		patience := leastPatience
-		if j.ending.running > 0 {
-			patience = max(patience, j.Setup.Timing.Grace)
-		}
-		if j.writer.StuckFor() < patience {
-			j.after(stuckPoll, check)
-			return
-		}
-		j.discardOutput()
-	}
-	check()
+// awaitedState gathers what the hosts wait for, by the reason.
+type awaitedState map[link.Reason]*awaitedPrograms
+
+type awaitedPrograms struct {
+	hosts, programs []string
 }
 
-func (j *Job) discardOutput() {
-	j.ending.discarding = true
-	j.send(link.AllHosts, link.Discard(true))
+func (j *Job) noteAwaited(host int, awaited link.Awaited) {
+	if j.awaited == nil {
+		j.awaited = awaitedState{}
+		j.after(awaitedGather, j.nameAwaited)
+	}
+	if j.awaited[awaited.Reason] == nil {
+		j.awaited[awaited.Reason] = &awaitedPrograms{}
+	}
+	all := j.awaited[awaited.Reason]
+	all.hosts, all.programs = append(all.hosts, j.pool.Hosts[host].Name), append(all.programs, awaited.Programs...)
+}
+
+func (j *Job) nameAwaited() {
+	for reason, all := range j.awaited {
+		j.writer.Note(job.Stderr, j.Notices.Awaited(all.hosts, link.Awaited{Programs: all.programs, Reason: reason}))
+	}
+	j.awaited = nil
 }

@@ -2,7 +2,6 @@ package launcher
 
 import (
 	"errors"
-	"slices"
 	"time"
 
 	"mpishim/job"
@@ -32,11 +31,7 @@ func (j *Job) queueSpawn(spawn job.Spawn, done func(*job.World, error)) {
 // advanceSpawns serves spawns in order. One that needs new hosts waits until they are reached, and
 // is then laid out again on their real cores.
 func (j *Job) advanceSpawns() {
-	if !j.reach.settled() {
-		return
-	}
-	j.removeSecrets()
-	for len(j.spawns) > 0 && !j.suspended {
+	for len(j.spawns) > 0 && !j.reaching && !j.life.Suspended() {
 		next := j.spawns[0]
 		world, err := j.layOut(next.Spawn)
 		if err != nil && j.awaitSlots(&j.spawns[0]) {
@@ -44,7 +39,7 @@ func (j *Job) advanceSpawns() {
 		}
 		if err == nil {
 			if unreached := j.unreachedHosts(world); len(unreached) > 0 {
-				j.startAgents(unreached)
+				j.reach(unreached)
 				return
 			}
 			err = j.startWorld(world, link.Start{})
@@ -59,8 +54,7 @@ func (j *Job) advanceSpawns() {
 
 // awaitSlots reports whether a spawn that found no place should be tried again when a child exits.
 func (j *Job) awaitSlots(spawn *pendingSpawn) bool {
-	childrenRun := slices.ContainsFunc(j.worlds[1:], func(world *worldState) bool { return slices.Contains(world.exited, false) })
-	if !childrenRun || j.ending.stopping {
+	if len(j.runningRanks(j.worlds[1:])) == 0 || j.life.Ending() {
 		return false
 	}
 	if spawn.patience.IsZero() {
@@ -71,21 +65,24 @@ func (j *Job) awaitSlots(spawn *pendingSpawn) bool {
 }
 
 func (j *Job) layOut(spawn job.Spawn) (*job.World, error) {
-	if j.ending.stopping || j.ending.sent {
+	if j.life.Ending() {
 		return nil, errors.New("the job is ending")
 	}
-	if err := j.reach.faults.Err(); err != nil {
-		return nil, err
+	if j.reachErr != nil {
+		return nil, j.reachErr
 	}
-	var running []job.Rank
-	for _, world := range j.worlds {
-		for number, rank := range world.Ranks {
-			if !world.exited[number] {
-				running = append(running, rank)
+	return j.spawner(spawn, j.worlds, j.runningRanks(j.worlds), j.greetings())
+}
+
+func (j *Job) runningRanks(worlds []*job.World) (running []job.Rank) {
+	for _, world := range worlds {
+		for number := range world.Size() {
+			if j.life.Running(job.RankID{World: world.ID, Rank: number}) {
+				running = append(running, world.Rank(number))
 			}
 		}
 	}
-	return j.spawner(spawn, j.outcome.Worlds, running, j.greetings())
+	return running
 }
 
 func (j *Job) unreachedHosts(world *job.World) []int {

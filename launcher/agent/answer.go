@@ -14,16 +14,16 @@ import (
 )
 
 // answer tells the launcher where the ranks stand. Debuggers run beside the loop.
-func (a *Agent) answer(ask link.Ask) {
+func (j *hostJob) answer(ask link.Ask) {
 	answer := link.Answer{Number: ask.Number}
-	if a.wireup != nil {
-		answer.Progress = a.wireup.Progress()
+	if j.wireup != nil {
+		answer.Progress = j.wireup.Progress()
 	}
 	if !ask.Stacks {
-		a.send(answer)
+		j.send(answer)
 		return
 	}
-	running := maps.Clone(a.running)
+	running := j.ranks.Running()
 	go func() {
 		answer.Stacks = make([]job.Stack, len(running))
 		var debuggers errgroup.Group
@@ -31,7 +31,7 @@ func (a *Agent) answer(ask link.Ask) {
 		for place, id := range slices.Collect(maps.Keys(running)) {
 			debuggers.Go(func() error {
 				pid, _ := process.Program(running[id].PID)
-				frames, err := stacks.Of(a.System, pid)
+				frames, err := stacks.Of(j.System, pid)
 				if answer.Stacks[place] = (job.Stack{Rank: id, Frames: frames}); err != nil {
 					answer.Stacks[place].Problem = err.Error()
 				}
@@ -39,6 +39,6 @@ func (a *Agent) answer(ask link.Ask) {
 			})
 		}
 		_ = debuggers.Wait()
-		a.send(answer)
+		j.send(answer)
 	}()
 }

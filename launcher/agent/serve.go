@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"mpishim/launcher/link"
+	"mpishim/launcher/process"
 	"mpishim/launcher/signals"
 	"mpishim/launcher/trace"
 	"mpishim/launcher/tree"
@@ -44,53 +45,25 @@ func Serve(tools Tools, args []string, newLog func(level string) *trace.Log) err
 		return err
 	}
 	defer parent.Close()
-	setup, err := setupIn(first)
-	if err != nil {
-		return err
+	setup, ok := first.Body.(link.Setup)
+	if !ok {
+		return fmt.Errorf("the launcher began with %T in place of a setup", first.Body)
 	}
-	setup.Limits.Apply()
+	process.LimitOpenFiles(setup.OpenFiles)
 	tools.Log = newLog(setup.LogLevel).Through(func(line []byte) {
 		parent.Send(link.Message{Host: first.Host, Body: link.Logged{Line: line}})
 	})
-	local, below := join(tools, parent, first.Host, setup, nil)
+	parent.Watch(setup.Silence, func(time.Duration) {})
+	below := tree.New(tree.Config{Setup: setup, Up: parent.Send, Processes: tools.Processes, Env: tools.System.Env, Log: tools.Log})
+	local := InProcess(tools, first.Host, setup, parent.Send)
+	local.remote, local.inTask = true, len(invocation.Call) > 0
 	go local.watchSignals(received)
 	started := func() {}
 	if listener != nil {
-		go listener.Serve(func(child *link.Link, call link.Message) { below.Adopt(call.Host, child) })
+		go listener.Serve(func(child *link.Link, call link.Message) { below.Adopt(call.Host, child, link.Branch{}) })
 		started = listener.Close
 	}
 	return local.obey(parent, below, started)
-}
-
-// Attend is Serve for one of many agents in a process, as in a simulation. It leaves the process's
-// signals and limits alone, and reaches its children by dial.
-func Attend(tools Tools, parent *link.Link, dial func(link.Target) *link.Link) error {
-	defer parent.Close()
-	first, err := parent.Receive()
-	if err != nil {
-		return err
-	}
-	setup, err := setupIn(first)
-	if err != nil {
-		return err
-	}
-	local, below := join(tools, parent, first.Host, setup, dial)
-	return local.obey(parent, below, func() {})
-}
-
-func setupIn(first link.Message) (link.Setup, error) {
-	setup, ok := first.Body.(link.Setup)
-	if !ok {
-		return setup, fmt.Errorf("the launcher began with %T in place of a setup", first.Body)
-	}
-	return setup, nil
-}
-
-// join takes a host's place in the tree.
-func join(tools Tools, parent *link.Link, host int, setup link.Setup, dial func(link.Target) *link.Link) (*Agent, *tree.Node) {
-	parent.Watch(setup.Timing.Silence, func(link.Silent) {})
-	below := tree.New(tree.Config{Setup: setup, Up: parent.Send, Processes: tools.Processes, Env: tools.System.Env, Log: tools.Log, Dial: dial})
-	return Start(tools, host, setup, nil, parent.Send), below
 }
 
 // obey passes on the parent's messages until the link ends, and then cleans up.
@@ -127,30 +100,15 @@ func route(m link.Message, local *Agent, below *tree.Node) {
 }
 
 func (a *Agent) watchSignals(received <-chan os.Signal) {
-	for {
-		select {
-		case <-a.done:
-			return
-		case signal := <-received:
-			switch number, meaning := signals.MeaningOf(signal); meaning {
-			case signals.End:
-				// The launcher hears first, so that it does not take the ranks' deaths for the cause.
-				a.send(link.Interrupted(number))
-				a.Signal(number)
-			case signals.Pass:
-				a.Signal(number)
-			default:
-			}
+	for signal := range received {
+		switch number, meaning := signals.MeaningOf(signal); meaning {
+		case signals.End:
+			// The launcher hears first, so that it does not take the ranks' deaths for the cause.
+			a.up(link.Message{Host: a.host, Body: link.Interrupted(number)})
+			a.received(number)
+		case signals.Pass:
+			a.received(number)
+		default:
 		}
-	}
-}
-
-// AwaitCleanUp returns when the agent has cleaned up. It gives up on one that is stuck, as a survey can be on a dead file server.
-func (a *Agent) AwaitCleanUp() {
-	limit := max(a.setup.Timing.Grace, a.setup.Timing.TermGrace) + 3*killWait
-	select {
-	case <-a.done:
-	case <-time.After(limit):
-		a.Log.Note(fmt.Sprintf("the agent did not finish within %s", limit))
 	}
 }

@@ -6,7 +6,7 @@ import (
 	"os"
 	"runtime"
 	"slices"
-	"strconv"
+	"sync/atomic"
 	"syscall"
 
 	"golang.org/x/sync/errgroup"
@@ -14,6 +14,7 @@ import (
 	"mpishim/job"
 	"mpishim/launcher/link"
 	"mpishim/launcher/process"
+	"mpishim/launcher/rank"
 	"mpishim/launcher/wireup"
 	"mpishim/pmi"
 	"mpishim/wrapper"
@@ -39,86 +40,87 @@ type launch struct {
 	inherited []uintptr
 }
 
-func (a *Agent) startWorld(start link.Start) {
+func (j *hostJob) startWorld(start link.Start) {
 	// A host that joins late is sent the earlier worlds, and may overhear one twice.
-	if start.World.ID != a.worlds {
+	if start.World.ID != j.worlds {
 		return
 	}
-	a.worlds++
-	l := &launch{Start: start, local: start.World.RanksOn(a.host)}
+	j.worlds++
+	l := &launch{Start: start, local: start.World.RanksOn(j.host)}
 	if start.World.Movable {
-		l.World = a.avoidOtherJobs(start.World, l.local)
+		l.World = j.avoidOtherJobs(start.World, l.local)
 	}
-	err := a.prepare(l)
+	j.starting.Lock()
+	defer j.starting.Unlock()
+	if j.remote {
+		j.Limits.Apply()
+	}
+	err := j.prepare(l)
 	if l.null != nil {
 		defer func() { _ = l.null.Close() }()
 	}
 
-	children := make([]*process.Process, len(l.local))
+	var started atomic.Int64
 	var forks errgroup.Group
 	forks.SetLimit(min(maxForks, 2*runtime.GOMAXPROCS(0)))
-	for place, rank := range l.local {
-		id := job.RankID{World: l.World.ID, Rank: rank}
+	for place, number := range l.local {
+		id := job.RankID{World: l.World.ID, Rank: number}
 		forks.Go(func() error {
-			problem := l.problems[l.World.Rank(rank).Program]
+			problem := l.problems[l.World.Rank(number).Program]
 			if err != nil {
 				problem = link.Problem{Status: job.StatusLaunch, Text: err.Error()}
 			}
 			if problem.Status == 0 {
-				children[place], problem = a.startRank(l, id, place)
+				problem = j.startRank(l, id, place)
 			}
-			if problem.Status != 0 {
-				a.send(link.Exit{ID: id, Problem: problem})
+			if problem.Status == 0 {
+				started.Add(1)
 			} else {
-				go a.await(id, children[place])
+				j.send(link.Exits{{ID: id, Problem: problem}})
 			}
 			return nil
 		})
 	}
 	_ = forks.Wait()
-	for place, child := range children {
-		if child != nil {
-			a.running[job.RankID{World: l.World.ID, Rank: l.local[place]}] = child
-		}
-	}
+	j.running += int(started.Load())
 }
 
-func (a *Agent) openWireup() {
-	a.input = newInput(a.send)
-	a.wireup = wireup.New(wireup.Config{
-		Host: a.host, Facts: a.facts, Env: a.System.Env, Log: a.Log,
-		Send:    func(m *pmi.Up) { a.send(m) },
-		Abort:   func(id job.RankID, code int, text string) { a.send(link.Abort{ID: id, Code: code, Text: text}) },
-		Warn:    func(id job.RankID, text string) { a.send(link.Warning{ID: id, Text: text}) },
-		Waiting: func(world int) { a.send(link.Waiting(world)) },
+func (j *hostJob) openWireup() {
+	j.wireup = wireup.New(wireup.Config{
+		Host: j.host, Facts: j.facts, Env: j.System.Env, Log: j.Log, Poller: &j.poller,
+		Send:    func(m *pmi.Up) { j.send(m) },
+		Abort:   func(id job.RankID, code int, text string) { j.send(link.Abort{ID: id, Code: code, Text: text}) },
+		Warn:    func(id job.RankID, text string) { j.send(link.Warning{ID: id, Text: text}) },
+		Waiting: func(world int) { j.send(link.Waiting(world)) },
 		Print: func(id job.RankID, text string) {
-			a.send(link.Output{ID: id, Stream: job.Stderr, Data: []byte(text), Last: true})
+			j.send(link.Output{ID: id, Stream: job.Stderr, Data: []byte(text), Last: true})
 		},
 	})
 }
 
-func (a *Agent) prepare(l *launch) error {
-	if a.wireup == nil {
-		a.openWireup()
-		a.beginWatch()
+func (j *hostJob) prepare(l *launch) error {
+	if j.wireup == nil {
+		j.openWireup()
+		j.ranks.Begin()
 	}
 	var ofHost job.Env
+	ownNames := rank.OwnNames()
 	if len(l.local) > 0 {
-		ofHost = a.setup.TaskVariables.OfHost(l.World.HostOf(l.local[0]).Name, l.local)
+		ofHost = j.TaskVariables.OfHost(l.World.HostOf(l.local[0]).Name, l.local)
 	}
 	for _, program := range l.World.Programs {
-		found, problem := resolve(a.System, program, a.inherited(program))
-		found.Env = found.Env.Without(job.Names{"MPISHIM_RANK", "MPISHIM_SIZE", "MPISHIM_LOCAL_RANK", "MPISHIM_LOCAL_SIZE"}).With(a.sweeper.Mark()).With(ofHost...)
-		if problem.Status == 0 && (l.World.ID > 0 || IsWrapper(a.System, found.Path)) {
-			a.startMinders()
+		found, problem := rank.Resolve(j.System, program, j.inherited(program))
+		found.Env = found.Env.Without(ownNames[:]).With(j.ranks.Mark()).With(ofHost...)
+		if problem.Status == 0 && (l.World.ID > 0 || rank.IsWrapper(j.System, found.Path)) {
+			j.ranks.Guard()
 		}
 		l.programs, l.problems = append(l.programs, found), append(l.problems, problem)
-		l.commands = append(l.commands, wrapper.Read(a.System, found))
+		l.commands = append(l.commands, wrapper.Read(j.System, found))
 	}
-	if a.stopping() {
+	if j.ranks.Stopping() {
 		return errors.New("the job is ending")
 	}
-	err := process.ReserveFiles((len(a.running)+len(l.local))*filesPerRank + spareFiles)
+	err := process.ReserveFiles((j.running+len(l.local))*filesPerRank + spareFiles)
 	if err != nil {
 		return fmt.Errorf("for %d ranks on this host, %w", len(l.local), err)
 	}
@@ -128,67 +130,66 @@ func (a *Agent) prepare(l *launch) error {
 	if l.null, err = os.Open(os.DevNull); err != nil {
 		return err
 	}
-	return a.wireup.AddWorld(l.World)
+	return j.wireup.AddWorld(l.World)
 }
 
 // avoidOtherJobs returns the world with this host's ranks moved off CPUs that the user's other jobs hold.
-func (a *Agent) avoidOtherJobs(world *job.World, local job.IntSet) *job.World {
+func (j *hostJob) avoidOtherJobs(world *job.World, local job.IntSet) *job.World {
 	planned := make([]job.IntSet, len(local))
-	for place, rank := range local {
-		planned[place] = world.Rank(rank).CPUs
+	for place, number := range local {
+		planned[place] = world.Rank(number).CPUs
 	}
 	if len(slices.Concat(planned...)) == 0 {
 		return world
 	}
-	settled := a.claims.Settle(a.facts.Topology.Usable(), planned, func(taken job.IntSet) []job.IntSet {
-		return a.Shift(a.facts.Topology, planned, taken)
+	settled := j.claims.Settle(j.facts.Topology.Usable(), planned, func(taken job.IntSet) []job.IntSet {
+		return j.Shift(j.facts.Topology, planned, taken)
 	})
-	return world.Rebound(a.host, settled)
+	return world.Rebound(j.host, settled)
 }
 
-func (a *Agent) startRank(l *launch, id job.RankID, place int) (*process.Process, link.Problem) {
-	rank := l.World.Rank(id.Rank)
-	program := l.programs[rank.Program]
+func (j *hostJob) startRank(l *launch, id job.RankID, place int) link.Problem {
+	planned := l.World.Rank(id.Rank)
+	program := l.programs[planned.Program]
 	env := program.Env
-	if own := slices.Concat(a.setup.TaskVariables.OfRank(id.Rank, place), rank.Env); len(own) > 0 {
+	if own := slices.Concat(j.TaskVariables.OfRank(id.Rank, place), planned.Env); len(own) > 0 {
 		env = env.With(own...)
 	}
-	env, socket, err := a.wireup.Attach(id, slices.Concat(env, job.Env{
-		"MPISHIM_RANK=" + strconv.Itoa(id.Rank), "MPISHIM_SIZE=" + strconv.Itoa(l.World.Size()),
-		"MPISHIM_LOCAL_RANK=" + strconv.Itoa(place), "MPISHIM_LOCAL_SIZE=" + strconv.Itoa(len(l.local)),
-	}))
+	where := rank.Place{Rank: id.Rank, Size: l.World.Size(), LocalRank: place, LocalSize: len(l.local)}
+	env, socket, err := j.wireup.Attach(id, slices.Concat(env, where.Env(rank.OwnNames())))
 	if err != nil {
-		return nil, startProblem(a.System, program.Argv[0], program.Path, err)
+		return rank.StartProblem(j.System, program.Argv[0], program.Path, err)
 	}
+	spec := process.Spec{Path: program.Path, Dir: program.Dir, CPUs: planned.CPUs, Memory: planned.Memory}
+	spec.Argv, spec.Env = l.commands[planned.Program].Carry(env, l.World.Programs[planned.Program].Env, nil)
 	if socket != nil {
 		defer func() { _ = socket.Close() }()
+		spec.Files = append(slices.Clip(l.inherited), socket.Fd())
+		j.ranks.Note(socket.Fd())
 	}
-	streams, err := openStreams(l, id)
-	if err != nil {
-		return nil, startProblem(a.System, program.Argv[0], program.Path, err)
+	pid, problem := j.ranks.Start(rank.Rank{ID: id, Spec: spec, Streams: l.streamsOf(id)})
+	if problem.Status == 0 && l.Report {
+		j.send(link.Started{ID: id, PID: pid, CPUs: planned.CPUs})
 	}
-	argv, env := l.commands[rank.Program].Carry(env, l.World.Programs[rank.Program].Env, nil)
-	spec := process.Spec{
-		Path: program.Path, Argv: argv, Env: env, Dir: program.Dir,
-		Files: streams.theirs, Console: streams.console, CPUs: rank.CPUs, Memory: rank.Memory,
+	return problem
+}
+
+func (l *launch) streamsOf(id job.RankID) rank.Streams {
+	streams := rank.Streams{Null: l.null.Fd(), Screen: l.Screen, Alone: id.World == 0 && l.World.Size() == 1}
+	switch {
+	case !l.Stdin.Has(id.Rank):
+	case l.Screen.Console:
+		streams.Stdin = rank.FromConsole
+	case l.OwnStdin:
+		streams.Stdin = rank.FromOurs
+	default:
+		streams.Stdin = rank.FromPipe
 	}
-	if socket != nil {
-		spec.Files = slices.Concat(spec.Files, l.inherited, []uintptr{socket.Fd()})
-		a.sweeper.Note(socket.Fd())
+	if l.Terminal {
+		streams.Stdout = rank.ToTerminal
 	}
-	a.sweeper.Note(streams.theirs[syscall.Stdout], streams.theirs[syscall.Stderr])
-	var child *process.Process
-	problem := Execute(a.System, spec, func(spec process.Spec) (err error) {
-		child, err = a.Processes.Start(spec)
-		return err
-	})
-	if streams.handOver(problem.Status == 0); problem.Status != 0 {
-		return nil, problem
+	if l.MergeStderr || streams.Stdin == rank.FromConsole && l.Screen.Stderr {
+		streams.Stderr = rank.ToStdout
 	}
-	a.Log.Note("started a rank", "world", id.World, "rank", id.Rank, "pid", child.PID)
-	if l.Report {
-		a.send(link.Started{ID: id, PID: child.PID, CPUs: rank.CPUs})
-	}
-	a.serveStreams(streams, id, child.PID)
-	return child, link.Problem{}
+	return streams
 }

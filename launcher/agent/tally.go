@@ -15,32 +15,32 @@ type tallyState struct {
 }
 
 // noteStart counts the ranks of a world that the agent began to start at the given moment.
-func (a *Agent) noteStart(began time.Time) {
-	if a.tally.planned.IsZero() {
-		a.tally.planned = began
-		a.tally.latest = link.Tally{Started: len(a.running), StartedAfter: time.Since(began)}
+func (j *hostJob) noteStart(began time.Time) {
+	if j.tally.planned.IsZero() {
+		j.tally.planned = began
+		j.tally.latest = link.Tally{Started: j.running, StartedAfter: time.Since(began)}
 	}
 }
 
 // sendTally tells the launcher how far the first world has come, if that is news.
-func (a *Agent) sendTally() {
-	if tally := &a.tally.latest; a.wireup != nil {
-		reached := a.wireup.Milestones()
+func (j *hostJob) sendTally() {
+	if tally := &j.tally.latest; j.wireup != nil {
+		reached := j.wireup.Milestones()
 		tally.Connected, tally.Wired = reached[job.StageInit].Ranks, reached[job.StageWired].Ranks
-		tally.ConnectedAfter = max(reached[job.StageInit].Last.Sub(a.tally.planned), 0)
-		tally.WiredAfter = max(reached[job.StageWired].Last.Sub(a.tally.planned), 0)
+		tally.ConnectedAfter = max(reached[job.StageInit].Last.Sub(j.tally.planned), 0)
+		tally.WiredAfter = max(reached[job.StageWired].Last.Sub(j.tally.planned), 0)
 	}
-	if a.tally.latest != a.tally.sent {
-		a.tally.sent = a.tally.latest
-		a.send(a.tally.sent)
+	if j.tally.latest != j.tally.sent {
+		j.tally.sent = j.tally.latest
+		j.send(j.tally.sent)
 	}
 }
 
-func (a *Agent) sendLastTally() {
-	if a.wireup != nil {
-		for _, rank := range a.wireup.Progress() {
-			a.tally.latest.Fences = max(a.tally.latest.Fences, rank.Fences)
+func (j *hostJob) sendLastTally() {
+	if j.wireup != nil {
+		for _, rank := range j.wireup.Progress() {
+			j.tally.latest.Fences = max(j.tally.latest.Fences, rank.Fences)
 		}
 	}
-	a.sendTally()
+	j.sendTally()
 }

@@ -1,24 +1,27 @@
 package agent
 
-import "mpishim/launcher/link"
+import (
+	"mpishim/launcher/link"
+	"mpishim/launcher/rank"
+)
 
-// noteEvent logs the turns in an agent's life.
-func (a *Agent) noteEvent(event any) {
-	if a.Log == nil {
+// noteEvent logs the stages of a job.
+func (j *hostJob) noteEvent(event any) {
+	if j.Log == nil {
 		return
 	}
 	switch event := event.(type) {
 	case link.Start:
-		a.Log.Note("starting a world")
-	case reaped:
-		a.Log.Note("a rank has ended", "world", event.id.World, "rank", event.id.Rank, "status", event.status.Shell())
+		j.Log.Note("starting a world")
+	case rank.Exit:
+		j.Log.Note("a rank has ended", "world", event.ID.World, "rank", event.ID.Rank, "status", event.Status.Shell())
 	case link.Signal:
-		a.Log.Note("passing on a signal", "signal", int(event))
+		j.Log.Note("passing on a signal", "signal", int(event))
 	case link.Suspend:
-		a.Log.Note("told to suspend or resume", "suspend", bool(event))
+		j.Log.Note("told to suspend or resume", "suspend", bool(event))
 	case link.Stop:
-		a.Log.Note("told to end the ranks", "how", int(event))
+		j.Log.Note("told to end the ranks", "signal", int(event.Signal))
 	case link.End:
-		a.Log.Note("cleaning up")
+		j.Log.Note("cleaning up")
 	}
 }

@@ -21,6 +21,7 @@ import (
 	"time"
 
 	"mpishim/job"
+	"mpishim/launcher/link"
 	"mpishim/launcher/process"
 	"mpishim/launcher/wire"
 )
@@ -68,11 +69,12 @@ type Brief struct {
 	LinePause time.Duration
 	// SignalsRanks says that whoever signals a keeper signals its rank too.
 	SignalsRanks bool
-	// Echo is as in link.Timing.
-	Echo time.Duration
-	// Alone says that no launcher of ours reads reports, so that Timeout and Grace are the keeper's to hold.
-	Alone          bool
-	Timeout, Grace time.Duration
+	// InTask says that the keeper is part of a scheduler's task, whose end may kill all that it leaves.
+	InTask bool
+	Timing link.Timing
+	// Alone says that no launcher of ours reads reports, so that Timeout is the keeper's to hold.
+	Alone   bool
+	Timeout time.Duration
 	// ReportSuccess asks for a report of every end, not only of failures.
 	ReportSuccess bool
 }
@@ -98,10 +100,14 @@ type Seat struct {
 }
 
 // NewBrief describes a plan's ranks.
-func NewBrief(plan *job.Plan) *Brief {
+func NewBrief(plan *job.Plan, timing link.Timing) *Brief {
 	world, request := &plan.World, plan.Request
+	if plan.Mode != job.ModeVendor {
+		timing.Echo = 0 // the scheduler's signals are then the only ones
+	}
 	brief := &Brief{
 		Dialect: request.Dialect, Output: request.Output, Stdin: request.Stdin,
+		Timing: timing, InTask: plan.Allocation.Scheduler != job.SchedulerNone,
 		ReportBindings: request.ReportBindings, ReportSuccess: request.PrintExitCodes,
 	}
 	for _, program := range world.Programs {

@@ -22,8 +22,7 @@ type daemon struct {
 
 func findDaemon() daemon {
 	pid := os.Getppid()
-	_, parent := process.StateOf(pid)
-	return daemon{pid: pid, parent: parent}
+	return daemon{pid: pid, parent: process.StatOf(pid).Parent}
 }
 
 // gone reports whether the daemon has died. First it kills one that hangs: one that has lost its own
@@ -32,7 +31,7 @@ func (d *daemon) gone() bool {
 	if os.Getppid() != d.pid {
 		return true
 	}
-	if state, parent := process.StateOf(d.pid); parent == d.parent || state != 'R' && state != 'T' {
+	if now := process.StatOf(d.pid); now.Parent == d.parent || now.State != 'R' && now.State != 'T' {
 		d.restless = 0
 	} else if d.restless++; d.restless == hungPolls {
 		_ = syscall.Kill(d.pid, syscall.SIGKILL)

@@ -10,6 +10,7 @@ import (
 	"pgregory.net/rapid"
 
 	"mpishim/job"
+	"mpishim/launcher/link"
 )
 
 func sift(pieces ...[]byte) (passed []byte, found []report) {
@@ -51,7 +52,7 @@ func TestBriefOfALargeJobIsSmallAndKeepsBytes(t *testing.T) {
 	for rank := range hosts * width {
 		plan.World.Ranks = append(plan.World.Ranks, job.Rank{Host: rank / width, CPUs: job.IntSet{rank % width}})
 	}
-	sent := NewBrief(plan)
+	sent := NewBrief(plan, link.Timing{})
 	env, err := sent.Encode()
 	if err != nil || len(env) != 1 {
 		t.Fatalf("%d variables, %v", len(env), err)

@@ -5,14 +5,18 @@ import (
 	"fmt"
 	"os"
 	"strings"
+	"sync"
 	"syscall"
 	"time"
 
 	"golang.org/x/sys/unix"
 
 	"mpishim/job"
-	"mpishim/launcher/agent"
+	"mpishim/launcher/link"
+	"mpishim/launcher/mailbox"
+	"mpishim/launcher/poll"
 	"mpishim/launcher/process"
+	"mpishim/launcher/rank"
 	"mpishim/launcher/signals"
 )
 
@@ -47,53 +51,71 @@ func (k *Keeper) keep(table *process.Table, received <-chan os.Signal) (int, err
 		return 0, err
 	}
 	if k.Brief.Alone && k.Brief.Timeout == 0 && !ShapesOutput(k.Brief.Output) {
-		return 0, faultOf(agent.Execute(k.Sys, spec, become))
+		return 0, faultOf(rank.Execute(k.Sys, spec, become))
 	}
-	output, err := k.openOutput()
-	if err != nil {
-		return 0, err
+	return k.run(table, spec, received)
+}
+
+// run does for one rank what an agent does for many.
+func (k *Keeper) run(table *process.Table, spec process.Spec, received <-chan os.Signal) (int, error) {
+	var poller poll.Loop
+	defer poller.Close()
+	said, exited := mailbox.New[any](), make(chan rank.Exit, 1)
+	group := rank.NewGroup(rank.Config{
+		System: k.Sys, Processes: table, Poller: &poller, Timing: k.Brief.Timing, Window: outputWindow,
+		SignalsReachRanks: k.Brief.SignalsRanks, InTask: k.Brief.InTask,
+		Send: said.Put, Exited: func(exit rank.Exit) { exited <- exit },
+	})
+	defer group.Dismiss()
+	if group.Begin(); rank.IsWrapper(k.Sys, spec.Path) {
+		spec.Env = spec.Env.With(group.Mark())
+		group.Guard()
 	}
-	spec.Files = append([]uintptr{0}, output.childEnds()...)
-	sweeper := table.NewSweeper()
-	defer sweeper.Dismiss()
-	defer k.courier.Close()
-	rank, err := k.start(table, sweeper, spec)
-	if err != nil {
-		return 0, err
+	output, streams := k.newOutput(), rank.Streams{Stdin: rank.FromOurs}
+	output.choose(&streams)
+	pid, problem := group.Start(rank.Rank{ID: job.RankID{Rank: k.rank}, Spec: spec, Streams: streams})
+	if problem.Status != 0 {
+		group.Close()
+		return 0, faultOf(problem)
 	}
-	output.start(rank.PID)
-	if k.rank == 0 && len(k.Brief.StepVariables) > 0 {
-		var step []string
-		for _, name := range k.Brief.StepVariables {
-			step = append(step, k.Sys.Env.Get(name))
-		}
-		k.report(report{Kind: reportStep, Text: strings.Join(step, ".")})
-	}
-	status := k.watch(rank, received)
-	rank.Release()
-	sweep(table, 0)
-	if err := output.finish(); err != nil && (status == 0 || status == job.StatusSignal+int(syscall.SIGPIPE)) {
+	k.reportStep()
+	written := make(chan error)
+	go func() { written <- k.passOn(said, group, output, pid) }()
+	status := k.watch(group, exited, received)
+	group.Close()
+	said.Put(nil)
+	if err := <-written; err != nil && (status == 0 || status == job.StatusSignal+int(syscall.SIGPIPE)) {
 		say(fmt.Sprintf("%s: cannot write the output of rank %d: %v\n", k.Name, k.rank, err))
 		return job.StatusLaunch, nil
 	}
 	return status, nil
 }
 
-// start does without a sweeper or a witness that cannot be had: the rank matters more.
-func (k *Keeper) start(table *process.Table, sweeper *process.Sweeper, spec process.Spec) (rank *process.Process, err error) {
-	table.AdoptOrphans()
-	if agent.IsWrapper(k.Sys, spec.Path) {
-		spec.Env = spec.Env.With(sweeper.Mark())
-		_ = sweeper.Start(nil)
+// passOn writes what the group sends, up to a nil.
+func (k *Keeper) passOn(said *mailbox.Box[any], group *rank.Group, output *rankOutput, pid int) error {
+	err, cut := output.open(pid), sync.OnceFunc(group.CutOutput)
+	for {
+		if err != nil {
+			cut()
+		}
+		<-said.Ready()
+		switch body, ok := said.Take(); body := body.(type) {
+		case link.Output:
+			if err == nil {
+				err = output.write(body)
+			}
+			body.Payload.Release()
+			group.Credit(body.Cost)
+		case link.Awaited:
+			say(k.Awaited([]string{k.Sys.Hostname}, body))
+		case link.Warning:
+			say(fmt.Sprintf("%s: rank %d: %s\n", k.Name, k.rank, body.Text))
+		case nil:
+			if ok {
+				return err
+			}
+		}
 	}
-	k.memory = process.WatchMemory()
-	k.courier.Echo, k.courier.Deliver = k.Brief.Echo, func(signal syscall.Signal) { rank.Signal(signal) }
-	_ = k.courier.Watch(table)
-	problem := agent.Execute(k.Sys, spec, func(spec process.Spec) (err error) {
-		rank, err = table.Start(spec)
-		return err
-	})
-	return rank, faultOf(problem)
 }
 
 // become replaces this process with the rank, where nothing is left for a keeper to do.
@@ -104,8 +126,8 @@ func become(spec process.Spec) error {
 	return syscall.Exec(spec.Path, spec.Argv, spec.Env)
 }
 
-// chooseInput gives end-of-file to a rank that is not to read: Hydra would leave it waiting, and srun
-// copies its input to every task.
+// chooseInput gives end-of-file to a rank that is not to read: one launcher would leave it waiting, and
+// another copies its input to every task.
 func (k *Keeper) chooseInput() error {
 	if k.Brief.Stdin.Has(k.rank) {
 		return nil
@@ -117,57 +139,86 @@ func (k *Keeper) chooseInput() error {
 	return errors.Join(unix.Dup3(null, 0, 0), unix.Close(null))
 }
 
-// watch passes signals on until the rank ends.
-func (k *Keeper) watch(rank *process.Process, received <-chan os.Signal) int {
-	var timeout, kill <-chan time.Time
+// watch passes signals on until the rank has ended, and what it left running has been dealt with.
+func (k *Keeper) watch(group *rank.Group, exited <-chan rank.Exit, received <-chan os.Signal) (status int) {
+	var timeout <-chan time.Time
 	if k.Brief.Timeout > 0 {
 		timeout = time.After(k.Brief.Timeout)
 	}
-	told, late := false, false
-	orphaned := time.NewTicker(daemonPoll)
+	orphaned, finished, late := time.NewTicker(daemonPoll), make(chan struct{}), false
 	defer orphaned.Stop()
 	for {
 		select {
 		case <-orphaned.C:
 			if k.daemon.gone() {
-				rank.Signal(syscall.SIGKILL) // Open MPI's daemon may die and leave its ranks
+				group.Stop(link.Stop{Signal: syscall.SIGKILL}) // Open MPI's daemon may die and leave its ranks
 			}
 		case signal := <-received:
-			number, meaning := signals.MeaningOf(signal)
-			told = told || meaning == signals.End
-			k.pass(rank, number, meaning)
+			k.pass(group, signal)
 		case <-timeout:
-			late, kill = true, time.After(k.Brief.Grace)
-			rank.Signal(syscall.SIGTERM)
-		case <-kill:
-			rank.Signal(syscall.SIGKILL)
-		case <-rank.Done():
-			status := rank.Status()
+			late = true
+			group.Stop(link.Stop{Signal: syscall.SIGTERM, Grace: k.Brief.Timing.Grace})
+		case exit := <-exited:
+			k.reportEnd(exit, group.Stopping())
+			status = exit.Status.Shell()
+			go func() {
+				defer close(finished)
+				k.finish(group, exit)
+			}()
+		case <-finished:
 			if late {
 				say(fmt.Sprintf("%s: ended rank %d at the time limit of %s\n", k.Name, k.rank, k.Brief.Timeout))
 				return job.StatusTimeout
 			}
-			k.reportEnd(status, told)
-			return status.Shell()
+			return status
 		}
 	}
 }
 
-func (k *Keeper) pass(rank *process.Process, signal syscall.Signal, meaning signals.Meaning) {
-	switch {
-	case meaning == signals.Ignore, k.Brief.SignalsRanks:
-	case meaning == signals.Suspend, meaning == signals.Resume:
-		rank.Signal(signal)
-	default:
-		k.courier.Pass(signal, signals.FromOutside)
+// finish must go by its own rank's success, since it hears of no other.
+func (k *Keeper) finish(group *rank.Group, exit rank.Exit) {
+	succeeded := exit.Status.Shell() == 0
+	if succeeded && !k.Brief.Timing.EndLeftovers {
+		if group.Settle(); !group.Stopping() {
+			return
+		}
+	}
+	if group.Stopping() { // the launcher's SIGKILL ends the ranks, but may not come once they are gone
+		group.Stop(link.Stop{Grace: k.Brief.Timing.TermGrace})
+	}
+	group.EndLeftovers()
+}
+
+func (k *Keeper) pass(group *rank.Group, received os.Signal) {
+	switch signal, meaning := signals.MeaningOf(received); meaning {
+	case signals.End:
+		group.Stop(link.Stop{Grace: link.Unbounded})
+		group.Received(signal)
+	case signals.Pass:
+		group.Received(signal)
+	case signals.Suspend, signals.Resume:
+		if !k.Brief.SignalsRanks {
+			group.Suspend(meaning == signals.Suspend)
+		}
+	case signals.Ignore:
 	}
 }
 
-func (k *Keeper) reportEnd(status process.Status, told bool) {
-	if kill := k.memory.Judge(status); kill != job.NoMemoryKill && !told {
-		k.report(report{Kind: reportMemory, Code: int(kill)})
+func (k *Keeper) reportStep() {
+	var step []string
+	for _, name := range k.Brief.StepVariables {
+		step = append(step, k.Sys.Env.Get(name))
 	}
-	switch {
+	if k.rank == 0 && len(step) > 0 {
+		k.report(report{Kind: reportStep, Text: strings.Join(step, ".")})
+	}
+}
+
+func (k *Keeper) reportEnd(exit rank.Exit, told bool) {
+	if exit.Memory != job.NoMemoryKill {
+		k.report(report{Kind: reportMemory, Code: int(exit.Memory)})
+	}
+	switch status := exit.Status; {
 	case told:
 		k.report(report{Kind: reportEnded, Code: status.Shell()})
 	case status.Signal != 0:

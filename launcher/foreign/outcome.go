@@ -8,40 +8,43 @@ import (
 	"mpishim/job"
 )
 
-// note records a report, and tells whether it is of a failure.
-func (r *run) note(found report) bool {
-	failure := job.Failure{Rank: job.RankID{Rank: found.Rank}, Host: found.Host, Code: found.Code, Text: found.Text, Memory: r.memory[found.Rank]}
-	switch found.Kind {
-	case reportMemory:
-		r.memory[found.Rank] = job.MemoryKill(found.Code)
-		return false
-	case reportStep:
-		r.step = found.Text
-		return false
-	case reportSignal:
-		failure.Kind = job.FailedSignal
-	case reportStart:
-		failure.Kind = job.FailedStart
-	case reportExit, reportEnded:
-		failure.Kind = job.FailedExit
-	}
-	if found.Rank >= 0 && found.Rank < len(r.outcome.Statuses) {
-		r.outcome.Statuses[found.Rank] = failure.Status()
-	} else {
-		r.outcome.Worlds = nil // aprun -B started more ranks than the plan knew of
-	}
-	if found.Kind == reportEnded || found.Code == 0 {
-		return false
-	}
-	r.fail(failure)
-	return true
+// reported is what the supervisors have said of their ranks.
+type reported struct {
+	statuses []int
+	memory   map[int]job.MemoryKill
+	// unplanned says that the launcher started more ranks than the plan knew of.
+	unplanned bool
 }
 
-// fail keeps only the first failure: later ones may be the foreign launcher's doing.
-func (r *run) fail(failure job.Failure) {
-	if len(r.outcome.Failures) == 0 {
-		r.outcome.Failures = []job.Failure{failure}
+func newReported(world *job.World) reported {
+	return reported{statuses: make([]int, world.Size()), memory: map[int]job.MemoryKill{}}
+}
+
+// note records a report, and returns its failure if it tells of one.
+func (r *reported) note(found report) (failure job.Failure, failed bool) {
+	if found.Kind == reportMemory {
+		r.memory[found.Rank] = job.MemoryKill(found.Code)
+		return failure, false
 	}
+	failure = job.Failure{
+		Kind: map[reportKind]job.FailureKind{reportSignal: job.FailedSignal, reportStart: job.FailedStart, reportExit: job.FailedExit}[found.Kind],
+		Rank: job.RankID{Rank: found.Rank}, Host: found.Host, Code: found.Code, Text: found.Text, Memory: r.memory[found.Rank],
+	}
+	if found.Rank >= 0 && found.Rank < len(r.statuses) {
+		r.statuses[found.Rank] = failure.Status()
+	} else {
+		r.unplanned = true
+	}
+	return failure, found.Kind != reportEnded && found.Code != 0
+}
+
+// complete keeps only the first failure: later ones may be the foreign launcher's doing.
+func (r *reported) complete(outcome job.Outcome) job.Outcome {
+	outcome.Failures, outcome.Statuses, outcome.Usage = outcome.Failures[:min(len(outcome.Failures), 1)], r.statuses, nil
+	if r.unplanned {
+		outcome.Worlds = nil
+	}
+	return outcome
 }
 
 // conclude decides the status. The foreign launcher's own counts only when no keeper saw a failure.

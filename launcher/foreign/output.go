@@ -2,7 +2,6 @@ package foreign
 
 import (
 	"bytes"
-	"errors"
 	"io"
 	"os"
 	"path/filepath"
@@ -10,10 +9,9 @@ import (
 	"strings"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"mpishim/job"
-	"mpishim/launcher/process"
+	"mpishim/launcher/link"
+	"mpishim/launcher/rank"
 	"mpishim/launcher/streams"
 )
 
@@ -47,48 +45,43 @@ func emptyFiles(options job.Output, world *job.World) error {
 	return writer.AddWorld(world)
 }
 
+// outputWindow is how much of a rank's output its supervisor may hold.
+const outputWindow = 128 << 10
+
 // rankOutput applies the output options to one rank. Without any, and unpaced, the rank gets the keeper's streams.
 type rankOutput struct {
-	childStreams
 	options job.Output
 	origin  job.Origin
-	copies  errgroup.Group
 	// replace says that no launcher has emptied the files.
 	replace   bool
 	linePause time.Duration
+
+	to      [2]io.Writer
+	midLine [2]bool
+	// owed is the pause that the lines so far have earned.
+	owed time.Duration
 }
 
-func (k *Keeper) openOutput() (*rankOutput, error) {
-	out := &rankOutput{options: k.Brief.Output, replace: k.Brief.Alone, linePause: k.Brief.LinePause}
+func (k *Keeper) newOutput() *rankOutput {
+	return &rankOutput{
+		options: k.Brief.Output, replace: k.Brief.Alone, linePause: k.Brief.LinePause,
+		origin: job.Origin{World: k.world(), Rank: k.rank, Start: time.Now()},
+	}
+}
+
+// choose says where the rank's stdout and stderr go.
+func (o *rankOutput) choose(choice *rank.Streams) {
+	choice.Stdout, choice.Stderr, choice.Tagged = rank.ToOurs, rank.ToOurs, o.options.Prefix != ""
+	if ShapesOutput(o.options) {
+		choice.Stdout, choice.Stderr = rank.ToPipe, rank.ToPipe
+	}
 	// The launcher that needs pacing gives its ranks a terminal too, on which they flush each line.
-	shaped, terminal := ShapesOutput(out.options), out.options.Terminal || out.linePause != 0
-	if !shaped && !terminal {
-		return out, nil
-	}
-	out.origin = job.Origin{World: k.world(), Rank: k.rank, Start: time.Now()}
-	open := process.PipeFromChild
-	if terminal {
-		open = process.TerminalFromChild
-	}
-	stdout, err := open()
-	if err != nil {
-		return nil, err
-	}
-	if out.pipes = []process.Pipe{stdout}; shaped && !out.options.MergeStderr {
-		err = out.open(1)
-	}
-	return out, err
-}
-
-func (o *rankOutput) childEnds() []uintptr {
-	ends := []uintptr{1, 2}
-	for stream, pipe := range o.pipes {
-		ends[stream] = pipe.Theirs
+	if o.options.Terminal || o.linePause != 0 {
+		choice.Stdout = rank.ToTerminal
 	}
 	if o.options.MergeStderr {
-		ends[job.Stderr] = ends[job.Stdout]
+		choice.Stderr = rank.ToStdout
 	}
-	return ends
 }
 
 // world holds as much as a pattern can ask about this rank.
@@ -103,49 +96,36 @@ func (k *Keeper) world() *job.World {
 	return world
 }
 
-func (o *rankOutput) start(pid int) {
-	for stream, pipe := range o.pipes {
-		pipe.CloseTheirs()
-		origin := o.origin
-		origin.PID, origin.Stream, origin.Now = pid, job.Stream(stream), origin.Start
-		o.copies.Go(func() error { return errors.Join(o.pass(pipe.Ours, origin), pipe.Ours.Close()) })
+// open makes the rank's files, even if it never writes.
+func (o *rankOutput) open(pid int) (err error) {
+	o.origin.PID, o.origin.Now = pid, o.origin.Start
+	for stream := job.Stdout; err == nil && (stream == job.Stdout || stream == job.Stderr && !o.options.MergeStderr); stream++ {
+		o.origin.Stream = stream
+		o.to[stream], err = o.destination(o.origin)
 	}
+	return err
 }
 
-func (o *rankOutput) finish() error {
-	o.hurry()
-	return o.copies.Wait()
-}
-
-func (o *rankOutput) pass(from *os.File, origin job.Origin) error {
-	to, err := o.destination(origin)
-	if err != nil {
-		return err
+// write hands a piece on in one write, since the other launcher mixes those of different ranks as they come.
+func (o *rankOutput) write(piece link.Output) error {
+	o.origin.Stream, o.origin.Now = piece.Stream, time.Now()
+	prefix, midLine := o.options.Prefix.Expand(o.origin), &o.midLine[piece.Stream]
+	var text []byte
+	for line := range bytes.Lines(piece.Data) {
+		if !*midLine {
+			text = append(text, prefix...)
+		}
+		text, *midLine = append(text, line...), line[len(line)-1] != '\n'
 	}
-	lines := &lineWriter{to: to, tagged: o.options.Prefix != ""}
-	buffer, midLine, owed := make([]byte, outputPiece), false, time.Duration(0)
-	for {
-		count, readErr := o.read(from, buffer)
-		origin.Now = time.Now()
-		prefix := o.options.Prefix.Expand(origin)
-		var text []byte
-		for line := range bytes.Lines(buffer[:count]) {
-			if !midLine {
-				text = append(text, prefix...)
-			}
-			text, midLine = append(text, line...), line[len(line)-1] != '\n'
-		}
-		if readErr != nil && midLine && prefix != "" {
-			text = append(text, '\n')
-		}
-		if err := lines.write(text); err != nil || readErr != nil {
-			return lines.flush()
-		}
-		if owed += o.pause(origin.Stream, text); owed >= leastSleep {
-			time.Sleep(owed)
-			owed = 0
-		}
+	if piece.Last && *midLine && prefix != "" {
+		text = append(text, '\n')
 	}
+	_, err := o.to[piece.Stream].Write(text)
+	if o.owed += o.pause(piece.Stream, text); o.owed >= leastSleep {
+		time.Sleep(o.owed)
+		o.owed = 0
+	}
+	return err
 }
 
 // pause returns the time that the launcher needs for some text that it was sent.

@@ -22,25 +22,31 @@ const (
 	lingerTime = 200 * time.Millisecond
 )
 
-// childStreams are the pipes from a child's stdout and stderr, as far as we read them.
-type childStreams struct {
-	pipes []process.Pipe
-	ended atomic.Bool
+// A relay passes a foreign launcher's output on, less the reports. stdout goes through it too, since
+// such a launcher may run on for ever when its reader has left.
+type relay struct {
+	pipes    [2]process.Pipe
+	reports  chan report
+	failures chan job.Failure
+	copies   sync.WaitGroup
+	ended    atomic.Bool
+	// busySince is when the write under way to each stream began, in Unix nanoseconds, or 0.
+	busySince [2]atomic.Int64
+
+	mu     sync.Mutex
+	sample streams.Sample
 }
 
-func (c *childStreams) open(count int) error {
-	for range count {
-		pipe, err := process.PipeFromChild()
-		if err != nil {
-			return err
-		}
-		c.pipes = append(c.pipes, pipe)
+func newRelay() (r *relay, err error) {
+	r = &relay{reports: make(chan report), failures: make(chan job.Failure)}
+	for stream := 0; stream < len(r.pipes) && err == nil; stream++ {
+		r.pipes[stream], err = process.PipeFromChild()
 	}
-	return nil
+	return r, err
 }
 
-func (c *childStreams) read(from *os.File, buffer []byte) (int, error) {
-	if c.ended.Load() {
+func (r *relay) read(from *os.File, buffer []byte) (int, error) {
+	if r.ended.Load() {
 		_ = from.SetReadDeadline(time.Now().Add(lingerTime))
 	}
 	count, err := from.Read(buffer)
@@ -55,31 +61,6 @@ func (c *childStreams) read(from *os.File, buffer []byte) (int, error) {
 	return count, err
 }
 
-// hurry says that the child has ended.
-func (c *childStreams) hurry() {
-	c.ended.Store(true)
-	for _, pipe := range c.pipes {
-		_ = pipe.Ours.SetReadDeadline(time.Now().Add(lingerTime)) // it may be closed already
-	}
-}
-
-// A relay passes a foreign launcher's output on, less the reports. stdout goes through it too, since
-// srun runs on for ever when its reader has left.
-type relay struct {
-	childStreams
-	reports  chan report
-	failures chan job.Failure
-	copies   sync.WaitGroup
-
-	mu     sync.Mutex
-	sample streams.Sample
-}
-
-func newRelay() (*relay, error) {
-	r := &relay{reports: make(chan report), failures: make(chan job.Failure)}
-	return r, r.open(2)
-}
-
 func (r *relay) childEnds() []uintptr { return []uintptr{r.pipes[0].Theirs, r.pipes[1].Theirs} }
 
 func (r *relay) start() {
@@ -89,8 +70,12 @@ func (r *relay) start() {
 	}
 }
 
+// finish is for a launcher that has ended. The channel closes when its last output has been written.
 func (r *relay) finish() <-chan struct{} {
-	r.hurry()
+	r.ended.Store(true)
+	for _, pipe := range r.pipes {
+		_ = pipe.Ours.SetReadDeadline(time.Now().Add(lingerTime)) // it may be closed already
+	}
 	done := make(chan struct{})
 	go func() {
 		r.copies.Wait()
@@ -105,6 +90,8 @@ func (r *relay) pass(from *os.File, stream job.Stream) {
 	to := [...]io.Writer{os.Stdout, os.Stderr}[stream]
 	show := func(data []byte) {
 		r.keep(stream, data)
+		r.busySince[stream].Store(time.Now().UnixNano())
+		defer r.busySince[stream].Store(0)
 		if _, err := to.Write(data); err != nil && len(data) > 0 {
 			to = io.Discard
 			r.failures <- job.OutputFailure(fmt.Errorf("cannot write the ranks' output: %w", err))
@@ -119,6 +106,23 @@ func (r *relay) pass(from *os.File, stream job.Stream) {
 		if s.sift(buffer[:count]); err != nil {
 			return
 		}
+	}
+}
+
+// stuckFor tells how long the oldest write under way has taken.
+func (r *relay) stuckFor() (longest time.Duration) {
+	for stream := range r.busySince {
+		if since := r.busySince[stream].Load(); since != 0 {
+			longest = max(longest, time.Since(time.Unix(0, since)))
+		}
+	}
+	return longest
+}
+
+// discard lets the launcher go on though our own writes never return.
+func (r *relay) discard() {
+	for _, pipe := range r.pipes {
+		go func() { _, _ = io.Copy(io.Discard, pipe.Ours) }()
 	}
 }
 

@@ -10,14 +10,16 @@ import (
 
 // On a busy host the time to linger can pass before the reader has run at all.
 func TestALateReaderStillGetsWhatWasWritten(t *testing.T) {
-	var child childStreams
-	if err := child.open(1); err != nil {
+	child, err := newRelay()
+	if err != nil {
 		t.Fatal(err)
 	}
 	pipe, buffer := child.pipes[0], make([]byte, outputPiece)
 	t.Cleanup(func() {
-		pipe.CloseTheirs()
-		_ = pipe.Ours.Close()
+		for _, pipe := range child.pipes {
+			pipe.CloseTheirs()
+			_ = pipe.Ours.Close()
+		}
 	})
 	if _, err := syscall.Write(int(pipe.Theirs), []byte("last words")); err != nil {
 		t.Fatal(err)

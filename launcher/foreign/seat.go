@@ -9,10 +9,9 @@ import (
 	"strings"
 
 	"mpishim/job"
-	"mpishim/launcher/agent"
 	"mpishim/launcher/link"
 	"mpishim/launcher/process"
-	"mpishim/launcher/signals"
+	"mpishim/launcher/rank"
 	"mpishim/wrapper"
 )
 
@@ -26,14 +25,14 @@ type Keeper struct {
 	Words []string
 	// Topology reads the CPUs that this process may use.
 	Topology func() (job.Topology, error)
+	// Awaited words what keeps the rank from ending.
+	Awaited func(hosts []string, awaited link.Awaited) string
 	// BindingReport spells the line of --report-bindings.
 	BindingReport func(rank int, topology job.Topology, cpus job.IntSet) string
 
-	daemon  daemon
-	rank    int
-	seat    Seat
-	memory  process.MemoryWatch
-	courier signals.Courier
+	daemon daemon
+	rank   int
+	seat   Seat
 }
 
 func (k *Keeper) takeSeat() error {
@@ -64,7 +63,7 @@ func (k *Keeper) describe() (process.Spec, error) {
 	if len(spec.Argv) == 0 {
 		return spec, errors.New("no program was given")
 	}
-	found, problem := agent.Resolve(k.Sys, job.Program{Argv: spec.Argv, Dir: program.Dir, Path: program.Path}, spec.Env)
+	found, problem := rank.Resolve(k.Sys, job.Program{Argv: spec.Argv, Dir: program.Dir, Path: program.Path}, spec.Env)
 	if problem.Status != 0 {
 		return spec, faultOf(problem)
 	}
@@ -116,29 +115,12 @@ func (k *Keeper) taskEnv() job.Env {
 
 // identity gives the rank's place, in our names and in those of the dialect's launcher.
 func (k *Keeper) identity() job.Env {
-	size, known := len(k.Brief.SeatOf), k.seat.LocalSize > 0
-	var env job.Env
-	for _, row := range []struct {
-		ours, openMPI, hydra string
-		value                int
-		known                bool
-	}{
-		{"MPISHIM_RANK", "OMPI_COMM_WORLD_RANK", "", k.rank, true},
-		{"MPISHIM_SIZE", "OMPI_COMM_WORLD_SIZE", "", size, size > 0},
-		{"MPISHIM_LOCAL_RANK", "OMPI_COMM_WORLD_LOCAL_RANK", "MPI_LOCALRANKID", k.seat.LocalRank, known},
-		{"MPISHIM_LOCAL_SIZE", "OMPI_COMM_WORLD_LOCAL_SIZE", "MPI_LOCALNRANKS", k.seat.LocalSize, known},
-	} {
-		vendors := row.hydra
-		if k.Brief.Dialect.IsOpenMPI() {
-			vendors = row.openMPI
-		}
-		for _, name := range []string{row.ours, vendors} {
-			if name != "" && row.known {
-				env = append(env, name+"="+strconv.Itoa(row.value))
-			}
-		}
+	place := rank.Place{Rank: k.rank, Size: len(k.Brief.SeatOf), LocalRank: k.seat.LocalRank, LocalSize: k.seat.LocalSize}
+	vendors := rank.PlaceNames{"", "", "MPI_LOCALRANKID", "MPI_LOCALNRANKS"}
+	if k.Brief.Dialect.IsOpenMPI() {
+		vendors = rank.PlaceNames{"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_LOCAL_RANK", "OMPI_COMM_WORLD_LOCAL_SIZE"}
 	}
-	return env
+	return append(place.Env(rank.OwnNames()), place.Env(vendors)...)
 }
 
 func (k *Keeper) bind(spec *process.Spec) error {

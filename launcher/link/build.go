@@ -7,7 +7,7 @@ import (
 )
 
 // messageShape is the wire.Shape of all messages. A test keeps it true, which spares every agent the work.
-const messageShape = "d4b14e0dbd885576"
+const messageShape = "22467d0608a92020"
 
 // A Build names what both ends of a link must share: a digest of the messages' types and, after a
 // hyphen, the source's revision if the binary knows it. It is the same on every architecture.

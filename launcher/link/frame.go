@@ -20,7 +20,7 @@ var errStrayBytes = errors.New("something else has printed into the link; " +
 	"under ssh, look for a background command in the shell's start-up files")
 
 type header struct {
-	Host int
+	Host, Job int
 	// Kind is the place of the body's type in bodies.
 	Kind uint
 }
@@ -56,7 +56,7 @@ func (f *frames) write(to io.Writer, m Message) error {
 		return fmt.Errorf("a %T is no message", m.Body)
 	}
 	frame := slices.Grow(f.spare, prefixSize)[:prefixSize]
-	frame = wire.Append(wire.Append(frame, header{m.Host, uint(kind)}), m.Body)
+	frame = wire.Append(wire.Append(frame, header{m.Host, m.Job, uint(kind)}), m.Body)
 	defer f.keep(frame)
 	// The other end refuses one that is too large, and says so.
 	length := uint32(min(uint(len(frame)-prefixSize), maxMessage+1))
@@ -80,7 +80,7 @@ func (f *frames) read(from *bufio.Reader) (Message, error) {
 	if frame, err = wire.Read(frame, body.Interface()); err != nil || len(frame) > 0 {
 		return Message{}, wire.ErrDamaged
 	}
-	return Message{Host: head.Host, Body: body.Elem().Interface()}, nil
+	return Message{Host: head.Host, Job: head.Job, Body: body.Elem().Interface()}, nil
 }
 
 // readFrame takes memory only as the bytes arrive.

@@ -38,12 +38,12 @@ func receive(t *testing.T, l *Link) Message {
 
 func TestEveryBodyCrosses(t *testing.T) {
 	near, far := pair(t)
-	for _, body := range append(bodies(), Setup{Inheritance: job.Inheritance{Env: job.Env{"RAW=\xff\n\x01"}}}) {
+	for _, body := range append(bodies(), Open{Inheritance: job.Inheritance{Env: job.Env{"RAW=\xff\n\x01"}}}) {
 		if body == ping(false) {
 			continue
 		}
-		near.Send(Message{Host: AllHosts, Body: body})
-		if got := receive(t, far); got.Host != AllHosts || !reflect.DeepEqual(got.Body, body) {
+		near.Send(Message{Host: AllHosts, Job: 7, Body: body})
+		if got := receive(t, far); got.Host != AllHosts || got.Job != 7 || !reflect.DeepEqual(got.Body, body) {
 			t.Errorf("sent %#v, got %#v", body, got)
 		}
 	}
@@ -104,7 +104,7 @@ func TestEqualFactsCrossOnce(t *testing.T) {
 }
 
 func TestASilentLinkIsNamedAndCutOnlyAtItsLimit(t *testing.T) {
-	noLimit, limit, ignore := Silence{Notice: time.Minute}, Silence{Notice: time.Minute, Limit: 5 * time.Minute}, func(Silent) {}
+	noLimit, limit, ignore := Silence{Notice: time.Minute}, Silence{Notice: time.Minute, Limit: 5 * time.Minute}, func(time.Duration) {}
 	for name, c := range map[string]struct {
 		silence Silence
 		act     func(far *Link)
@@ -127,7 +127,7 @@ func TestASilentLinkIsNamedAndCutOnlyAtItsLimit(t *testing.T) {
 					events <- last
 				}()
 			}
-			near.Watch(c.silence, func(silent Silent) { events <- time.Duration(silent).String() })
+			near.Watch(c.silence, func(silent time.Duration) { events <- silent.String() })
 			c.act(far)
 			time.Sleep(time.Hour)
 			var got string

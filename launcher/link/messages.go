@@ -4,13 +4,19 @@
 //	                              ◀──   Call        only when it calls back over TCP
 //	Setup, or Redirect            ──▶
 //	Branch                        ──▶               ssh: start these hosts too
+//
+//	and for each job, side by side:
+//	Open                          ──▶
 //	                              ◀──   Greeting    the host's facts
 //	Start                         ──▶               once for each world
 //	pmi.Down, Input, Credit, …    ◀─▶   pmi.Up, Output, Exit, …
 //	Stop                          ──▶               only when the job fails
 //	End                           ──▶               when every rank has exited
+//	                              ◀──   Settled     only if ranks left something running,
+//	Leave, or Stop                ──▶               and then what is to become of it
 //	                              ◀──   Done        after the last Output
-//	close                         ──▶               the agent exits
+//
+//	close                         ──▶               the agent ends its jobs and exits
 package link
 
 import (
@@ -22,23 +28,42 @@ import (
 	"mpishim/pmi"
 )
 
-// AllHosts addresses a message to every agent.
-const AllHosts = pmi.AllHosts
+const (
+	// AllHosts addresses a message to every agent.
+	AllHosts = pmi.AllHosts
+	// NoJob is the job of a message that concerns the whole pool.
+	NoJob = 0
+)
 
 // A Message travels between the launcher and one host, or down to all.
 type Message struct {
 	// Host is the sender on the way up and the addressee on the way down.
 	Host int
+	// Job is the number that the pool gave it.
+	Job  int
 	Body any
 }
 
 // bodies lists every type that a Message may hold.
 func bodies() []any {
-	return slices.Concat([]any{Setup{}, Warning{}, Logged{}, Poll(false), Tally{}, Ask{}, Answer{}}, reachBodies(), worldBodies(), streamBodies(), endingBodies())
+	return slices.Concat([]any{Setup{}, Open{}, Warning{}, Logged{}, Poll(false), Tally{}, Ask{}, Answer{}}, reachBodies(), worldBodies(), streamBodies(), endingBodies())
 }
 
-// Setup tells an agent its host number, in the message, and all that is the same for every host.
+// Setup tells an agent its host number, in the message, and what holds for the whole pool.
 type Setup struct {
+	Fanout int
+	// Connect is how long an agent may take to appear.
+	Connect time.Duration
+	Silence Silence
+	// OpenFiles, unless 0, is the soft limit on them that the agent is to take.
+	OpenFiles uint64
+	// SignalsReachRanks says that a signal which the scheduler sends an agent also goes to its ranks.
+	SignalsReachRanks bool
+	LogLevel          string
+}
+
+// Open makes a job known, and asks for a Greeting.
+type Open struct {
 	Inheritance   job.Inheritance
 	TaskVariables job.TaskVariables
 	Limits        process.Limits
@@ -46,15 +71,22 @@ type Setup struct {
 	// Probe says what to survey. The agent fills in its Programs.
 	Probe  job.Probe
 	Timing Timing
-	Fanout int
 	// Window is how many bytes of output a host may send before it needs Credit.
 	Window int
-	// SignalsReachRanks says that a signal which the scheduler sends an agent also goes to its ranks.
-	SignalsReachRanks bool
-	LogLevel          string
 	// Tallies asks for a last Tally before Done.
 	Tallies bool
+
+	local *Greeting
 }
+
+// WithLocal adds the launcher's survey of its own host, which crosses no link.
+func (o Open) WithLocal(survey *Greeting) Open {
+	o.local = survey
+	return o
+}
+
+// Local returns that survey, to an agent inside the launcher.
+func (o Open) Local() *Greeting { return o.local }
 
 // Warning is a sentence of ours about a rank.
 type Warning struct {

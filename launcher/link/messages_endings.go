@@ -9,7 +9,10 @@ import (
 )
 
 func endingBodies() []any {
-	return []any{Lost{}, Silent(0), Exit{}, Abort{}, Waiting(0), Signal(0), Interrupted(0), Suspend(false), Stop(0), End(false), Done{}}
+	return []any{
+		Lost{}, Silent{}, Abort{}, Waiting(0), Signal(0), Interrupted(0), Suspend(false), Stop{},
+		End{}, Awaited{}, Settled(false), Leave(false), Abandon(false), Done{},
+	}
 }
 
 // SchedulerEcho is Timing.Echo under a scheduler.
@@ -18,7 +21,7 @@ const SchedulerEcho = 200 * time.Millisecond
 // Unbounded is the grace of ranks whose SIGKILL is left to the scheduler.
 const Unbounded = 100 * 365 * 24 * time.Hour
 
-// Timing holds the limits on waiting.
+// Timing says how a job is ended.
 type Timing struct {
 	// Grace lies between the signal that asks ranks to end and SIGKILL.
 	Grace time.Duration
@@ -27,11 +30,11 @@ type Timing struct {
 	// EndLeftovers cleans up after a job that succeeded as after one that failed.
 	EndLeftovers bool
 	// Echo is how long a signal waits for the copy that a scheduler may send to the ranks; 0 without one.
-	Echo    time.Duration
-	Silence Silence
-	// Connect is how long an agent may take to appear.
-	Connect time.Duration
+	Echo time.Duration
 }
+
+// ShortGrace is the grace of a job that has lost its launcher or a host.
+func (t Timing) ShortGrace() time.Duration { return min(t.TermGrace, 2*time.Second) }
 
 // Lost says that the link to the first of Hosts broke. The others lay behind it.
 type Lost struct {
@@ -39,8 +42,12 @@ type Lost struct {
 	Text  string
 }
 
-// Silent says for how long nothing has come from a host, or with 0 that it speaks again.
-type Silent time.Duration
+// Silent says for how long nothing has come from the first of Hosts, or with 0 that it speaks again.
+// The others lie behind it.
+type Silent struct {
+	Hosts []int
+	For   time.Duration
+}
 
 // Exit tells how a rank ended, or why it did not start.
 type Exit struct {
@@ -71,23 +78,51 @@ type Interrupted syscall.Signal
 // Suspend stops the ranks or lets them go on. A suspended link may stay silent.
 type Suspend bool
 
-// Stop ends the ranks with this signal and, after the grace, SIGKILL.
-type Stop syscall.Signal
+// Stop ends the ranks. It may come again.
+type Stop struct {
+	// Signal is sent to them at once, unless it is 0.
+	Signal syscall.Signal
+	// Echoed says that a scheduler may be sending them the same.
+	Echoed bool
+	// Grace is the most that they get from now until SIGKILL.
+	Grace time.Duration
+}
 
-// StopAfterTerm is the Stop for a SIGTERM from outside, with the longer grace.
-const StopAfterTerm = -Stop(syscall.SIGTERM)
+// End asks an agent to finish with a job whose ranks have all exited.
+type End struct {
+	// Failed has it end what they left running.
+	Failed bool
+}
 
-// StopSoon is the Stop for a job that has lost a host, and so cannot write a checkpoint: SIGTERM, with
-// a short grace even if a long one has begun.
-const StopSoon = -Stop(syscall.SIGKILL)
+// Awaited names programs that the ranks have left running, and that keep the job from ending.
+type Awaited struct {
+	Programs []string
+	Reason   Reason
+}
 
-// End asks an agent to clean up.
-type End bool
+// A Reason is why the user is told of such programs.
+type Reason int
 
-// Done is an agent's last message.
+// The reasons.
+const (
+	HoldsOutput  Reason = iota // they can still write to the job's output
+	StillWorking               // they work, and would die with the agent's task
+	GivenUp                    // they are not idle, but do so little that they may never end
+)
+
+// Settled says that an agent waits for nothing more, but that its ranks have left processes running.
+type Settled bool
+
+// Leave lets those stay, since the job has succeeded.
+type Leave bool
+
+// Abandon says that a job's launcher has gone, and ends the job without it.
+type Abandon bool
+
+// Done is an agent's last message of a job.
 type Done struct {
 	Progress []job.Progress
-	// Ended names the programs that ranks had left running.
+	// Ended names the programs that were ended while they could still write to the job's output.
 	Ended []string
 	// Sighting is as in job.Outcome.
 	Sighting job.Sighting

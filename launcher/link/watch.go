@@ -20,7 +20,7 @@ type Silence struct {
 // Watch pings the other end, which also keeps the kernel trying the connection. It calls changed
 // when the link has been silent for the time of the notice, and when it speaks again. It counts
 // ticks, and not the clock, so that a pause of our own is not held against the other end.
-func (l *Link) Watch(silence Silence, changed func(Silent)) {
+func (l *Link) Watch(silence Silence, changed func(silentFor time.Duration)) {
 	period := silence.Notice / pingsPerSilence
 	if silence.Limit > 0 {
 		period = min(period, silence.Limit/pingsPerSilence)
@@ -31,7 +31,7 @@ func (l *Link) Watch(silence Silence, changed func(Silent)) {
 		for quiet, silent := time.Duration(0), false; silence.Limit == 0 || quiet < silence.Limit; {
 			if now := quiet >= silence.Notice; now != silent {
 				silent = now
-				changed(Silent(min(quiet, silence.Notice)))
+				changed(min(quiet, silence.Notice))
 			}
 			select {
 			case <-l.closed:

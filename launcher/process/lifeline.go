@@ -35,6 +35,14 @@ func (l *lifeline) tie(group int) error {
 	return nil
 }
 
+// untie closes the lifeline, and lets the group live.
+func (l *lifeline) untie() {
+	for _, end := range l {
+		_, _ = unix.FcntlInt(uintptr(end), unix.F_SETFL, 0)
+	}
+	l.cut()
+}
+
 func (l *lifeline) cut() {
 	for _, end := range l {
 		_ = unix.Close(end)

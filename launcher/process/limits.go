@@ -54,21 +54,32 @@ func (l Limits) WithOpenFiles(soft uint64) Limits {
 	return l
 }
 
+// LimitOpenFiles sets the soft limit on open files, for us and our children, unless it is 0.
+func LimitOpenFiles(soft uint64) {
+	if soft > 0 {
+		setSoft(unix.RLIMIT_NOFILE, soft)
+	}
+}
+
 // Apply makes them ours, as far as this host's hard limits allow.
 func (l Limits) Apply() {
 	syscall.Umask(l.Umask)
 	for resource, soft := range l.Soft {
-		var limit unix.Rlimit
-		if unix.Getrlimit(resource, &limit) != nil {
-			continue
-		}
-		if resource == unix.RLIMIT_MEMLOCK {
-			// A login host's small limit would break RDMA on a compute host.
-			soft = max(soft, limit.Cur)
-		}
-		limit.Cur = min(soft, limit.Max)
-		_ = unix.Setrlimit(resource, &limit)
+		setSoft(resource, soft)
 	}
+}
+
+func setSoft(resource int, soft uint64) {
+	var limit unix.Rlimit
+	if unix.Getrlimit(resource, &limit) != nil {
+		return
+	}
+	if resource == unix.RLIMIT_MEMLOCK {
+		// A login host's small limit would break RDMA on a compute host.
+		soft = max(soft, limit.Cur)
+	}
+	limit.Cur = min(soft, limit.Max)
+	_ = unix.Setrlimit(resource, &limit)
 }
 
 // ReserveFiles makes sure that we may have so many files open. It also grows the descriptor table

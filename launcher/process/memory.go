@@ -2,7 +2,6 @@ package process
 
 import (
 	"os"
-	"strconv"
 	"strings"
 	"sync"
 	"syscall"
@@ -55,9 +54,4 @@ func killsIn(file string) int {
 	return parseKills(string(text))
 }
 
-func parseKills(text string) int {
-	_, rest, _ := strings.Cut(text, "\noom_kill ")
-	number, _, _ := strings.Cut(rest, "\n")
-	count, _ := strconv.Atoi(number)
-	return count
-}
+func parseKills(text string) int { return numberAfter(text, "\noom_kill ") }

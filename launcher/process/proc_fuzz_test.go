@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 )
 
 // FuzzProcFiles shows that no name of a process or a cgroup misleads a reader, and no text crashes one.
@@ -17,8 +18,9 @@ func FuzzProcFiles(f *testing.F) {
 		parseKills(text)
 		killCounters(text)
 
-		if state, parent := parseStat(fmt.Appendf(nil, "12 (%s) T %d 12 12 0\n", text, number)); state != 'T' || parent != int(number) {
-			t.Errorf("a process named %q has the state %c and the parent %d", text, state, parent)
+		want := Stat{State: 'T', Parent: int(number), CPU: 100 * time.Millisecond}
+		if got := parseStat(fmt.Appendf(nil, "12 (%s) T %d 12 12 0 -1 0 9 9 9 9 1 2 3 4 20\n", text, number)); got != want {
+			t.Errorf("a process named %q has %+v", text, got)
 		}
 		if strings.Contains(text, "\n") {
 			return // the kernel allows none in a cgroup's name

@@ -167,3 +167,12 @@ func (p *Process) Release() {
 		}
 	})
 }
+
+// Untie takes the place of Release for a child that has ended, and lets the rest of its group outlive us.
+func (p *Process) Untie() {
+	p.release.Do(func() {
+		if p.lifeline != nil {
+			p.lifeline.untie()
+		}
+	})
+}

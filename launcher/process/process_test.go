@@ -79,9 +79,10 @@ func TestReleaseKillsTheGroupOfAChildThatIsLongGone(t *testing.T) {
 	}
 }
 
-func TestStraysFindsAProcessThatLeftItsSession(t *testing.T) {
+func TestOrphansFindsAProcessThatLeftItsSession(t *testing.T) {
 	table := newTestTable(t)
-	table.AdoptOrphans()
+	table.AdoptOrphans(1)
+	nobody := func(int) bool { return false }
 	child, stdout := startScript(t, table, Spec{}, "setsid sleep 1000 & echo $!")
 	line, _ := stdout.ReadString('\n')
 	pid, err := strconv.Atoi(strings.TrimSpace(line))
@@ -89,19 +90,22 @@ func TestStraysFindsAProcessThatLeftItsSession(t *testing.T) {
 		t.Fatal(line, err)
 	}
 	defer func() { _ = syscall.Kill(pid, syscall.SIGKILL) }()
-	if strays := table.Strays(); !slices.Equal(strays, []int{pid}) {
-		t.Errorf("strays are %v, want %d", strays, pid)
+	if orphans := table.Orphans(nobody); !slices.Equal(orphans, []int{pid}) {
+		t.Errorf("orphans are %v, want %d", orphans, pid)
 	}
 	var starts sync.WaitGroup
 	for range 20 {
 		starts.Go(func() { _, _ = table.Run(job.Command{Argv: []string{"/bin/true"}}) })
-		if strays := table.Strays(); !slices.Equal(strays, []int{pid}) {
-			t.Errorf("while other children start, strays are %v, want %d", strays, pid)
+		if orphans := table.Orphans(nobody); !slices.Equal(orphans, []int{pid}) {
+			t.Errorf("while other children start, orphans are %v, want %d", orphans, pid)
 		}
 	}
 	starts.Wait()
 	if !slices.Contains(scanForChildren(os.Getpid()), pid) {
 		t.Error("the scan of /proc does not find it")
+	}
+	if table.AdoptOrphans(2); len(table.Orphans(nobody)) > 0 {
+		t.Error("with two jobs, one takes an orphan that it does not know")
 	}
 }
 
@@ -157,22 +161,22 @@ func TestAComplaintHoldsTheLastWordsOfEveryOverheardStream(t *testing.T) {
 	}
 }
 
-func TestAWitnessTellsEachSignalThatItGets(t *testing.T) {
+func TestASignalProbeTellsEachSignalThatItGets(t *testing.T) {
 	table := newTestTable(t)
 	seen := make(chan syscall.Signal, 1)
-	witness, err := table.StartWitness(func(signal syscall.Signal) { seen <- signal })
+	probe, err := table.StartSignalProbe(func(signal syscall.Signal) { seen <- signal })
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer witness.Dismiss()
+	defer probe.Dismiss()
 	for _, signal := range []syscall.Signal{syscall.SIGUSR1, syscall.SIGTERM, syscall.SIGUSR1} {
-		if witness.Settle(); len(seen) > 0 {
+		if probe.Settle(); len(seen) > 0 {
 			t.Fatalf("it saw %v, which nobody sent", <-seen)
 		}
 		table.mu.Lock()
 		SignalAll(slices.Collect(maps.Keys(table.running)), signal)
 		table.mu.Unlock()
-		if witness.Settle(); len(seen) == 0 || <-seen != signal {
+		if probe.Settle(); len(seen) == 0 || <-seen != signal {
 			t.Fatalf("it did not see %v", signal)
 		}
 	}

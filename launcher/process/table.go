@@ -29,8 +29,11 @@ type Table struct {
 	allListed sync.Cond
 	// early holds the statuses of children that ended before Start could list them.
 	early map[int]ending
-	// foreign lists the children that we had before AdoptOrphans and did not start.
-	foreign map[int]bool
+	// inherited lists the children that we had before AdoptOrphans and did not start.
+	inherited map[int]bool
+	// mixed says that not every orphan is firstJob's.
+	mixed    bool
+	firstJob int
 }
 
 // NewTable returns a table with no children. Close it to end its reaper.

@@ -7,11 +7,7 @@ import (
 	"slices"
 	"sync"
 	"syscall"
-	"time"
 )
-
-// SecondPress tells another Ctrl-C from the copy that a wrapper such as timeout passes on.
-const SecondPress = 200 * time.Millisecond
 
 // A Meaning is what a signal asks of a job.
 type Meaning int

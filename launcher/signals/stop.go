@@ -3,6 +3,7 @@ package signals
 import (
 	"os"
 	"runtime"
+	"slices"
 	"syscall"
 	"time"
 	"unsafe"
@@ -10,23 +11,17 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-const (
-	// Overtaking is how long a SIGCONT that found the job running cancels a SIGTSTP. The runtime hands
-	// over waiting signals by number, so of two that were sent in the other order, SIGCONT may come first.
-	Overtaking = 250 * time.Millisecond
-	// handOverTime lets a signal that the kernel has delivered reach its channel.
-	handOverTime = 100 * time.Millisecond
-)
+// handOverTime lets a signal that the kernel has delivered reach its channel.
+const handOverTime = 100 * time.Millisecond
 
 // StopUnlessResumed stops this process, unless a SIGCONT has come, after which no other might. It
-// passes the signals that it has to take from received on to handle.
-func StopUnlessResumed(received <-chan os.Signal, handle func(os.Signal)) {
+// returns the signals that it had to take from received.
+func StopUnlessResumed(received <-chan os.Signal) (taken []os.Signal) {
 	runtime.LockOSThread()
 	var before unix.Sigset_t
 	_ = unix.PthreadSigmask(unix.SIG_BLOCK, setOf(syscall.SIGTTIN), &before)
 	// SIGCONT and SIGTTIN make the kernel drop each other. So a waiting SIGCONT is taken first, and
 	// a later one shows without delay, by the SIGTTIN's absence.
-	var taken []os.Signal
 	resumed := takePending(syscall.SIGCONT)
 	_ = unix.Tgkill(os.Getpid(), unix.Gettid(), syscall.SIGTTIN)
 	if resumed {
@@ -41,11 +36,7 @@ func StopUnlessResumed(received <-chan os.Signal, handle func(os.Signal)) {
 	}
 	_ = unix.PthreadSigmask(unix.SIG_SETMASK, &before, nil)
 	runtime.UnlockOSThread()
-	for _, signal := range taken {
-		if _, meaning := MeaningOf(signal); meaning != Suspend {
-			handle(signal)
-		}
-	}
+	return slices.DeleteFunc(taken, func(signal os.Signal) bool { return signal == syscall.SIGTSTP })
 }
 
 func setOf(signal syscall.Signal) *unix.Sigset_t {

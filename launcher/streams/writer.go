@@ -114,8 +114,15 @@ func (w *Writer) StuckFor() time.Duration {
 	return 0
 }
 
-// Sample returns the start and the end of each stream, once the Writer has closed.
-func (w *Writer) Sample() []byte { return w.sample.Bytes() }
+// Sample returns the start and the end of each stream, if the Writer has closed.
+func (w *Writer) Sample() []byte {
+	select {
+	case <-w.done:
+		return w.sample.Bytes()
+	default:
+		return nil
+	}
+}
 
 func (w *Writer) loop() {
 	defer close(w.done)

@@ -42,7 +42,7 @@ func (s *Switchboard) Accept(l *link.Link, first link.Message) {
 		s.node.Log.Note("an agent called from a host that was not expected", "host", call.Name)
 		l.Close()
 	case parent == nil:
-		s.node.Adopt(host, l)
+		s.node.Adopt(host, l, link.Branch{})
 	default:
 		l.Send(link.Message{Host: host, Body: link.Redirect{Addresses: parent}})
 		_, _ = l.ReceiveWithin(redirectWait)

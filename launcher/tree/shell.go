@@ -23,24 +23,26 @@ const maxDialing = 128
 // Branch reaches the targets through ssh. It starts at most width of them itself, and deals the
 // rest out among those, which it returns.
 func (n *Node) Branch(branch link.Branch, width int) (children []int) {
-	all := branch.Targets
-	width = min(width, len(all))
-	for i := range width {
-		part := branch
-		part.Targets = all[i*len(all)/width : (i+1)*len(all)/width]
+	for _, part := range Deal(branch, width) {
 		n.helpers.Go(func() { n.runShell(part) })
 		children = append(children, part.Targets[0].Host)
 	}
 	return children
 }
 
+// Deal cuts a branch into at most width of equal size.
+func Deal(branch link.Branch, width int) []link.Branch {
+	all := branch.Targets
+	parts := make([]link.Branch, min(width, len(all)))
+	for i := range parts {
+		parts[i], parts[i].Targets = branch, all[i*len(all)/len(parts):(i+1)*len(all)/len(parts)]
+	}
+	return parts
+}
+
 func (n *Node) runShell(branch link.Branch) {
 	target, below := branch.Targets[0], branch
 	below.Targets = branch.Targets[1:]
-	if n.Dial != nil {
-		n.adopt(target.Host, n.Dial(target), below)
-		return
-	}
 	ssh, l, err := n.dial(branch)
 	if err != nil {
 		n.Up(link.Message{Host: target.Host, Body: link.Unreached{Branch: branch, Text: err.Error(), Foreign: errors.Is(err, errForeign)}})
@@ -122,7 +124,7 @@ func (n *Node) logIn(branch link.Branch, line string, open func(*process.Helper)
 	case ssh.Wait(patienceAfter(err)):
 		return nil, nil, &endedEarly{ssh.Status(), Describe(argv[0], ssh, chatter)}
 	case err == nil || errors.Is(err, os.ErrDeadlineExceeded):
-		err = fmt.Errorf("%s got no answer within %s", argv[0], n.Setup.Timing.Connect)
+		err = fmt.Errorf("%s got no answer within %s", argv[0], n.Setup.Connect)
 	}
 	return nil, nil, errors.New(WithQuote(err.Error(), cmp.Or(ssh.Complaint(), chatter)))
 }
@@ -140,7 +142,7 @@ func (n *Node) watchLogin(ssh *process.Helper) (stop func() (interrupted bool)) 
 	stopped, result := make(chan struct{}), make(chan bool)
 	go func() {
 		late := make(chan struct{})
-		defer awake.AfterFunc(n.Setup.Timing.Connect, func() { close(late) })()
+		defer awake.AfterFunc(n.Setup.Connect, func() { close(late) })()
 		select {
 		case <-stopped:
 			result <- false

@@ -3,6 +3,7 @@
 package tree
 
 import (
+	"maps"
 	"sync"
 	"time"
 
@@ -24,8 +25,6 @@ type Config struct {
 	// Env is the environment of ssh.
 	Env job.Env
 	Log *trace.Log
-	// Dial, unless nil, links to a host in place of ssh, as a simulation does.
-	Dial func(link.Target) *link.Link
 }
 
 // A Node routes messages between its owner and the hosts below it.
@@ -40,7 +39,12 @@ type Node struct {
 	mu       sync.Mutex
 	children map[*child]bool
 	routes   map[int]*child
-	// suspended is the last Suspend, for the children that link later.
+	// jobs holds what the children that link later must be told of each job.
+	jobs map[int]*openJob
+}
+
+type openJob struct {
+	open      link.Open
 	suspended link.Suspend
 }
 
@@ -58,6 +62,7 @@ func New(config Config) *Node {
 		dialing:  make(chan struct{}, maxDialing),
 		children: map[*child]bool{},
 		routes:   map[int]*child{},
+		jobs:     map[int]*openJob{},
 	}
 }
 
@@ -77,8 +82,10 @@ func (n *Node) add(c *child) bool {
 		// Under the lock, so that no broadcast gets there first.
 		c.send(link.Message{Host: c.host, Body: n.Setup})
 	}
-	if n.suspended {
-		c.send(link.Message{Host: link.AllHosts, Body: n.suspended})
+	for number, known := range n.jobs {
+		if c.send(link.Message{Host: link.AllHosts, Job: number, Body: known.open}); known.suspended {
+			c.send(link.Message{Host: link.AllHosts, Job: number, Body: known.suspended})
+		}
 	}
 	n.children[c], n.routes[c.host] = true, c
 	return true
@@ -103,18 +110,24 @@ func (n *Node) Send(m link.Message) {
 		}
 		return
 	}
-	if suspend, ok := m.Body.(link.Suspend); ok {
-		n.suspended = suspend
+	switch body := m.Body.(type) {
+	case link.Open:
+		n.jobs[m.Job] = &openJob{open: body}
+	case link.Suspend:
+		if known := n.jobs[m.Job]; known != nil {
+			known.suspended = body
+		}
+	case link.End, link.Abandon:
+		delete(n.jobs, m.Job)
 	}
 	for c := range n.children {
 		c.send(m)
 	}
 }
 
-// Adopt makes the agent at the other end of l a child, and serves it until the link ends.
-func (n *Node) Adopt(host int, l *link.Link) { n.adopt(host, l, link.Branch{}) }
-
-func (n *Node) adopt(host int, l *link.Link, below link.Branch) {
+// Adopt makes the agent at the other end of l a child, which is to start the hosts below, and serves
+// it until the link ends.
+func (n *Node) Adopt(host int, l *link.Link, below link.Branch) {
 	if lost := n.serve(host, l, below); lost != nil {
 		n.Up(link.Message{Host: host, Body: *lost})
 	}
@@ -127,7 +140,12 @@ func (n *Node) serve(host int, l *link.Link, below link.Branch) *link.Lost {
 	if !n.add(c) {
 		return nil
 	}
-	l.Watch(n.Setup.Timing.Silence, func(silent link.Silent) { n.Up(link.Message{Host: host, Body: silent}) })
+	l.Watch(n.Setup.Silence, func(silentFor time.Duration) {
+		n.mu.Lock()
+		silent := link.Silent{Hosts: n.behind(c), For: silentFor}
+		n.mu.Unlock()
+		n.Up(link.Message{Host: host, Body: silent})
+	})
 	if len(below.Targets) > 0 {
 		l.Send(link.Message{Host: host, Body: below})
 	}
@@ -151,17 +169,21 @@ func (n *Node) remove(c *child, cause error) *link.Lost {
 	if n.isClosing() {
 		return nil
 	}
-	lost := &link.Lost{Hosts: []int{c.host}, Text: cause.Error()}
+	lost := &link.Lost{Hosts: n.behind(c), Text: cause.Error()}
 	delete(n.children, c)
+	maps.DeleteFunc(n.routes, func(_ int, via *child) bool { return via == c })
+	return lost
+}
+
+// behind lists a child's host, and then those that are reached through it.
+func (n *Node) behind(c *child) []int {
+	hosts := []int{c.host}
 	for host, via := range n.routes {
-		if via == c {
-			delete(n.routes, host)
-			if host != c.host {
-				lost.Hosts = append(lost.Hosts, host)
-			}
+		if via == c && host != c.host {
+			hosts = append(hosts, host)
 		}
 	}
-	return lost
+	return hosts
 }
 
 // Close cuts every link, which tells the agents below to end.

@@ -64,14 +64,16 @@ func TestCallersFormATreeInOrderOfArrival(t *testing.T) {
 
 // Such an agent would otherwise take the stopped launcher for lost.
 func TestAnAgentThatLinksAfterCtrlZIsToldOfIt(t *testing.T) {
-	node := New(Config{Up: func(link.Message) {}, Setup: link.Setup{Timing: link.Timing{Silence: link.Silence{Notice: time.Hour}}}})
+	node := New(Config{Up: func(link.Message) {}, Setup: link.Setup{Silence: link.Silence{Notice: time.Hour}}})
 	defer node.Close()
-	node.Send(link.Message{Host: link.AllHosts, Body: link.Suspend(true)})
+	node.Send(link.Message{Host: link.AllHosts, Job: 1, Body: link.Open{}})
+	node.Send(link.Message{Host: link.AllHosts, Job: 1, Body: link.Suspend(true)})
 	near, far := net.Pipe()
 	parent := link.New(far)
 	defer parent.Close()
-	go node.Adopt(1, link.New(near))
+	go node.Adopt(1, link.New(near), link.Branch{})
 	_, _ = parent.Receive() // the Setup
+	_, _ = parent.Receive() // the Open
 	if m, err := parent.ReceiveWithin(20 * time.Second); m.Body != link.Suspend(true) {
 		t.Errorf("got %+v, %v", m, err)
 	}

@@ -44,44 +44,32 @@ func (s *Server) serve(client *net.TCPConn, rank *pmi.Rank) {
 func (s *Server) adopt(socket int, rank *pmi.Rank) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	err := s.startPolling()
-	if err == nil {
-		err = s.poller.control(unix.EPOLL_CTL_ADD, socket, unix.EPOLLIN)
+	c, err := &conn{server: s, socket: socket}, net.ErrClosed
+	if !s.closed {
+		err = s.config.Poller.Watch(socket, c.serveReady)
 	}
 	if err != nil {
 		return errors.Join(err, unix.Close(socket))
 	}
-	c := &conn{server: s, socket: socket}
 	c.link = pmi.Link{Rank: rank, Claim: c.claim, Identify: c.identify, Write: c.Write}
 	s.conns[socket] = c
 	c.enrol()
 	return nil
 }
 
-func (s *Server) startPolling() (err error) {
-	switch {
-	case s.closed:
-		return net.ErrClosed
-	case s.poller != nil:
-		return nil
+// serveReady reads once, so that a client that never stops holds up nobody.
+func (c *conn) serveReady() (imminent bool) {
+	c.server.mu.Lock()
+	defer c.server.mu.Unlock()
+	c.flush()
+	if c.answered = false; c.read() && !c.ended {
+		c.server.turns.noteRequest(c, c.answered)
 	}
-	if s.poller, err = newPoller(); err == nil {
-		s.running.Go(func() { s.poller.run(s.serveReady) })
-	}
-	return err
+	return true
 }
 
-// serveReady reads once from each connection, so that a client that never stops holds up nobody.
-func (s *Server) serveReady(events []unix.EpollEvent) (patience time.Duration, goOn bool) {
+func (s *Server) advanceTurns(lull bool) time.Duration {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for _, event := range events {
-		if c := s.conns[int(event.Fd)]; c != nil {
-			c.flush()
-			if c.answered = false; c.read() && !c.ended {
-				s.turns.noteRequest(c, c.answered)
-			}
-		}
-	}
-	return s.turns.advance(len(events) == 0), !s.closed
+	return s.turns.advance(lull)
 }

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"mpishim/job"
+	"mpishim/launcher/poll"
 	"mpishim/pmi/pmitest"
 )
 
@@ -13,7 +14,8 @@ func BenchmarkASilentRank(b *testing.B) {
 	world := pmitest.World(0, 0)
 	b.ReportAllocs()
 	for b.Loop() {
-		s := New(Config{})
+		var poller poll.Loop
+		s := New(Config{Poller: &poller})
 		added := s.AddWorld(world)
 		_, socket, err := s.Attach(job.RankID{}, nil)
 		if err := errors.Join(added, err, socket.Close()); err != nil {
@@ -21,5 +23,6 @@ func BenchmarkASilentRank(b *testing.B) {
 		}
 		s.Exited(job.RankID{})
 		s.Close()
+		poller.Close()
 	}
 }

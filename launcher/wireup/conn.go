@@ -197,9 +197,7 @@ func (c *conn) flush() {
 	}
 }
 
-func (c *conn) await(events uint32) {
-	_ = c.server.poller.control(unix.EPOLL_CTL_MOD, c.socket, events) // it fails only for a socket that is not in the set
-}
+func (c *conn) await(events uint32) { c.server.config.Poller.Await(c.socket, events) }
 
 func (c *conn) hangUp() {
 	if c.ended {
@@ -217,7 +215,6 @@ func (c *conn) hangUp() {
 	if c.pmix != nil {
 		c.pmix.Close()
 	}
-	// A child between its fork and its exec holds a copy, which would keep the socket in the set.
-	_ = c.server.poller.control(unix.EPOLL_CTL_DEL, c.socket, 0)
+	c.server.config.Poller.Forget(c.socket)
 	_ = unix.Close(c.socket)
 }

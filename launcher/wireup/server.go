@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"mpishim/job"
+	"mpishim/launcher/poll"
 	"mpishim/launcher/trace"
 	"mpishim/pmi"
 	"mpishim/pmi/pmix"
@@ -22,10 +23,11 @@ type Config struct {
 	Host  int
 	Facts *job.Facts
 	// Env is this host's environment, for TMPDIR.
-	Env   job.Env
-	Log   *trace.Log
-	Send  func(*pmi.Up)
-	Abort func(id job.RankID, code int, text string)
+	Env    job.Env
+	Log    *trace.Log
+	Poller *poll.Loop
+	Send   func(*pmi.Up)
+	Abort  func(id job.RankID, code int, text string)
 	// Print carries a library's message to the job's stderr, and Warn a sentence of ours about a rank.
 	Print, Warn func(id job.RankID, text string)
 	// Waiting is called when somebody first waits for all the ranks of a world; it may be called again.
@@ -44,7 +46,6 @@ type Server struct {
 	offers     map[int]*offer
 	listener   *net.TCPListener
 	turns      turns
-	poller     *poller
 	conns      map[int]*conn // by socket
 	connsOf    map[*pmi.Rank][]*conn
 	initiators map[*pmi.Rank]initiator
@@ -67,6 +68,7 @@ func New(config Config) *Server {
 		Stored: s.noteSegments, Reached: s.noteStage,
 	})
 	s.pmix = pmix.NewServer(s.host, site{s})
+	config.Poller.AddChore(s.advanceTurns)
 	return s
 }
 
@@ -179,18 +181,11 @@ func (s *Server) Close() {
 	for _, c := range s.conns {
 		c.hangUp()
 	}
-	if s.poller != nil {
-		s.poller.wake()
-	}
 	s.mu.Unlock()
 	s.running.Wait()
 
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.poller != nil {
-		s.poller.close()
-		s.poller = nil
-	}
 	cutShort := map[*pmi.World]bool{}
 	for _, rank := range s.host.Ranks() {
 		if stage := rank.Progress().Stage; (stage == job.StageInit || stage == job.StageWired) && !cutShort[rank.World] {
@@ -202,11 +197,4 @@ func (s *Server) Close() {
 		s.litter.files = append(s.litter.files, abandonedSegments(sharedMemory, s.began)...)
 	}
 	s.litter.removeAll()
-}
-
-// Locked runs act on the store, for a simulation that plays ranks without sockets.
-func (s *Server) Locked(act func(*pmi.Host)) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	act(s.host)
 }

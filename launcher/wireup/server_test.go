@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"mpishim/job"
+	"mpishim/launcher/poll"
 	"mpishim/pmi"
 	"mpishim/pmi/client"
 	"mpishim/pmi/pmitest"
@@ -25,8 +26,11 @@ func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 func start(t *testing.T, world *job.World) (*Server, <-chan string) {
 	t.Helper()
 	reports := make(chan string, 16)
+	var poller poll.Loop
+	t.Cleanup(poller.Close)
 	s := New(Config{
-		Facts: &job.Facts{Topology: job.Topology{CPUs: make([]job.CPU, 2)}}, Env: job.Env{"TMPDIR=" + t.TempDir()},
+		Poller: &poller,
+		Facts:  &job.Facts{Topology: job.Topology{CPUs: make([]job.CPU, 2)}}, Env: job.Env{"TMPDIR=" + t.TempDir()},
 		Send: func(*pmi.Up) {}, Waiting: func(int) {},
 		Abort: func(id job.RankID, code int, _ string) { reports <- fmt.Sprint("abort ", id.Rank, code) },
 		Warn:  func(_ job.RankID, text string) { reports <- text },

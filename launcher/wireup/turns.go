@@ -5,6 +5,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"mpishim/launcher/poll"
 )
 
 const (
@@ -66,7 +68,7 @@ func (t *turns) admit() {
 	}
 }
 
-// advance ends a turn that is over, and returns how long the server may now sleep; below 0 is for ever.
+// advance ends a turn that is over, and returns how long the server may now sleep.
 func (t *turns) advance(lull bool) time.Duration {
 	if len(t.waiting) > 0 && (lull || time.Since(t.began) > turnTime) {
 		for _, c := range t.current {
@@ -76,7 +78,7 @@ func (t *turns) advance(lull bool) time.Duration {
 		t.admit()
 	}
 	if len(t.waiting) == 0 {
-		return -time.Millisecond
+		return poll.Forever
 	}
 	return lullTime
 }

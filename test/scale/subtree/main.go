@@ -1,4 +1,4 @@
-// Subtree takes the place of ssh in the simulation. It runs the agent of the host that it is started
+// Subtree takes the place of ssh in the simulation. It plays the agent of the host that it is started
 // for, and those of all the hosts below it, joined by links in memory.
 package main
 
@@ -16,17 +16,15 @@ import (
 
 	"mpishim/hardware"
 	"mpishim/job"
-	"mpishim/launcher/agent"
 	"mpishim/launcher/link"
-	"mpishim/launcher/process"
 	"mpishim/test/scale"
 )
 
 type subtree struct {
-	tools  agent.Tools
-	agents sync.WaitGroup
-	first  sync.Once
-	script func(rank int) []step
+	topology job.Topology
+	agents   sync.WaitGroup
+	first    sync.Once
+	script   func(rank int) []step
 
 	mu    sync.Mutex
 	tally scale.Tally
@@ -36,17 +34,7 @@ func main() {
 	runtime.GOMAXPROCS(1) // there are more subtrees than cores
 	topology, err := hardware.Synthetic(scale.Topology)
 	check(err)
-	s := &subtree{}
-	s.tools = agent.Tools{
-		System: job.System{FS: job.RootFS(""), Env: os.Environ()}, Processes: process.NewTable(), StandIn: s.play,
-		Survey: func(_ job.System, probe job.Probe) (job.Facts, error) {
-			programs := make([]job.Linkage, len(probe.Programs))
-			for i := range programs {
-				programs[i].Flavor.Name = job.FlavorUnknown
-			}
-			return job.Facts{Arch: "x86_64", Topology: topology, Programs: programs}, nil
-		},
-	}
+	s := &subtree{topology: topology}
 	_, err = os.Stdout.WriteString(link.Mark)
 	check(err)
 	s.attend(stdio{os.Stdin, os.Stdout}, 1)
@@ -59,14 +47,14 @@ func main() {
 // attend runs one host's agent until its link ends.
 func (s *subtree) attend(conn io.ReadWriteCloser, depth int) {
 	parent, children := &scale.Counted{ReadWriteCloser: conn}, 0
-	check(agent.Attend(s.tools, link.New(parent), func(link.Target) *link.Link {
+	s.playAgent(link.New(parent), func() *link.Link {
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		children++
 		ours, theirs := net.Pipe()
 		s.agents.Go(func() { s.attend(theirs, depth+1) })
 		return link.New(ours)
-	}))
+	})
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.tally.Links = append(s.tally.Links, scale.Link{Depth: depth, Children: children, Down: parent.In.Load(), Up: parent.Out.Load()})

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"mpishim/job"
-	"mpishim/launcher/wireup"
+	"mpishim/launcher/link"
 	"mpishim/pmi"
 	"mpishim/pmi/pmi1"
 	"mpishim/test/scale"
@@ -40,24 +40,27 @@ func scripts(world *job.World) func(rank int) []step {
 	}
 }
 
-// play is the agents' StandIn.
-func (s *subtree) play(world *job.World, server *wireup.Server, exit func(job.RankID, job.Usage)) {
+// playRanks calls done when all of a host's ranks have finalized.
+func (s *subtree) playRanks(world *job.World, host *pmi.Host, done func(link.Exits)) {
 	s.first.Do(func() {
 		s.script, s.tally.Plan, s.tally.LauncherFiles = scripts(world), encodedSize(world), launcherFiles()
 	})
-	server.Locked(func(host *pmi.Host) {
-		for _, rank := range host.AddWorld(world).Local {
-			if len(rank.CPUs()) == 0 {
-				log.Fatalf("rank %d is not bound", rank.ID.Rank)
-			}
-			converse(rank, s.script(rank.ID.Rank), func() {
-				s.mu.Lock()
-				s.tally.Ranks++
-				s.mu.Unlock()
-				exit(rank.ID, job.Usage{User: time.Second, System: time.Second, PeakMemory: 100 << 20})
-			})
+	var exits link.Exits
+	local := host.AddWorld(world).Local
+	for _, rank := range local {
+		if len(rank.CPUs()) == 0 {
+			log.Fatalf("rank %d is not bound", rank.ID.Rank)
 		}
-	})
+		converse(rank, s.script(rank.ID.Rank), func() {
+			s.mu.Lock()
+			s.tally.Ranks++
+			s.mu.Unlock()
+			usage := job.Usage{User: time.Second, System: time.Second, PeakMemory: 100 << 20}
+			if exits = append(exits, link.Exit{ID: rank.ID, Stage: job.StageFinalized, Usage: usage}); len(exits) == len(local) {
+				done(exits)
+			}
+		})
+	}
 }
 
 // converse sends each request when the one before has its reply.
