@@ -12,10 +12,10 @@ import (
 // task of a scheduler's step.
 type foreignLaunch struct {
 	*app
-	plan     *job.Plan
-	timing   link.Timing
-	brief    *foreign.Brief
-	handover job.Handover
+	plan         *job.Plan
+	timing       link.Timing
+	instructions *foreign.Instructions
+	handover     job.Handover
 }
 
 // planForeign completes a plan with its command and with what that command adds to its variables and
@@ -24,7 +24,7 @@ func (a *app) planForeign(plan *job.Plan, timing link.Timing) (*foreignLaunch, e
 	if plan.Request.Output.XMLRoot != "" {
 		return nil, job.Usagef("XML output needs native mode, with mpirun started by itself; drop --xml")
 	}
-	plan.Request.Output = foreign.OutputForKeepers(plan.Request.Output)
+	plan.Request.Output = foreign.OutputForSupervisors(plan.Request.Output)
 	launch := &foreignLaunch{app: a, plan: plan, timing: timing}
 	var err error
 	switch {

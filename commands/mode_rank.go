@@ -10,25 +10,25 @@ import (
 	"mpishim/placement"
 )
 
-// rankEntry is the first argument of a keeper: this binary, started by a foreign launcher for one rank.
+// rankEntry is the first argument of a supervisor: this binary, started by a foreign launcher for one rank.
 const rankEntry = "--shim-rank"
 
 func runRank(words []string) int {
 	a := &app{name: ownName, processes: process.NewTable(), stderr: os.Stderr}
 	defer a.processes.Close()
 	err := a.lookAround(false)
-	var brief *foreign.Brief
+	var instructions *foreign.Instructions
 	if err == nil {
-		brief, err = foreign.DecodeBrief(a.sys.Env)
+		instructions, err = foreign.DecodeInstructions(a.sys.Env)
 	}
 	if err != nil {
 		a.say(err.Error())
 		return job.StatusLaunch
 	}
-	return a.keep(brief, words)
+	return a.keep(instructions, words)
 }
 
-// runSweep is this binary after the death of an agent or keeper: see process.Sweeper.
+// runSweep is this binary after the death of an agent or supervisor: see process.Sweeper.
 func runSweep() int {
 	process.Sweep()
 	wireup.Sweep(os.Environ())
@@ -36,13 +36,13 @@ func runSweep() int {
 }
 
 // keep runs one rank and returns its status.
-func (a *app) keep(brief *foreign.Brief, words []string) int {
-	keeper := foreign.Keeper{
-		Brief: brief, Sys: a.sys, Name: a.name, Words: words, Awaited: notices{a}.Awaited,
+func (a *app) keep(instructions *foreign.Instructions, words []string) int {
+	supervisor := foreign.Supervisor{
+		Instructions: instructions, Sys: a.sys, Name: a.name, Words: words, Awaited: notices{a}.Awaited,
 		Topology: func() (job.Topology, error) { return surveyTopology(a.sys, a.sys.FS, job.Probe{}) },
 		BindingReport: func(rank int, topology job.Topology, cpus job.IntSet) string {
-			return placement.BindingReport(brief.Dialect, a.sys.Hostname, rank, os.Getpid(), topology, cpus)
+			return placement.BindingReport(instructions.Dialect, a.sys.Hostname, rank, os.Getpid(), topology, cpus)
 		},
 	}
-	return keeper.Keep(a.processes)
+	return supervisor.Supervise(a.processes)
 }

@@ -31,12 +31,12 @@ func (l *foreignLaunch) planTask() error {
 	for i := range plan.World.Ranks {
 		plan.World.Ranks[i].CPUs, plan.World.Ranks[i].Memory = nil, job.MemoryPolicy{}
 	}
-	l.brief = foreign.NewBrief(plan, l.timing)
-	l.brief.RankVariable, l.brief.Alone, l.brief.Timeout = l.handover.RankVariable, true, plan.Request.Timeout
+	l.instructions = foreign.NewInstructions(plan, l.timing)
+	l.instructions.RankVariable, l.instructions.Alone, l.instructions.Timeout = l.handover.RankVariable, true, plan.Request.Timeout
 	// The step may deal its tasks to the hosts in another order than the plan.
-	l.brief.HostOf, l.brief.SeatOf, l.brief.Seats = nil, make([]int32, task.Size), []foreign.Seat{{LocalRank: task.LocalRank, LocalSize: task.LocalSize}}
+	l.instructions.HostOf, l.instructions.SlotOf, l.instructions.Slots = nil, make([]int32, task.Size), []foreign.Slot{{LocalRank: task.LocalRank, LocalSize: task.LocalSize}}
 	if task.Size > 0 {
-		l.brief.Seats[0].Program = plan.World.Ranks[task.Rank].Program
+		l.instructions.Slots[0].Program = plan.World.Ranks[task.Rank].Program
 	}
 	return nil
 }
@@ -60,8 +60,8 @@ func checkTaskLayout(plan *job.Plan) error {
 }
 
 func (l *foreignLaunch) runTask() int {
-	l.brief.SignalsRanks = l.handover.SignalsRanks
-	return l.keep(l.brief, l.plan.World.Programs[l.brief.Seats[0].Program].Argv)
+	l.instructions.SignalsRanks = l.handover.SignalsRanks
+	return l.keep(l.instructions, l.plan.World.Programs[l.instructions.Slots[0].Program].Argv)
 }
 
 // saidOnce leaves a refusal, at which every task arrives, for the first task to print.

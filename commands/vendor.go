@@ -42,16 +42,16 @@ func (l *foreignLaunch) planVendor() error {
 	// Launchers call their helpers by name, and ours may be the first of that name.
 	vendor.Env = vendor.Env.With(vendorGuard+"="+launcher, "PATH="+path.Dir(launcher)+":"+l.sys.Env.Get("PATH"))
 
-	l.brief = foreign.NewBrief(l.plan, l.timing)
-	l.brief.Unset, l.brief.TaskVariables = job.Names{vendorGuard}, schedulers.Named(l.plan.Allocation.Scheduler).TaskVariables(l.sys)
+	l.instructions = foreign.NewInstructions(l.plan, l.timing)
+	l.instructions.Unset, l.instructions.TaskVariables = job.Names{vendorGuard}, schedulers.Named(l.plan.Allocation.Scheduler).TaskVariables(l.sys)
 	limits := process.CurrentLimits().WithOpenFiles(l.processes.OpenFileLimit())
-	l.brief.Limits = &limits
+	l.instructions.Limits = &limits
 	l.inheritUnderVendor()
 	if dialect.VendorDialect(l.plan.World.Flavor) == job.DialectOpenMPI5 {
-		l.brief.LinePause = openMPI5LinePause
+		l.instructions.LinePause = openMPI5LinePause
 	}
-	l.brief.RankVariable = vendor.RankVariable()
-	if vendor.Forward, err = l.brief.Encode(); err != nil {
+	l.instructions.RankVariable = vendor.RankVariable()
+	if vendor.Forward, err = l.instructions.Encode(); err != nil {
 		return err
 	}
 	l.handover, err = vendor.Spell()
@@ -67,10 +67,10 @@ func (l *foreignLaunch) inheritUnderVendor() {
 		theirs = job.Names{"OMPI_*", "PMIX_*", "PRTE_*", "OPAL_*"}
 	}
 	l.inherit(theirs, isOpenMPI)
-	inheritance := &l.brief.Inheritance
+	inheritance := &l.instructions.Inheritance
 	inheritance.Env = inheritance.Env.Without(theirs).With(l.sys.Env.Only(job.Names{"PATH"})...)
 	inheritance.Fixed = append(inheritance.Fixed, "PATH")
-	l.brief.Forwarded, l.brief.RankVariables = !isOpenMPI, theirs
+	l.instructions.Forwarded, l.instructions.RankVariables = !isOpenMPI, theirs
 }
 
 // vendorLauncher finds the library's mpirun. A dry run may be a preview of another machine, and does without.

@@ -14,7 +14,7 @@ const (
 	hungPolls  = 3
 )
 
-// A daemon is a keeper's parent: the part of the foreign launcher that runs on this host.
+// A daemon is a supervisor's parent: the part of the foreign launcher that runs on this host.
 type daemon struct {
 	pid, parent int
 	restless    int

@@ -45,24 +45,24 @@ func FuzzSieveLosesOnlyReports(f *testing.F) {
 	})
 }
 
-func TestBriefOfALargeJobIsSmallAndKeepsBytes(t *testing.T) {
+func TestInstructionsOfALargeJobIsSmallAndKeepsBytes(t *testing.T) {
 	const hosts, width = 1000, 128
 	plan := &job.Plan{World: job.World{Hosts: make([]job.Host, hosts), Programs: []job.Program{{Env: job.Env{"A=\xff\n"}}}}}
 	plan.Facts = slices.Repeat([]*job.Facts{{}}, hosts)
 	for rank := range hosts * width {
 		plan.World.Ranks = append(plan.World.Ranks, job.Rank{Host: rank / width, CPUs: job.IntSet{rank % width}})
 	}
-	sent := NewBrief(plan, link.Timing{})
+	sent := NewInstructions(plan, link.Timing{})
 	env, err := sent.Encode()
 	if err != nil || len(env) != 1 {
 		t.Fatalf("%d variables, %v", len(env), err)
 	}
-	got, err := DecodeBrief(env)
-	if err != nil || !slices.Equal(got.SeatOf, sent.SeatOf) || !cmp.Equal(got.Seats, sent.Seats) || !cmp.Equal(got.Programs, sent.Programs) {
-		t.Errorf("the brief changed on its way: %v", err)
+	got, err := DecodeInstructions(env)
+	if err != nil || !slices.Equal(got.SlotOf, sent.SlotOf) || !cmp.Equal(got.Slots, sent.Slots) || !cmp.Equal(got.Programs, sent.Programs) {
+		t.Errorf("the instructions changed on its way: %v", err)
 	}
-	if _, err := DecodeBrief(job.Env{env[0][:len(env[0])/2]}); err == nil {
-		t.Error("half a brief was accepted")
+	if _, err := DecodeInstructions(job.Env{env[0][:len(env[0])/2]}); err == nil {
+		t.Error("half instructions was accepted")
 	}
 }
 

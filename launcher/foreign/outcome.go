@@ -47,7 +47,7 @@ func (r *reported) complete(outcome job.Outcome) job.Outcome {
 	return outcome
 }
 
-// conclude decides the status. The foreign launcher's own counts only when no keeper saw a failure.
+// conclude decides the status. The foreign launcher's own counts only when no supervisor saw a failure.
 func conclude(outcome job.Outcome, launcherStatus int) job.Outcome {
 	outcome.Status = launcherStatus
 	if len(outcome.Failures) > 0 {

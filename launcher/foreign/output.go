@@ -23,12 +23,12 @@ func ShapesOutput(options job.Output) bool {
 	return options.Prefix != "" || options.Files != [2]job.Pattern{} || options.MergeStderr || len(options.Only) > 0
 }
 
-// ownStreams are the names by which a pattern asks for the keeper's own streams.
+// ownStreams are the names by which a pattern asks for the supervisor's own streams.
 var ownStreams = []job.Pattern{job.Stdout: "/dev/stdout", job.Stderr: "/dev/stderr"}
 
-// OutputForKeepers adds to the options what only the launcher's host can tell: whether a terminal
+// OutputForSupervisors adds to the options what only the launcher's host can tell: whether a terminal
 // shows the output, and whether a file is really one of our own streams, such as the job's log.
-func OutputForKeepers(options job.Output) job.Output {
+func OutputForSupervisors(options job.Output) job.Output {
 	for stream, pattern := range options.Files {
 		if own, found := streams.Named(string(pattern), job.Stream(stream), os.Stdout, os.Stderr); found {
 			options.Files[stream] = ownStreams[own]
@@ -38,7 +38,7 @@ func OutputForKeepers(options job.Output) job.Output {
 	return options
 }
 
-// emptyFiles lets keepers append, since several ranks may share a file.
+// emptyFiles lets supervisors append, since several ranks may share a file.
 func emptyFiles(options job.Output, world *job.World) error {
 	writer := streams.NewWriter(streams.Config{Options: job.Output{Files: options.Files}, Stdout: os.Stdout, Stderr: os.Stderr})
 	defer func() { <-writer.Close() }()
@@ -48,7 +48,7 @@ func emptyFiles(options job.Output, world *job.World) error {
 // outputWindow is how much of a rank's output its supervisor may hold.
 const outputWindow = 128 << 10
 
-// rankOutput applies the output options to one rank. Without any, and unpaced, the rank gets the keeper's streams.
+// rankOutput applies the output options to one rank. Without any, and unpaced, the rank gets the supervisor's streams.
 type rankOutput struct {
 	options job.Output
 	origin  job.Origin
@@ -62,10 +62,10 @@ type rankOutput struct {
 	owed time.Duration
 }
 
-func (k *Keeper) newOutput() *rankOutput {
+func (s *Supervisor) newOutput() *rankOutput {
 	return &rankOutput{
-		options: k.Brief.Output, replace: k.Brief.Alone, linePause: k.Brief.LinePause,
-		origin: job.Origin{World: k.world(), Rank: k.rank, Start: time.Now()},
+		options: s.Instructions.Output, replace: s.Instructions.Alone, linePause: s.Instructions.LinePause,
+		origin: job.Origin{World: s.world(), Rank: s.rank, Start: time.Now()},
 	}
 }
 
@@ -85,13 +85,13 @@ func (o *rankOutput) choose(choice *rank.Streams) {
 }
 
 // world holds as much as a pattern can ask about this rank.
-func (k *Keeper) world() *job.World {
-	world := &job.World{Name: "mpishim", Hosts: make([]job.Host, max(1, len(k.Brief.Hosts)))}
-	world.Ranks = make([]job.Rank, max(len(k.Brief.HostOf), k.rank+1))
-	world.Hosts[0].Name = k.Sys.Hostname
-	if len(k.Brief.HostOf) > 0 {
-		host := int(k.Brief.HostOf[k.rank])
-		world.Ranks[k.rank].Host, world.Hosts[host].Name = host, k.Brief.Hosts[host]
+func (s *Supervisor) world() *job.World {
+	world := &job.World{Name: "mpishim", Hosts: make([]job.Host, max(1, len(s.Instructions.Hosts)))}
+	world.Ranks = make([]job.Rank, max(len(s.Instructions.HostOf), s.rank+1))
+	world.Hosts[0].Name = s.Sys.Hostname
+	if len(s.Instructions.HostOf) > 0 {
+		host := int(s.Instructions.HostOf[s.rank])
+		world.Ranks[s.rank].Host, world.Hosts[host].Name = host, s.Instructions.Hosts[host]
 	}
 	return world
 }
@@ -136,7 +136,7 @@ func (o *rankOutput) pause(stream job.Stream, text []byte) time.Duration {
 	return o.linePause * time.Duration(bytes.Count(text, []byte{'\n'}))
 }
 
-// destination opens where a stream goes. A file stays open until the keeper exits.
+// destination opens where a stream goes. A file stays open until the supervisor exits.
 func (o *rankOutput) destination(origin job.Origin) (io.Writer, error) {
 	if len(o.options.Only) > 0 && !o.options.Only.Has(origin.Rank) {
 		return io.Discard, nil

@@ -96,7 +96,7 @@ func (e HostsLost) happen(m *Machine) {
 	m.failHost(e.Hosts[0], e.Text)
 	for _, world := range m.ranks.worlds {
 		for _, host := range e.Hosts {
-			for _, rank := range world.folded.RanksOn(host) {
+			for _, rank := range world.RanksOn(host) {
 				m.ranks.noteExit(world, rank, job.StatusLaunch)
 			}
 		}

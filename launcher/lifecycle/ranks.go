@@ -23,7 +23,7 @@ type ranks struct {
 
 type world struct {
 	*job.World
-	folded   *job.World
+
 	statuses []int
 	usage    []job.Usage
 	exited   []bool
@@ -36,7 +36,7 @@ type world struct {
 func (e WorldStarted) happen(m *Machine) {
 	size := e.World.Size()
 	m.ranks.worlds = append(m.ranks.worlds, &world{
-		World: e.World, folded: e.World, statuses: make([]int, size), usage: make([]job.Usage, size), exited: make([]bool, size),
+		World: e.World, statuses: make([]int, size), usage: make([]job.Usage, size), exited: make([]bool, size),
 	})
 	m.outcome.Worlds = append(m.outcome.Worlds, e.World)
 	m.ranks.running += size

@@ -1,11 +1,11 @@
 // Package foreign runs a plan through another launcher: srun, aprun or a vendor's mpirun.
 //
 // That launcher decides the hosts, serves PMI and carries the streams. It starts each rank through a
-// keeper, which is this binary again. The keeper gives the rank its planned CPUs, variables, directory
+// supervisor, which is this binary again. The supervisor gives the rank its planned CPUs, variables, directory
 // and output options, and reports how it ended, since no such launcher tells who failed first.
 //
-//	launcher ── Brief, in the environment ──▶ srun ──▶ keeper ──▶ rank
-//	launcher ◀──── reports, within stderr ─── srun ◀── keeper
+//	launcher ── Instructions, in the environment ──▶ srun ──▶ supervisor ──▶ rank
+//	launcher ◀──── reports, within stderr ─── srun ◀── supervisor
 package foreign
 
 import (
@@ -27,33 +27,33 @@ import (
 )
 
 const (
-	// BriefPrefix begins the names of the variables that carry a Brief.
-	BriefPrefix = "MPISHIM_BRIEF_"
+	// InstructionsPrefix begins the names of the variables that carry Instructions.
+	InstructionsPrefix = "MPISHIM_INSTRUCTIONS_"
 	// pieceSize keeps each below what the launchers' own messages and the kernel allow.
 	pieceSize = 32 << 10
-	// maxBrief is room for the largest job, with a seat of its own for each rank.
-	maxBrief = 1 << 30
+	// maxInstructions is room for the largest job, with a slot of its own for each rank.
+	maxInstructions = 1 << 30
 )
 
-// A Brief tells every keeper of a job what to do. Equal seats stand once, so that it stays small.
-type Brief struct {
+// Instructions tells every supervisor of a job what to do. Equal slots stand once, so that it stays small.
+type Instructions struct {
 	// RankVariable, HostVariable and StepVariables are the Handover's.
 	RankVariable, HostVariable string
 	StepVariables              []string
 	Dialect                    job.Dialect
 	Programs                   []Program
 	Hosts                      []string
-	Seats                      []Seat
-	// HostOf and SeatOf have an index for each rank. They are empty when the layout is not ours to know.
-	HostOf, SeatOf []int32
-	// Topologies are those that the seats' CPUs were chosen from.
+	Slots                      []Slot
+	// HostOf and SlotOf have an index for each rank. They are empty when the layout is not ours to know.
+	HostOf, SlotOf []int32
+	// Topologies are those that the slots' CPUs were chosen from.
 	Topologies []job.Topology
 	// KeepCPUs says that they are those of the launcher's own step, which the ranks must not leave.
 	KeepCPUs bool
-	// Inheritance lacks what the other launcher sets for each rank, and what reaches the keeper anyway.
+	// Inheritance lacks what the other launcher sets for each rank, and what reaches the supervisor anyway.
 	Inheritance   job.Inheritance
 	TaskVariables job.TaskVariables
-	// Forwarded says that the keeper's environment is a copy of the launcher's, as under Hydra. The host's
+	// Forwarded says that the supervisor's environment is a copy of the launcher's, as under Hydra. The host's
 	// own is then that of the daemon above it, but for RankVariables.
 	Forwarded bool
 	// RankVariables lists what the other launcher tells a rank, which must pass any wrapper.
@@ -67,19 +67,19 @@ type Brief struct {
 	ReportBindings bool
 	// LinePause, unless 0, is the least time that a line of a rank's output takes, on average.
 	LinePause time.Duration
-	// SignalsRanks says that whoever signals a keeper signals its rank too.
+	// SignalsRanks says that whoever signals a supervisor signals its rank too.
 	SignalsRanks bool
-	// InTask says that the keeper is part of a scheduler's task, whose end may kill all that it leaves.
+	// InTask says that the supervisor is part of a scheduler's task, whose end may kill all that it leaves.
 	InTask bool
 	Timing link.Timing
-	// Alone says that no launcher of ours reads reports, so that Timeout is the keeper's to hold.
+	// Alone says that no launcher of ours reads reports, so that Timeout is the supervisor's to hold.
 	Alone   bool
 	Timeout time.Duration
 	// ReportSuccess asks for a report of every end, not only of failures.
 	ReportSuccess bool
 }
 
-// A Program is a job.Program whose words are on the keeper's command line.
+// A Program is a job.Program whose words are on the supervisor's command line.
 type Program struct {
 	// Words, unless 0, says that the line holds all programs, and this one's are so many from FirstWord.
 	FirstWord, Words int
@@ -89,34 +89,34 @@ type Program struct {
 	Unset            job.Names
 }
 
-// A Seat is all that tells one rank from another, but its number and host.
-type Seat struct {
+// A Slot is all that tells one rank from another, but its number and host.
+type Slot struct {
 	Program              int
 	LocalRank, LocalSize int
-	Topology             int // index in Brief.Topologies
+	Topology             int // index in Instructions.Topologies
 	CPUs                 job.IntSet
 	Memory               job.MemoryPolicy
 	Env                  job.Env
 }
 
-// NewBrief describes a plan's ranks.
-func NewBrief(plan *job.Plan, timing link.Timing) *Brief {
+// NewInstructions describes a plan's ranks.
+func NewInstructions(plan *job.Plan, timing link.Timing) *Instructions {
 	world, request := &plan.World, plan.Request
 	if plan.Mode != job.ModeVendor {
 		timing.Echo = 0 // the scheduler's signals are then the only ones
 	}
-	brief := &Brief{
+	instructions := &Instructions{
 		Dialect: request.Dialect, Output: request.Output, Stdin: request.Stdin,
 		Timing: timing, InTask: plan.Allocation.Scheduler != job.SchedulerNone,
 		ReportBindings: request.ReportBindings, ReportSuccess: request.PrintExitCodes,
 	}
 	for _, program := range world.Programs {
-		brief.Programs = append(brief.Programs, Program{Dir: program.Dir, Path: program.Path, Env: program.Env, Unset: program.Unset})
+		instructions.Programs = append(instructions.Programs, Program{Dir: program.Dir, Path: program.Path, Env: program.Env, Unset: program.Unset})
 	}
 	for _, host := range world.Hosts {
-		brief.Hosts = append(brief.Hosts, host.Name)
+		instructions.Hosts = append(instructions.Hosts, host.Name)
 	}
-	sizes, seated := make([]int, len(world.Hosts)), make([]int, len(world.Hosts))
+	sizes, placed := make([]int, len(world.Hosts)), make([]int, len(world.Hosts))
 	for _, rank := range world.Ranks {
 		sizes[rank.Host]++
 	}
@@ -124,62 +124,62 @@ func NewBrief(plan *job.Plan, timing link.Timing) *Brief {
 	for _, rank := range world.Ranks {
 		facts := plan.Facts[rank.Host]
 		if _, seen := topologies[facts]; !seen {
-			topologies[facts] = len(brief.Topologies)
-			brief.Topologies = append(brief.Topologies, facts.Topology)
+			topologies[facts] = len(instructions.Topologies)
+			instructions.Topologies = append(instructions.Topologies, facts.Topology)
 		}
-		seat := Seat{rank.Program, seated[rank.Host], sizes[rank.Host], topologies[facts], rank.CPUs, rank.Memory, rank.Env}
-		seated[rank.Host]++
-		key := fmt.Sprintf("%#v", seat)
+		slot := Slot{rank.Program, placed[rank.Host], sizes[rank.Host], topologies[facts], rank.CPUs, rank.Memory, rank.Env}
+		placed[rank.Host]++
+		key := fmt.Sprintf("%#v", slot)
 		if _, seen := known[key]; !seen {
-			known[key] = int32(len(brief.Seats))
-			brief.Seats = append(brief.Seats, seat)
+			known[key] = int32(len(instructions.Slots))
+			instructions.Slots = append(instructions.Slots, slot)
 		}
-		brief.HostOf, brief.SeatOf = append(brief.HostOf, int32(rank.Host)), append(brief.SeatOf, known[key])
+		instructions.HostOf, instructions.SlotOf = append(instructions.HostOf, int32(rank.Host)), append(instructions.SlotOf, known[key])
 	}
-	return brief
+	return instructions
 }
 
-// Encode returns the variables that carry the brief.
-func (b *Brief) Encode() (job.Env, error) {
+// Encode returns the variables that carry the instructions.
+func (i *Instructions) Encode() (job.Env, error) {
 	var packed bytes.Buffer
 	packer, err := flate.NewWriter(&packed, flate.BestSpeed)
 	if err != nil {
 		return nil, err
 	}
-	shape, err := wire.Shape(Brief{})
+	shape, err := wire.Shape(Instructions{})
 	if err == nil {
-		_, err = packer.Write(wire.Append(wire.Append(nil, shape), *b))
+		_, err = packer.Write(wire.Append(wire.Append(nil, shape), *i))
 	}
 	if err := errors.Join(err, packer.Close()); err != nil {
 		return nil, err
 	}
 	var env job.Env
 	for piece := range slices.Chunk(base64.RawURLEncoding.AppendEncode(nil, packed.Bytes()), pieceSize) {
-		env = append(env, BriefPrefix+strconv.Itoa(len(env))+"="+string(piece))
+		env = append(env, InstructionsPrefix+strconv.Itoa(len(env))+"="+string(piece))
 	}
 	return env, nil
 }
 
-// DecodeBrief reads what Encode wrote.
-func DecodeBrief(env job.Env) (*Brief, error) {
+// DecodeInstructions reads what Encode wrote.
+func DecodeInstructions(env job.Env) (*Instructions, error) {
 	var text strings.Builder
-	for i := 0; env.Has(BriefPrefix + strconv.Itoa(i)); i++ {
-		text.WriteString(env.Get(BriefPrefix + strconv.Itoa(i)))
+	for i := 0; env.Has(InstructionsPrefix + strconv.Itoa(i)); i++ {
+		text.WriteString(env.Get(InstructionsPrefix + strconv.Itoa(i)))
 	}
 	packed := base64.NewDecoder(base64.RawURLEncoding, strings.NewReader(text.String()))
-	brief, theirs := &Brief{}, ""
-	data, err := io.ReadAll(io.LimitReader(flate.NewReader(packed), maxBrief))
+	instructions, theirs := &Instructions{}, ""
+	data, err := io.ReadAll(io.LimitReader(flate.NewReader(packed), maxInstructions))
 	if err == nil {
 		data, err = wire.Read(data, &theirs)
 	}
-	if ours, _ := wire.Shape(Brief{}); err == nil && theirs != ours {
+	if ours, _ := wire.Shape(Instructions{}); err == nil && theirs != ours {
 		return nil, errors.New("this host has another version of mpishim than mpirun's; install the same on every host")
 	}
 	if err == nil {
-		_, err = wire.Read(data, brief)
+		_, err = wire.Read(data, instructions)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("%s0 did not arrive whole from mpirun (%w); let the site's launcher pass it on", BriefPrefix, err)
+		return nil, fmt.Errorf("%s0 did not arrive whole from mpirun (%w); let the site's launcher pass it on", InstructionsPrefix, err)
 	}
-	return brief, nil
+	return instructions, nil
 }
