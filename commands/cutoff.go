@@ -16,6 +16,9 @@ import (
 // with eight libraries, and those of one that calls it, 1,500 to 5,000.
 const initFaults = 1200
 
+// smallProgram is more than the symbol names of a compiled wrapper take.
+const smallProgram = 8 << 10
+
 const cutOffRemedy = "a wrapper or container may clear their environment (keep PMI*, OMPI_* and MPI*),\n" +
 	"or this library needs its own launcher: try --shim-mode vendor, or --shim-mode direct"
 
@@ -23,60 +26,67 @@ func noContact(world *job.World, outcome job.Outcome) bool {
 	return len(world.Ranks) > 1 && !job.AnyContact(outcome.Progress)
 }
 
-// ranCutOff reports whether an MPI program ran as many worlds of one. Such ranks tell us nothing, so
-// this goes by what can be seen from outside, and spares a program that has left before MPI_Init or
-// only happens to load an MPI.
+// ranCutOff reports whether an MPI program ran as many worlds of one. Ranks that kept our variables and
+// never spoke to us have not called MPI_Init, so a job fails only where something could take those away.
 func ranCutOff(sys job.System, world *job.World, outcome job.Outcome) bool {
 	beforeInit := func(used job.Usage) bool { return used.PageFaults < initFaults }
-	if !noContact(world, outcome) || slices.ContainsFunc(outcome.Usage, beforeInit) || asksAboutItself(world) {
+	if !noContact(world, outcome) || slices.ContainsFunc(outcome.Usage, beforeInit) {
 		return false
 	}
-	if seen := outcome.Sighting; seen.Cleared || callsInit(sys, seen.Program) {
-		return true
-	}
-	first := world.Programs[0]
-	sys.Env, sys.Dir = sys.Env.With(first.Env...), first.Dir
-	find := func(name string) string {
-		file, _ := sys.LookIn(name, slices.Concat(first.Path, strings.Split(sys.Env.Get("PATH"), ":"), []string{""}))
-		return file
-	}
-	command := wrapper.Read(sys, job.ProbeProgram{Argv: first.Argv, Path: find(first.Argv[0]), Dir: sys.Dir, Env: sys.Env})
-	return world.Flavor.Linked && callsInit(sys, command.Program) ||
-		slices.ContainsFunc(command.ClearedWords(), func(word string) bool { return callsInit(sys, find(word)) })
-}
-
-func asksAboutItself(world *job.World) bool {
-	return slices.ContainsFunc(world.Programs[0].Argv[1:], func(word string) bool {
-		return slices.Contains([]string{"h", "?", "help", "usage", "V", "version"}, strings.TrimLeft(word, "-"))
+	return slices.ContainsFunc(world.Programs, func(program job.Program) bool {
+		return !asksAboutItself(program) && (outcome.Sighting.Cleared || losesVariables(sys, program))
 	})
 }
 
-// callsInit reports whether an executable names one of the calls that start MPI.
-func callsInit(sys job.System, name string) bool {
+// losesVariables reports whether a command runs an MPI program behind something that clears the environment.
+func losesVariables(sys job.System, program job.Program) bool {
+	sys.Env, sys.Dir = sys.Env.With(program.Env...), program.Dir
+	find := func(name string) string {
+		file, _ := sys.LookIn(name, slices.Concat(program.Path, strings.Split(sys.Env.Get("PATH"), ":"), []string{""}))
+		return file
+	}
+	startsMPI := func(word string) bool {
+		return namesAny(symbolNames(sys, find(word)), "MPI_Init\x00", "MPI_Init_thread\x00", "MPI_Session_init\x00", "mpi_init_")
+	}
+	command := wrapper.Read(sys, job.ProbeProgram{Argv: program.Argv, Path: find(program.Argv[0]), Dir: sys.Dir, Env: sys.Env})
+	names := symbolNames(sys, command.Program)
+	// A large program names such calls for the sake of its children.
+	clears := len(names) < smallProgram && namesAny(names, "clearenv\x00", "unsetenv\x00", "environ\x00", "execve\x00", "execle\x00")
+	return slices.ContainsFunc(command.ClearedWords(), startsMPI) || clears && slices.ContainsFunc(program.Argv, startsMPI)
+}
+
+// asksAboutItself reports whether the last argument asks for help or the version.
+func asksAboutItself(program job.Program) bool {
+	last := strings.TrimLeft(program.Argv[len(program.Argv)-1], "-")
+	return len(program.Argv) > 1 && slices.Contains([]string{"h", "?", "help", "usage", "V", "version"}, last)
+}
+
+// symbolNames returns the names of an executable's symbols, each ended by NUL, or nil for any other file.
+func symbolNames(sys job.System, name string) (names []byte) {
 	if name == "" {
-		return false
+		return nil
 	}
 	file, err := sys.FS.Open(sys.FSName(name))
 	if err != nil {
-		return false
+		return nil
 	}
 	defer func() { _ = file.Close() }()
 	reader, _ := file.(io.ReaderAt)
 	program, err := elf.NewFile(reader)
 	if err != nil {
-		return false
+		return nil
 	}
 	for _, table := range []string{".dynstr", ".strtab"} {
 		if section := program.Section(table); section != nil {
-			names, _ := section.Data()
-			for _, call := range []string{"MPI_Init\x00", "MPI_Init_thread\x00", "MPI_Session_init\x00", "mpi_init_"} {
-				if bytes.Contains(names, []byte(call)) {
-					return true
-				}
-			}
+			data, _ := section.Data()
+			names = append(names, data...)
 		}
 	}
-	return false
+	return names
+}
+
+func namesAny(names []byte, wanted ...string) bool {
+	return slices.ContainsFunc(wanted, func(name string) bool { return bytes.Contains(names, []byte(name)) })
 }
 
 func cutOffFailure(world *job.World, outcome job.Outcome) job.Failure {
@@ -98,7 +108,7 @@ func usesMPI(world *job.World, outcome job.Outcome) string {
 // separateWorlds warns of ranks that have an MPI and never spoke to us, where that is not a failure of its own.
 func separateWorlds(d *decision, outcome job.Outcome) []string {
 	world := &d.World
-	if d.Mode != job.ModeNative || !noContact(world, outcome) || asksAboutItself(world) || !world.Flavor.Linked && outcome.Sighting.Library == "" {
+	if d.Mode != job.ModeNative || !noContact(world, outcome) || asksAboutItself(world.Programs[0]) || !world.Flavor.Linked && outcome.Sighting.Library == "" {
 		return nil
 	}
 	return []string{fmt.Sprintf("warning: the program %s, but none of its %d ranks contacted the launcher\n"+
