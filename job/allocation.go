@@ -6,7 +6,7 @@ type Scheduler string
 // SchedulerNone stands outside any job.
 const SchedulerNone Scheduler = "none"
 
-// An Allocation is what the scheduler gave the job. Without a scheduler it has no Shares.
+// An Allocation is what the scheduler gave the job.
 type Allocation struct {
 	Scheduler Scheduler
 	JobID     string
@@ -20,6 +20,8 @@ type Allocation struct {
 	ThreadsUnasked bool
 	// Unnamed says that the scheduler tells no host names, so that those in Shares are made up.
 	Unnamed bool
+	// Ordered says that the scheduler's launcher numbers hosts in the order of Shares, however they are named to it.
+	Ordered bool
 	// OwnName, unless empty, is the scheduler's name for the launcher's host.
 	OwnName string
 	// OnlyTasks says that no agent can get onto the hosts, so that the scheduler must start the ranks.

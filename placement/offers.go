@@ -106,7 +106,8 @@ func (p *offering) takeAllocation() ([]offer, error) {
 	return offers, nil
 }
 
-// take turns a list into offers. Inside an allocation, all but Open MPI 5 keep the scheduler's order.
+// take turns a list into offers. Inside an allocation Open MPI 4 keeps the scheduler's order, and so
+// does Hydra where the scheduler numbers its daemons.
 func (p *offering) take(list job.HostList) ([]offer, error) {
 	offers := make([]offer, 0, len(list.Entries))
 	for i := range list.Entries {
@@ -118,8 +119,10 @@ func (p *offering) take(list job.HostList) ([]offer, error) {
 		p.hosts[host].User = cmp.Or(p.hosts[host].User, entry.User)
 		offers, p.listed = append(offers, offer{host, entry, list.Kind}), true
 	}
-	request := p.in.Request
-	if len(p.granted) > 0 && request.Dialect != job.DialectOpenMPI5 && list.Kind != job.HostsMachineFile &&
+	request, alloc := p.in.Request, p.in.Allocation
+	ordered := request.Dialect == job.DialectOpenMPI4 || alloc.Ordered && request.Dialect == job.DialectHydra ||
+		alloc.OnlyTasks && request.Dialect == job.DialectIntel
+	if len(p.granted) > 0 && ordered && list.Kind != job.HostsMachineFile &&
 		request.Layout.Policy.MapBy != job.BySequence && !repeats(offers) {
 		slices.SortStableFunc(offers, func(a, b offer) int { return a.host - b.host })
 	}

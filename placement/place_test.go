@@ -98,7 +98,7 @@ func (l launch) expect(t *testing.T, view func(planned) string, want string) {
 }
 
 func slurm(slots int, hosts ...string) job.Allocation {
-	allocation := job.Allocation{Scheduler: "slurm"}
+	allocation := job.Allocation{Scheduler: "slurm", Ordered: true}
 	for _, host := range hosts {
 		allocation.Shares = append(allocation.Shares, job.Share{Host: host, Slots: slots})
 	}
@@ -131,6 +131,14 @@ func TestBareCommandFillsAnAllocationWithMoreSlotsThanCores(t *testing.T) {
 		l.allocation.Ranks = 5
 		l.expect(t, hostsOf, "n1 n1 n1 n2 n2")
 	}
+}
+
+func TestOnlySomeLaunchersKeepTheAllocationsOrder(t *testing.T) {
+	alloc := slurm(1, "n1", "n2", "n3")
+	launch{dialect: intel, line: "-hosts n3,n2 -ppn 1 -n 2", allocation: alloc}.expect(t, hostsOf, "n3 n2")
+	alloc.Ordered = false
+	launch{dialect: hydra, line: "-hosts n3,n2 -n 2", allocation: alloc}.expect(t, hostsOf, "n3 n2")
+	launch{dialect: o4, line: "-H n3,n2 -n 2", allocation: alloc}.expect(t, hostsOf, "n2 n3")
 }
 
 func TestHostListSelectsFromTheAllocation(t *testing.T) {

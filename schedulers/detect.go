@@ -77,7 +77,9 @@ func Detect(sys job.System, choice string) (job.Allocation, error) {
 	alloc, err := read(sys, innermost(sys))
 	if alloc.Scheduler == job.SchedulerNone {
 		for _, s := range All() {
-			alloc.Warnings = slices.Compact(append(alloc.Warnings, s.Leftovers(sys)...))
+			if shares, warnings := s.Leftovers(sys); warnings != nil {
+				alloc.Shares, alloc.Warnings = shares, warnings
+			}
 		}
 	}
 	return alloc, err
@@ -121,6 +123,10 @@ func ForRequest(alloc job.Allocation, request job.Request) job.Allocation {
 	case alloc.Unnamed && named:
 		alloc.Unnamed, alloc.Shares, alloc.Ranks = false, nil, 0
 	case alloc.Scheduler == job.SchedulerNone && (named || len(request.Layout.Hosts.Entries) > 0):
+		alloc.Shares, alloc.Warnings = nil, nil
+	case alloc.Scheduler == job.SchedulerNone && request.Dialect.IsOpenMPI():
+		alloc.Shares = nil
+	case alloc.Scheduler == job.SchedulerNone && alloc.Shares != nil:
 		alloc.Warnings = nil
 	case alloc.InStep && (len(request.Programs) > 1 || len(request.Programs) == 1 && request.Programs[0].Count > 1):
 		alloc.CPUsPerRank = 0 // those are the step's, for all ranks together

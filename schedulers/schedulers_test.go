@@ -109,12 +109,19 @@ func TestVisibleDevicesTravelOnlyWithoutAScheduler(t *testing.T) {
 	}
 }
 
+func TestHydraTakesItsHostsFromALoneNodeFile(t *testing.T) {
+	alloc, _ := Detect(system("PBS_NODEFILE=/nodes", ""), "")
+	if got := ForRequest(alloc, job.Request{Dialect: job.DialectHydra}); len(got.Shares) != 1 || got.Warnings != nil {
+		t.Errorf("got %+v", got)
+	}
+}
+
 func TestALonePBSVariableIsNotIgnoredInSilence(t *testing.T) {
 	named := job.Request{Layout: job.Layout{Hosts: job.HostList{Kind: job.HostsFile, Entries: make([]job.HostEntry, 1)}}}
 	for _, name := range []string{"PBS_JOBID", "PBS_NODEFILE"} {
 		sys := system(name+"=/nodes", "")
 		alloc, _ := Detect(sys, "")
-		if got := ForRequest(alloc, job.Request{}).Warnings; len(got) != 1 || !strings.HasPrefix(got[0], name+" is set") {
+		if got := ForRequest(alloc, job.Request{Dialect: job.DialectOpenMPI5}).Warnings; len(got) != 1 || !strings.HasPrefix(got[0], name+" is set") {
 			t.Errorf("%s: got the warnings %q", name, got)
 		}
 		ignored, _ := Detect(sys, "none")

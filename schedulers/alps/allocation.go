@@ -48,7 +48,7 @@ func firstSet(env job.Env, names []string) string {
 // Allocation reads the reservation. It starts nothing on a compute node: a node runs one application
 // at a time, and sites cap the number of apruns in a job.
 func (Scheduler) Allocation(sys job.System) (job.Allocation, error) {
-	alloc := job.Allocation{JobID: sys.Env.Get(firstSet(sys.Env, jobVariables))}
+	alloc := job.Allocation{Ordered: true, JobID: sys.Env.Get(firstSet(sys.Env, jobVariables))}
 	if isPE(sys.Env) {
 		rank, err := strconv.ParseUint(sys.Env.Get("ALPS_APP_PE"), 10, 31)
 		if err != nil {

@@ -15,15 +15,19 @@ func (Scheduler) Present(sys job.System) bool {
 	return sys.Env.Get("PBS_ENVIRONMENT") != "" || sys.Env.Get("PBS_JOBID") != "" && sys.Env.Get("PBS_NODEFILE") != ""
 }
 
-// Leftovers warns of a variable that is too little to be Present, so that nobody takes one host for a job's.
-func (Scheduler) Leftovers(sys job.System) []string {
+// Leftovers reads a PBS_NODEFILE that stands alone, which is all that Hydra asks of a job.
+func (Scheduler) Leftovers(sys job.System) ([]job.Share, []string) {
+	lines, err := readNodeFile(sys, sys.Env.Get("PBS_NODEFILE"))
+	if err != nil {
+		lines = nil
+	}
 	for _, pair := range [][2]string{{"PBS_JOBID", "PBS_NODEFILE"}, {"PBS_NODEFILE", "PBS_JOBID"}} {
 		if sys.Env.Get(pair[0]) != "" {
-			return []string{fmt.Sprintf("%s is set, but not %s or PBS_ENVIRONMENT, so this is no PBS job and only this host is used; "+
+			return job.SharesOf(lines), []string{fmt.Sprintf("%s is set, but not %s or PBS_ENVIRONMENT, so this is no PBS job and only this host is used; "+
 				"name the hosts with -hostfile, or ignore PBS with --shim-scheduler none", pair[0], pair[1])}
 		}
 	}
-	return nil
+	return nil, nil
 }
 
 // Present reports whether that job is Torque's.

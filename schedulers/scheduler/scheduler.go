@@ -16,8 +16,9 @@ type Interface interface {
 	// Present reports whether the environment shows a job, whole or not. Every launch asks every
 	// scheduler, so outside a job it must be quick.
 	Present(sys job.System) bool
-	// Leftovers warns of variables that are too little to be Present, where no scheduler is.
-	Leftovers(sys job.System) []string
+	// Leftovers reads variables that are too little to be Present, where no scheduler is. It returns the
+	// hosts that Hydra would take from them, and a warning for a launch that uses only this host.
+	Leftovers(sys job.System) ([]job.Share, []string)
 	// Allocation reads the job's hosts and slots.
 	Allocation(sys job.System) (job.Allocation, error)
 
@@ -126,7 +127,7 @@ func FallsBackToSSH(cause string) Finding {
 type Defaults struct{}
 
 // Leftovers finds none.
-func (Defaults) Leftovers(job.System) []string { return nil }
+func (Defaults) Leftovers(job.System) ([]job.Share, []string) { return nil, nil }
 
 // Bootstrap is ssh.
 func (Defaults) Bootstrap(_ job.System, choice Choice) job.Bootstrap { return choice.SSH }
