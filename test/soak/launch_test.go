@@ -36,7 +36,7 @@ type launch struct {
 func (s *site) start(t trial) (*launch, error) {
 	l := &launch{trial: t, site: s, ready: make(chan struct{}), ended: make(chan struct{}), drained: make(chan struct{})}
 	l.cmd = s.box.Command(slices.Concat([]string{"on", s.from, s.mpirun}, t.arguments())...)
-	l.cmd.Env = s.envs[t.library].With("PWD=" + s.box.Dir)
+	l.cmd.Env = s.envs[t.loaded()].With("PWD="+s.box.Dir, "HELPER_LIFE="+t.helperLife())
 	var err error
 	if l.errorFile, err = os.Create(filepath.Join(s.box.Dir, "stderr")); err != nil {
 		return nil, err

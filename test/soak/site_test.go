@@ -45,7 +45,7 @@ func clusterSite(t *testing.T, r *rig.Rig, way string, trials []trial) *site {
 	box := r.Sandbox(t)
 	box.Need("cluster")
 	box.User("user1")
-	box.Via(way)
+	box.Via(via(way))
 	s := newSite(box)
 	s.from = strings.Replace(box.Env.Get("FROM"), "here", "n1", 1)
 	for _, host := range []string{"login", "n1", "n2", "n3"} {
@@ -53,11 +53,11 @@ func clusterSite(t *testing.T, r *rig.Rig, way string, trials []trial) *site {
 	}
 	box.Output("cp", box.GoBuild("./test/soak/rank"), "rank")
 	for _, trial := range trials {
-		if s.envs[trial.library] == nil {
-			box.Load(trial.library)
+		if library := trial.loaded(); s.envs[library] == nil {
+			box.Load(library)
 			box.Build("faulty")
-			box.Output("mv", "faulty", "rank"+trial.library)
-			s.envs[trial.library], box.Env = box.Env, s.envs[""]
+			box.Output("mv", "faulty", "rank"+library)
+			s.envs[library], box.Env = box.Env, s.envs[""]
 		}
 	}
 	return s

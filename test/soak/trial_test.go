@@ -1,6 +1,7 @@
 package soak
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"math/rand/v2"
@@ -16,7 +17,10 @@ import (
 const ranks = 4
 
 var (
-	ways = []string{"local", "ssh", "slurm", "openpbs", "torque"}
+	nativeWays = []string{"local", "ssh", "slurm", "openpbs", "torque"}
+	// otherModes gives the way by which each reaches its hosts.
+	otherModes = map[string]string{"direct": "slurm", "vendor": "ssh"}
+	ways       = append(slices.Clip(nativeWays), "direct", "vendor")
 	// libraries are the real MPIs. Most launches use our PMI client in their place.
 	libraries = []string{"mpich5", "ompi5", "impi"}
 )
@@ -43,10 +47,10 @@ type wrapper struct {
 
 var wrappers = []wrapper{
 	{name: "none"},
-	{name: "script", script: `sleep 1000 >&- 2>&- & "$@"; exit $?`},
+	{name: "script", script: `sleep "$HELPER_LIFE" >&- 2>&- & "$@"; exit $?`},
 	{name: "deaf", script: `trap '' TERM INT HUP; "$@"; exit $?`},
 	{name: "timeout", script: `timeout 1000 "$@"; exit $?`},
-	{name: "daemon", script: `setsid -f sleep 1000 <&- >&- 2>&-; exec "$@"`, daemonises: true},
+	{name: "daemon", script: `setsid -f sleep "$HELPER_LIFE" <&- >&- 2>&-; exec "$@"`, daemonises: true},
 }
 
 // A fault says what the ranks do, what is done to the job, and how it must end. In its commands, RANK
@@ -58,7 +62,7 @@ type fault struct {
 	strike         func(*launch)
 	// status may be ownCode.
 	status int
-	// only lists the ways that have the process to strike; nil is all.
+	// only lists the ways that have the process to strike, or in which we decide the outcome; nil is all.
 	only []string
 	// outright says that one of our own processes is killed, so that files may stay until the next job.
 	outright bool
@@ -77,10 +81,10 @@ func faults() []fault {
 		{name: "rank killed", others: wait, victim: "RANK die 0", status: signalled + 9},
 		{name: "rank aborts", others: wait, victim: "RANK abort CODE", status: ownCode},
 		{name: "rank exits", others: wait, victim: "RANK exit CODE", status: ownCode},
-		{name: "rank exits with 0", others: wait, victim: "RANK exit 0", status: 1},
+		{name: "rank exits with 0", others: wait, victim: "RANK exit 0", status: 1, only: nativeWays},
 		{name: "rank exits amid output", others: flood, victim: "RANK exit CODE", status: ownCode},
 		{name: "rank exits early", others: wait, victim: "./early exit CODE", status: ownCode},
-		{name: "rank exits early with 0", others: wait, victim: "./early exit 0", status: 1},
+		{name: "rank exits early with 0", others: wait, victim: "./early exit 0", status: 1, only: nativeWays},
 		{name: "rank crashes early", others: wait, victim: "./early crash", status: signalled + 11},
 		{name: "timeout", others: wait, status: job.StatusTimeout},
 		{name: "SIGINT", others: wait, strike: sending(syscall.SIGINT), status: signalled + 2},
@@ -89,8 +93,8 @@ func faults() []fault {
 		{name: "closed reader", others: flood, strike: (*launch).closeReader, status: signalled + 13},
 		{name: "stalled reader", others: flood, strike: (*launch).stallReader, status: signalled + 15},
 		{name: "launcher killed", others: wait, strike: sending(syscall.SIGKILL), status: signalled + 9, outright: true},
-		{name: "agent killed", others: wait, strike: killing(isAgent), status: job.StatusLaunch, only: ways[1:], outright: true},
-		{name: "ssh or srun killed", others: wait, strike: killing(isCarrier), status: job.StatusLaunch, only: ways[1:3], outright: true},
+		{name: "agent killed", others: wait, strike: killing(isAgent), status: job.StatusLaunch, only: nativeWays[1:], outright: true},
+		{name: "ssh or srun killed", others: wait, strike: killing(isCarrier), status: job.StatusLaunch, only: nativeWays[1:3], outright: true},
 	}
 }
 
@@ -112,6 +116,9 @@ func draw(seed uint64) trial {
 	} else {
 		t.dialect = pick(dice, []string{"hydra", "intel", "openmpi4", "openmpi5"})
 	}
+	if t.way == "direct" && t.library == "ompi5" {
+		t.library = "mpich5" // the cluster's Slurm has no PMIx that it could use
+	}
 	t.fault = pick(dice, slices.DeleteFunc(faults(), func(f fault) bool { return f.only != nil && !slices.Contains(f.only, t.way) }))
 	t.wrapper = pick(dice, slices.DeleteFunc(slices.Clone(wrappers), func(w wrapper) bool { return w.daemonises && t.fault.outright }))
 	return t
@@ -130,13 +137,35 @@ func (t trial) status() int {
 	return t.fault.status
 }
 
+// via is the rig's name for the way to the hosts.
+func via(way string) string { return cmp.Or(otherModes[way], way) }
+
+// loaded is the library whose module is loaded. Vendor mode needs one for its launcher.
+func (t trial) loaded() string {
+	if t.way == "vendor" {
+		return cmp.Or(t.library, "mpich5")
+	}
+	return t.library
+}
+
+// helperLife is how many seconds a wrapper's helper sleeps. A job that succeeds leaves it running.
+func (t trial) helperLife() string {
+	if t.status() == 0 {
+		return "0.5"
+	}
+	return "1000"
+}
+
 // arguments spells mpirun's command line, with a program for each rank.
 func (t trial) arguments() []string {
 	args := []string{"--oversubscribe", "--shim-grace=300ms", "--shim-fanout=" + strconv.Itoa(t.fanout)}
 	if t.dialect != "" {
 		args = append(args, "--shim-dialect="+t.dialect)
 	}
-	if t.way == "ssh" {
+	if otherModes[t.way] != "" {
+		args = append(args, "--shim-mode="+t.way)
+	}
+	if via(t.way) == "ssh" {
 		args = append(args, "-hosts", "n1:1,n2:1,n3:2")
 	}
 	if t.fault.status == job.StatusTimeout {
