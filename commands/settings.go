@@ -167,7 +167,7 @@ func (s *settings) timingUnder(scheduler job.Scheduler) link.Timing {
 		timing.TermGrace = link.Unbounded
 	}
 	if scheduler != job.SchedulerNone {
-		timing.Echo = link.SchedulerEcho
+		timing.Echo, timing.AwaitWork = link.SchedulerEcho, true
 	}
 	return timing
 }

@@ -29,9 +29,9 @@ type Agent struct {
 	Tools
 	host  int
 	setup link.Setup
-	// remote says that this process is not the launcher's, and inTask that a scheduler started it.
-	remote, inTask bool
-	up             func(link.Message)
+	// remote says that this process is not the launcher's.
+	remote bool
+	up     func(link.Message)
 
 	// starting is held while a job's ranks start, since they inherit the umask and limits of the whole process.
 	starting sync.Mutex

@@ -45,7 +45,7 @@ func (a *Agent) openJob(number int, open link.Open) *hostJob {
 	j := &hostJob{Agent: a, Open: open, number: number, inbox: mailbox.New[any](), leave: make(chan struct{}), done: make(chan struct{})}
 	j.ranks = rank.NewGroup(rank.Config{
 		System: a.System, Processes: a.Processes, Poller: &j.poller, Log: a.Log, Job: number,
-		Timing: open.Timing, Window: open.Window, SignalsReachRanks: a.setup.SignalsReachRanks, InTask: a.inTask,
+		Timing: open.Timing, Window: open.Window, SignalsReachRanks: a.setup.SignalsReachRanks,
 		Send: j.send, Exited: func(exit rank.Exit) { j.inbox.Put(exit) }, Scan: j.scan,
 	})
 	go j.loop()

@@ -56,7 +56,7 @@ func Serve(tools Tools, args []string, newLog func(level string) *trace.Log) err
 	parent.Watch(setup.Silence, func(time.Duration) {})
 	below := tree.New(tree.Config{Setup: setup, Up: parent.Send, Processes: tools.Processes, Env: tools.System.Env, Log: tools.Log})
 	local := InProcess(tools, first.Host, setup, parent.Send)
-	local.remote, local.inTask = true, len(invocation.Call) > 0
+	local.remote = true
 	go local.watchSignals(received)
 	started := func() {}
 	if listener != nil {

@@ -69,9 +69,7 @@ type Instructions struct {
 	LinePause time.Duration
 	// SignalsRanks says that whoever signals a supervisor signals its rank too.
 	SignalsRanks bool
-	// InTask says that the supervisor is part of a scheduler's task, whose end may kill all that it leaves.
-	InTask bool
-	Timing link.Timing
+	Timing       link.Timing
 	// Alone says that no launcher of ours reads reports, so that Timeout is the supervisor's to hold.
 	Alone   bool
 	Timeout time.Duration
@@ -107,7 +105,7 @@ func NewInstructions(plan *job.Plan, timing link.Timing) *Instructions {
 	}
 	instructions := &Instructions{
 		Dialect: request.Dialect, Output: request.Output, Stdin: request.Stdin,
-		Timing: timing, InTask: plan.Allocation.Scheduler != job.SchedulerNone,
+		Timing:         timing,
 		ReportBindings: request.ReportBindings, ReportSuccess: request.PrintExitCodes,
 	}
 	for _, program := range world.Programs {

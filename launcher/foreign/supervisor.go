@@ -63,8 +63,8 @@ func (s *Supervisor) run(table *process.Table, spec process.Spec, received <-cha
 	said, exited := mailbox.New[any](), make(chan rank.Exit, 1)
 	group := rank.NewGroup(rank.Config{
 		System: s.Sys, Processes: table, Poller: &poller, Timing: s.Instructions.Timing, Window: outputWindow,
-		SignalsReachRanks: s.Instructions.SignalsRanks, InTask: s.Instructions.InTask,
-		Send: said.Put, Exited: func(exit rank.Exit) { exited <- exit },
+		SignalsReachRanks: s.Instructions.SignalsRanks,
+		Send:              said.Put, Exited: func(exit rank.Exit) { exited <- exit },
 	})
 	defer group.Dismiss()
 	if group.Begin(); rank.IsWrapper(s.Sys, spec.Path) {

@@ -29,6 +29,8 @@ type Timing struct {
 	TermGrace time.Duration
 	// EndLeftovers cleans up after a job that succeeded as after one that failed.
 	EndLeftovers bool
+	// AwaitWork waits for leftovers that still work, since a scheduler will end them with our task or its job.
+	AwaitWork bool
 	// Echo is how long a signal waits for the copy that a scheduler may send to the ranks; 0 without one.
 	Echo time.Duration
 }
@@ -106,7 +108,7 @@ type Reason int
 // The reasons.
 const (
 	HoldsOutput  Reason = iota // they can still write to the job's output
-	StillWorking               // they work, and would die with the agent's task
+	StillWorking               // they work, and would die with the scheduler's task or job
 	GivenUp                    // they are not idle, but do so little that they may never end
 )
 

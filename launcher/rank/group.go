@@ -31,8 +31,6 @@ type Config struct {
 	Window int
 	// SignalsReachRanks says that a signal which the scheduler sends this process also goes to its ranks.
 	SignalsReachRanks bool
-	// InTask says that this process is a scheduler's task, whose end may kill all that it leaves.
-	InTask bool
 	// Send takes link.Output, InputTaken, Warning and Awaited.
 	Send   func(body any)
 	Exited func(Exit)

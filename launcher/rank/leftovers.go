@@ -98,11 +98,11 @@ func (g *Group) anyOutputHeld() bool {
 }
 
 // Settle is for ranks that have all exited with success. It waits for whatever holds their output, as
-// every vendor's launcher does, and for work that the end of our task would cut short. It signals
+// every vendor's launcher does, and for work that the end of a scheduler's task or job would cut short. It signals
 // nothing, and reports whether something is left running.
 func (g *Group) Settle() (left bool) {
 	g.waitWhile(link.HoldsOutput, g.anyOutputHeld)
-	if g.InTask {
+	if g.Timing.AwaitWork {
 		var work workWatch
 		g.waitWhile(link.StillWorking, func() bool { return work.goesOn(time.Now(), look(g.orphans())) })
 		if work.givenUp && !g.Stopping() {
