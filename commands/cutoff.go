@@ -34,7 +34,8 @@ func ranCutOff(sys job.System, world *job.World, outcome job.Outcome) bool {
 		return false
 	}
 	return slices.ContainsFunc(world.Programs, func(program job.Program) bool {
-		return !asksAboutItself(program) && (outcome.Sighting.Cleared || losesVariables(sys, program))
+		return !asksAboutItself(program) && (outcome.Sighting.Cleared || losesVariables(sys, program) ||
+			losesVariables(sys, job.Program{Argv: []string{outcome.Sighting.Program}, Dir: program.Dir}))
 	})
 }
 

@@ -1,5 +1,7 @@
 package job
 
+import "time"
+
 // A Scheduler names a resource manager, as the setting "scheduler" and the JSON plan spell it.
 type Scheduler string
 
@@ -73,12 +75,18 @@ type Bootstrap struct {
 	Shell []string
 	// Wrap goes before the agent's command on the remote host, to make it part of the job.
 	Wrap []string
+	// NotYet lists what Shell says of a host that is still starting. Such a host is tried again for as
+	// long as Patience, which replaces the default time to connect.
+	NotYet   []string
+	Patience time.Duration
 
 	// Commands spells the scheduler's commands that start an agent on each of hosts. Such agents call
 	// back over TCP. agent gives the argv for one host, or for any host when handed "".
 	Commands func(hosts []string, agent func(host string) []string) ([]AgentCommand, error)
 	// HostVariable names the variable that tells an agent started with agent("") which host it is.
 	HostVariable string
+	// CallsAs, unless nil, gives what that variable holds on each of hosts, in place of its name.
+	CallsAs func(hosts []string) []string
 	// IncludesLocal asks that the launcher's own host get its agent from Commands too.
 	IncludesLocal bool
 	// Together says that only agents of one call share a network, so that all hosts are reached at once.
@@ -89,13 +97,16 @@ type Bootstrap struct {
 	SignalsRanks bool
 	// EndedOn, unless nil, finds in what a running command has said the hosts whose agent has ended.
 	EndedOn func(said string) []string
+	// Lingers says that a command may never return, so that nobody waits for it once its agents are done.
+	Lingers bool
 	// Advice is added to the error when agents do not start.
 	Advice string
 	// SecretFolder, when set, is a shared folder through which the job's secret travels in a file.
 	// Otherwise it travels in the commands' environment.
 	SecretFolder string
-	// Fallback is tried for hosts that cannot read SecretFolder.
+	// Fallback is tried for hosts that cannot read SecretFolder, and where a command has said Refusal.
 	Fallback *Bootstrap
+	Refusal  string
 
 	// ForVendor, unless nil, amends how a vendor's launcher is to go the same way.
 	ForVendor func(*Plan, VendorStart) (VendorStart, error)

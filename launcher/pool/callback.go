@@ -16,8 +16,12 @@ import (
 	"mpishim/launcher/tree"
 )
 
-// complaintPoll is how often we read what a command has said while its agents are awaited.
-const complaintPoll = 100 * time.Millisecond
+const (
+	// complaintPoll is how often we read what a command has said while its agents are awaited.
+	complaintPoll = 100 * time.Millisecond
+	// strandedWait is long enough for the agents that did call to see their links close.
+	strandedWait = 300 * time.Millisecond
+)
 
 // startByCommands has the scheduler start agents that call back.
 func (p *Pool) startByCommands(bootstrap job.Bootstrap, targets []link.Target) error {
@@ -28,7 +32,6 @@ func (p *Pool) startByCommands(bootstrap job.Bootstrap, targets []link.Target) e
 		return err
 	}
 	p.starts.listeners = append(p.starts.listeners, listener)
-	go listener.Serve(p.node.NewSwitchboard(targets).Accept)
 
 	invocation := agent.Invocation{Call: listener.Addresses, Listen: len(targets) > p.Setup.Fanout, Interface: reach.Interface, Ports: reach.Ports}
 	if bootstrap.SecretFolder != "" {
@@ -44,6 +47,13 @@ func (p *Pool) startByCommands(bootstrap job.Bootstrap, targets []link.Target) e
 	for i, target := range targets {
 		byName[target.Name], names[i] = target, target.Name
 	}
+	callers := slices.Clone(targets)
+	if bootstrap.CallsAs != nil {
+		for i, name := range bootstrap.CallsAs(names) {
+			callers[i].Name = name
+		}
+	}
+	go listener.Serve(p.node.NewSwitchboard(callers).Accept)
 	program := p.agentProgram()
 	commands, err := bootstrap.Commands(names, func(host string) []string {
 		own := invocation
@@ -77,7 +87,7 @@ func (p *Pool) runCommand(bootstrap job.Bootstrap, command job.Command, targets 
 	helper, err := p.node.RunCommand(command, func(helper *process.Helper) {
 		status, text := helper.Status().Shell(), tree.Describe(command.Argv[0], helper, "")
 		p.locked(func() { p.commandReturned(bootstrap, targets, status, text) })
-	}, p.stranded.Load)
+	}, func() time.Duration { return p.patienceFor(bootstrap, targets) })
 	if err != nil {
 		return err
 	}
@@ -88,6 +98,20 @@ func (p *Pool) runCommand(bootstrap job.Bootstrap, command job.Command, targets 
 		p.after(complaintPoll, func() { p.watchCommand(bootstrap, helper, targets) })
 	}
 	return nil
+}
+
+// patienceFor is how long a command may take to end, once the pool has closed.
+func (p *Pool) patienceFor(bootstrap job.Bootstrap, targets []link.Target) time.Duration {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	switch {
+	case bootstrap.Lingers && !slices.ContainsFunc(targets, func(t link.Target) bool { return p.hosts[t.Host].jobs > 0 || p.hosts[t.Host].awaited }):
+		p.Log.Note("not waiting for the command of an agent that is done")
+		return 0
+	case p.stranded:
+		return strandedWait
+	}
+	return tree.ExitWait
 }
 
 // watchCommand looks out for agents that have ended, though their command runs on.
@@ -121,12 +145,12 @@ func (p *Pool) commandReturned(bootstrap job.Bootstrap, targets []link.Target, s
 	if status == job.StatusSignal+int(syscall.SIGKILL) {
 		p.deliver(link.Message{Host: targets[0].Host, Body: CommandKilled{text}})
 	}
-	// pbsdsh returns 0, and only prints its task's status.
+	// Some commands return 0, and only print their task's status.
 	endedWith := func(wanted int) bool {
 		return status == wanted || strings.Contains(text+"\n", fmt.Sprintf("exit status %d\n", wanted))
 	}
 	advice := adviceFor(text, p.Self)
-	// Under PBS the status is all that we hear.
+	// Of a task without streams, the status is all that we hear.
 	if advice == "" && bootstrap.SecretFolder != "" && endedWith(agent.StatusOtherBuild) {
 		advice = otherVersion(p.Self)
 	}
@@ -137,7 +161,7 @@ func (p *Pool) commandReturned(bootstrap job.Bootstrap, targets []link.Target, s
 	for _, target := range targets {
 		switch {
 		case !p.hosts[target.Host].awaited:
-		case endedWith(agent.StatusNoSecret) && bootstrap.Fallback != nil:
+		case bootstrap.Fallback != nil && (endedWith(agent.StatusNoSecret) || bootstrap.Refusal != "" && strings.Contains(text, bootstrap.Refusal)):
 			p.fallBack(bootstrap, []link.Target{target})
 		default:
 			p.fail(target.Host, strings.TrimSpace(text+"\n"+advice))

@@ -6,7 +6,6 @@ import (
 	"maps"
 	"slices"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"mpishim/job"
@@ -34,16 +33,16 @@ type Options struct {
 type Pool struct {
 	Options
 	node *tree.Node
-	// stranded says that some agent never appeared. The goroutines of the scheduler's commands read it.
-	stranded atomic.Bool
 
 	// jobsMu guards the jobs apart from the rest, so that their messages never wait for a host to be reached.
 	jobsMu  sync.RWMutex
 	jobs    map[int]func(link.Message)
 	lastJob int
 
-	mu       sync.Mutex
-	closed   bool
+	mu     sync.Mutex
+	closed bool
+	// stranded says that some agent never appeared, so that its command may never end.
+	stranded bool
 	hosts    []hostState
 	local    []*agent.Agent
 	requests []*request
@@ -56,6 +55,8 @@ type hostState struct {
 	// started says that its agent has been started, and awaited that it has yet to be heard of.
 	started, awaited bool
 	inProcess        bool
+	// jobs counts those that it has greeted and is not done with.
+	jobs int
 	// direct says that the launcher ran its ssh itself.
 	direct bool
 	// complaint gives what the scheduler's command for it has said so far.
@@ -117,7 +118,7 @@ func (p *Pool) InProcess(host int) bool {
 func (p *Pool) Close() {
 	p.mu.Lock()
 	p.closed = true
-	p.stranded.Store(slices.ContainsFunc(p.hosts, func(h hostState) bool { return h.awaited }) || p.starts.failed)
+	p.stranded = slices.ContainsFunc(p.hosts, func(h hostState) bool { return h.awaited }) || p.starts.failed
 	p.stopAwaitingCalls()
 	p.mu.Unlock()
 	p.node.Close()
@@ -140,6 +141,9 @@ func (p *Pool) fromHost(m link.Message) {
 	case link.Greeting:
 		p.deliver(m) // first, so that the job has it when it hears that its hosts are reached
 		p.locked(func() { p.noteGreeting(m.Job, m.Host, body.Fault) })
+	case link.Done:
+		p.locked(func() { p.hosts[m.Host].jobs-- })
+		p.deliver(m)
 	case link.Lost:
 		p.deliver(m)
 		p.locked(func() { p.lost(body) })

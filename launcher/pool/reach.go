@@ -62,6 +62,7 @@ func (p *Pool) waitingFor(host int) []*request {
 
 func (p *Pool) noteGreeting(number, host int, fault link.Problem) {
 	p.heardOf(host)
+	p.hosts[host].jobs++
 	if greeted := p.greeted[number]; greeted != nil {
 		greeted[host] = true
 	}

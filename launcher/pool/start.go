@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"mpishim/job"
 	"mpishim/launcher/agent"
@@ -17,6 +18,7 @@ const (
 	// filesPerHelper counts our ends of the streams of an ssh or a scheduler's command.
 	filesPerHelper = 3
 	spareFiles     = 16
+	retryPause     = time.Second
 )
 
 // startState is the progress of starting agents.
@@ -27,6 +29,8 @@ type startState struct {
 	// flat says that hosts cannot ssh to each other, so that the launcher starts them all.
 	flat     bool
 	fellBack []string
+	// began is when agents were last asked for.
+	began time.Time
 	// prelude is the sh that runs before each agent. It is nil until the first is started.
 	prelude *string
 	// listeners take the calls of the awaited agents, and secretFiles hold the secret for them.
@@ -35,6 +39,7 @@ type startState struct {
 }
 
 func (p *Pool) startAgents(hosts []int) {
+	p.starts.began = time.Now()
 	var remote []link.Target
 	inProcess := p.Bootstrap.Shell == nil && p.Bootstrap.Commands == nil
 	for _, host := range hosts {
@@ -112,7 +117,12 @@ func (p *Pool) heardOf(host int) {
 }
 
 func (p *Pool) unreached(host int, failure link.Unreached) {
+	starting := slices.ContainsFunc(p.Bootstrap.NotYet, func(sign string) bool { return strings.Contains(failure.Text, sign) })
 	switch {
+	case starting && time.Since(p.starts.began) < p.Setup.Connect:
+		p.Log.Note("waiting for a host that is not up yet", "host", p.Hosts[host].Name)
+		p.after(retryPause, func() { p.branch(failure.Branch) })
+		return
 	case !p.hosts[host].direct:
 		p.starts.flat = p.starts.flat || !failure.Foreign
 		for _, r := range p.waitingFor(host) {

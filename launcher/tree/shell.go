@@ -50,7 +50,7 @@ func (n *Node) runShell(branch link.Branch) {
 	}
 	lost := n.serve(target.Host, l, below)
 	if lost == nil {
-		ssh.Finish(exitWait)
+		ssh.Finish(ExitWait)
 		return
 	}
 	if ssh.Wait(200*time.Millisecond) && ssh.Status().Shell() != 0 {
@@ -132,7 +132,7 @@ func (n *Node) logIn(branch link.Branch, line string, open func(*process.Helper)
 // patienceAfter is how long to wait for ssh's status. One that has closed its streams is about to give it.
 func patienceAfter(err error) time.Duration {
 	if errors.Is(err, io.EOF) || errors.Is(err, syscall.EPIPE) {
-		return exitWait
+		return ExitWait
 	}
 	return 200 * time.Millisecond
 }

@@ -13,8 +13,8 @@ import (
 	"mpishim/launcher/trace"
 )
 
-// exitWait is how long a helper may take to end after its agents are done.
-const exitWait = 5 * time.Second
+// ExitWait is how long a helper may take to end after its agents are done.
+const ExitWait = 5 * time.Second
 
 // Config is what a node needs.
 type Config struct {

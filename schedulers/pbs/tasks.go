@@ -62,6 +62,7 @@ func (Scheduler) Bootstrap(sys job.System, choice scheduler.Choice) job.Bootstra
 		Name:         tool,
 		SecretFolder: folder,
 		Fallback:     &fallback,
+		Lingers:      tool == tmrsh, // it misses its task's end where the first host has no line
 		Advice: "PBS writes a task's own messages to the job's output. mpishim must have the same path on " +
 			"every host, and job " + sys.Env.Get("PBS_JOBID") + " (PBS_JOBID) must still be running; --shim-bootstrap ssh avoids " + tool,
 		Commands: func(hosts []string, agent func(string) []string) ([]job.AgentCommand, error) {

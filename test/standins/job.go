@@ -12,6 +12,8 @@ import (
 	"syscall"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"mpishim/job"
 )
 
@@ -55,7 +57,11 @@ func runJob(s site, args []string) int {
 	dir, err := os.Getwd()
 	check(err)
 	callers := job.Env(os.Environ()).Without(job.Names{"OMP_NUM_THREADS"})
-	next, err := s.ask(hosts[0], request{Argv: flags.Args()[1:], Env: callers, Dir: dir})
+	script := flags.Args()[1:]
+	if !s.isTorque() {
+		script = append([]string{"/bin/sh", "-c", `"$@"; exit $?`, "login-shell"}, script...)
+	}
+	next, err := s.ask(hosts[0], request{Argv: script, Env: callers, Dir: dir})
 	check(err)
 	next()
 	status := next()
@@ -126,9 +132,23 @@ func qdel(s site, _ []string) int {
 	if err != nil {
 		return fail(1, "qdel: Unknown Job Id")
 	}
+	_, _ = s.signalHost(string(primary), syscall.SIGCONT) // the job may have ended by now
 	for start := time.Now(); left > 0 && time.Since(start) < delay; time.Sleep(poll) {
 		left, _ = s.signalHost(string(primary), 0)
 	}
 	killAllBut("")
+	return 0
+}
+
+// qsig is qsig -s NAME. It reaches only the primary host, and there the login shell too.
+func qsig(s site, args []string) int {
+	primary, err := os.ReadFile(s.path("primary"))
+	check(err)
+	if len(args) < 2 || args[0] != "-s" {
+		return fail(2, "usage: qsig [-s signal] job_identifier...")
+	}
+	if _, err := s.signalHost(string(primary), unix.SignalNum("SIG"+args[1])); err != nil {
+		return fail(1, "qsig: Unknown Job Id")
+	}
 	return 0
 }

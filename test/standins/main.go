@@ -32,7 +32,7 @@ type command func(s site, args []string) int
 
 func systems() map[string]map[string]command {
 	return map[string]map[string]command{
-		"openpbs": {"pbs_job": runJob, "pbs_mom": mom, "qdel": qdel, "pbsdsh": pbsdsh, "pbs_tmrsh": tmrsh, "pbs_attach": attach},
+		"openpbs": {"pbs_job": runJob, "pbs_mom": mom, "qdel": qdel, "qsig": qsig, "pbsdsh": pbsdsh, "pbs_tmrsh": tmrsh, "pbs_attach": attach},
 		"torque":  {"pbs_job": runJob, "pbs_mom": mom, "qdel": qdel, "pbsdsh": pbsdsh},
 		"alps":    {"aprun": aprun, "apstat": apstat},
 	}

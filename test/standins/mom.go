@@ -11,7 +11,9 @@ import (
 	"path/filepath"
 	"strconv"
 	"sync"
+	"sync/atomic"
 	"syscall"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -42,6 +44,8 @@ type daemon struct {
 	mu       sync.Mutex
 	sessions map[int]bool
 	tasks    int
+	// warned says that the job is being deleted. What a task leaves then has the rest of the grace.
+	warned atomic.Bool
 }
 
 // mom is one host's daemon: pbs_mom HOST NAME=VALUE... Its own streams are the job's output, and the
@@ -80,6 +84,7 @@ func (d *daemon) serve(conn net.Conn) {
 		d.track(req.Attach)
 		reply(0)
 	case req.Argv == nil:
+		d.warned.CompareAndSwap(false, req.Signal == syscall.SIGTERM)
 		reply(d.signal(req.Signal))
 	default:
 		reply(d.runTask(req, reply))
@@ -106,6 +111,9 @@ func (d *daemon) runTask(req request, started func(pid int)) int {
 	d.track(task.Process.Pid)
 	started(task.Process.Pid)
 	code, killer := waitFor(task)
+	for d.warned.Load() && signalSessions(map[int]bool{task.Process.Pid: true}, 0) > 0 {
+		time.Sleep(poll)
+	}
 	signalSessions(map[int]bool{task.Process.Pid: true}, syscall.SIGKILL)
 	d.mu.Lock()
 	delete(d.sessions, task.Process.Pid)

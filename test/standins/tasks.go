@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 	"syscall"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -63,7 +64,11 @@ func tmrsh(s site, args []string) int {
 		return fail(tmrshFailure, "pbs_tmrsh: tm_poll(spawn): host %q err TM_ESYSTEM", args[0])
 	}
 	next()
-	return next() % killedBase
+	status := next()
+	if !slices.Contains(nodes, hostname()) && status == 0 {
+		time.Sleep(time.Hour) // after a first chunk with mpiprocs=0, the real one misses its task's end
+	}
+	return status % killedBase
 }
 
 // pbsdsh is pbsdsh -n LINE -- PROGRAM ARGUMENT... Its status is 0 whatever the task did.
