@@ -33,7 +33,7 @@ func (p *parser) finishPinning() error {
 			return err
 		}},
 		{"I_MPI_PIN_CELL", func(value string) error {
-			if pin.FirstThreads = value == "core"; value != "core" && value != "unit" {
+			if pin.Cell = map[string]job.Level{"core": job.LevelCore, "unit": job.LevelThread}[value]; pin.Cell == "" {
 				return errors.New("choose core or unit")
 			}
 			return nil
@@ -43,8 +43,13 @@ func (p *parser) finishPinning() error {
 		if variable.value == "" || pin.Off {
 			continue
 		}
+		before := *pin
 		if err := row.use(strings.ToLower(variable.value)); err != nil {
-			return variable.fault(err)
+			if *pin = before; row.name == "I_MPI_PERHOST" {
+				return variable.fault(err)
+			}
+			p.warn(fmt.Sprintf("%s has no effect, as with Intel MPI's own launcher: %v", variable.source, err))
+			continue
 		}
 		pin.Chosen = pin.Chosen || pin.Off || strings.HasPrefix(row.name, "I_MPI_PIN_")
 	}
@@ -95,42 +100,31 @@ func (p *parser) parsePinOrder(value string) error {
 	switch value {
 	case "bunch", "compact", "scatter", "spread":
 		p.request.Layout.Pin.Order = value
-	case "range":
-		p.request.Layout.Pin.Order = "compact"
+	case "range": // which Intel's launcher takes for the default
 	default:
 		return errors.New("choose bunch, compact, scatter, spread or range")
 	}
 	return nil
 }
 
-// parseProcessorList reads "3,8,5-6", or "all", "allcores" or "allsocks" with an optional ":map=ORDER".
+// parseProcessorList reads "3,8,5-6" or "allcores". Intel's launcher has dropped the other forms that
+// its manual describes, and packs the ranks of a list whatever order was asked for.
 func (p *parser) parseProcessorList(value string) (err error) {
 	pin := &p.request.Layout.Pin
-	set, options, _ := strings.Cut(value, ":")
-	if strings.Contains(set, "=") {
-		set, options = "allcores", set
+	if pin.OneCPUEach, pin.Order = true, "compact"; value == "allcores" {
+		return nil
 	}
-	switch set {
-	case "all", "allcores":
-		pin.ListOf = job.LevelCore
-	case "allsocks", "allsockets":
-		pin.ListOf, pin.Order = job.LevelPackage, "scatter"
-	default:
-		pin.List, err = parseCPUs(set)
+	list, _, _ := strings.Cut(value, ":")
+	if pin.List, err = parseCPUs(list); err != nil {
+		return errors.New("list the CPUs, write allcores, or use I_MPI_PIN_DOMAIN and I_MPI_PIN_ORDER")
 	}
-	if order, isOrder := strings.CutPrefix(options, "map="); isOrder {
-		return errors.Join(err, p.parsePinOrder(order))
-	}
-	if options != "" {
-		return fmt.Errorf("%q is not supported; list the CPUs, or use I_MPI_PIN_DOMAIN", options)
-	}
-	return err
+	return nil
 }
 
-// parsePinDomain reads an object, "SIZE[:LAYOUT]" or "[MASK,...]". A domain beats a processor list.
+// parsePinDomain reads an object, "SIZE[:LAYOUT]" or "[MASK,...]".
 func (p *parser) parsePinDomain(value string) (err error) {
 	pin := &p.request.Layout.Pin
-	pin.ListOf, pin.List = "", nil
+	pin.OneCPUEach = false
 	if strings.HasPrefix(value, "[") {
 		pin.Masks, err = parseMasks(strings.Trim(value, "[]"))
 		return err
@@ -139,8 +133,8 @@ func (p *parser) parsePinDomain(value string) (err error) {
 	if layout != "" && layout != "compact" && layout != "scatter" && layout != "platform" {
 		return fmt.Errorf("unknown layout %q; choose compact, scatter or platform", layout)
 	}
-	if pin.Order == "" && layout != "" {
-		pin.Order = strings.Replace(layout, "platform", "compact", 1)
+	if pin.Order == "" && layout != "platform" {
+		pin.Order = layout
 	}
 	level, isObject := parseLevel(size)
 	switch {
@@ -149,6 +143,8 @@ func (p *parser) parsePinDomain(value string) (err error) {
 	case size == "omp":
 		threads, _, _ := strings.Cut(p.variable("OMP_NUM_THREADS").value, ",")
 		pin.Size, _ = parseCount(threads, 1) // without it, ranks share the host evenly
+	case size == "auto" && pin.List != nil:
+		pin.Order = ""
 	case size != "auto":
 		if pin.Size, err = parseCount(size, 1); err != nil {
 			err = errors.New("choose auto, omp, core, socket, numa, node, cache3, a number of CPUs or [MASK,...]")

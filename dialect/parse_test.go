@@ -228,7 +228,7 @@ func TestBadInputNamesItsCause(t *testing.T) {
 		{hydra, "-launcher ll app", "choose ssh"},
 		{hydra, "MPIEXEC_PORT_RANGE=9:70000 app", "MPIEXEC_PORT_RANGE=9:70000: write ports"},
 		{o4, "MPIEXEC_TIMEOUT=soon app", "MPIEXEC_TIMEOUT=soon: write a number"},
-		{intel, "I_MPI_PIN_DOMAIN=rack app", "I_MPI_PIN_DOMAIN=rack: choose"},
+		{intel, "I_MPI_PERHOST=rack app", "I_MPI_PERHOST=rack: "},
 	} {
 		_, err := parseLine(row.dialect, row.line, content)
 		if job.StatusOf(err) != job.StatusUsage || !strings.Contains(err.Error(), row.want) {

@@ -173,12 +173,12 @@ type Pinning struct {
 	Masks  []IntSet
 	// Order is bunch, compact, scatter or spread.
 	Order string
-	// A processor list gives each rank one CPU: of List, or of the whole host when ListOf names a level.
-	// List and Exclude hold the kernel's numbers.
+	// List, unless empty, holds the only CPUs to use, and Exclude those to leave out, by the kernel's numbers.
 	List, Exclude IntSet
-	ListOf        Level
-	// FirstThreads keeps ranks off a core's second thread while the cores suffice.
-	FirstThreads bool
+	// OneCPUEach is a processor list with no domain beside it.
+	OneCPUEach bool
+	// Cell is LevelCore to keep ranks off a core's second thread, or LevelThread.
+	Cell Level
 }
 
 // A MemoryChoice is Hydra's -membind.

@@ -1,6 +1,7 @@
 package placement
 
 import (
+	"fmt"
 	"slices"
 
 	"mpishim/job"
@@ -36,13 +37,21 @@ func (p *placer) pinAsIntel() error {
 // intelDomains lists a host's domains in the order of its ranks. There may be fewer than ranks.
 func (p *placer) intelDomains(host, ranks int) ([]job.IntSet, error) {
 	pin := p.layout.Pin
-	t := p.trees[host].only(func(id int) bool { return !pin.Exclude.Has(id) && (pin.List == nil || pin.List.Has(id)) })
-	switch {
-	case len(t.cpus) == 0 && pin.List != nil:
-		return nil, p.outside("I_MPI_PIN_PROCESSOR_LIST", pin.List, host)
-	case len(t.cpus) == 0:
+	t := p.trees[host].only(func(id int) bool { return !pin.Exclude.Has(id) })
+	if len(t.cpus) == 0 {
 		return nil, job.Usagef("I_MPI_PIN_PROCESSOR_EXCLUDE_LIST leaves no CPU on %s", p.hosts[host].Name)
 	}
+	if listed := t.only(pin.List.Has); len(listed.cpus) > 0 {
+		t = listed
+	} else if listed := p.trees[host].only(pin.List.Has); len(listed.cpus) > 0 {
+		t = listed
+	} else if pin.List != nil {
+		p.warnings = append(p.warnings, fmt.Sprint(p.outside("I_MPI_PIN_PROCESSOR_LIST", pin.List, host), "; as with Intel's launcher, the ranks get those"))
+	}
+	if pin.Cell == job.LevelCore && ranks <= len(t.objects(job.LevelCore)) {
+		t = t.only(t.set(firstThreads(t)...).Has)
+	}
+	t = t.byLowestCPU()
 	var sets []job.IntSet
 	for _, mask := range pin.Masks {
 		if sets = append(sets, shared(mask, t.set(t.whole()))); len(sets[len(sets)-1]) == 0 {
@@ -60,7 +69,7 @@ func (p *placer) intelDomains(host, ranks int) ([]job.IntSet, error) {
 	}
 	for _, domain := range domains {
 		cpus := t.set(domain...)
-		if pin.FirstThreads && ranks <= len(t.objects(job.LevelCore)) {
+		if pin.Cell == job.LevelCore || pin.Cell == "" && (pin.OneCPUEach || pin.List != nil && pin.Domain != "") {
 			cpus = shared(cpus, t.set(firstThreads(t)...))
 		}
 		if len(cpus) == 0 {
@@ -80,25 +89,29 @@ func firstThreads(t *tree) []span {
 }
 
 func treeDomains(t *tree, pin job.Pinning, ranks int) []span {
-	cores, single := t.objects(job.LevelCore), pin.List != nil || pin.ListOf != ""
+	cores := t.objects(job.LevelCore)
 	switch {
-	case single && (pin.Order == "" || pin.Order == "compact") && ranks > len(cores):
-		return t.objects(job.LevelThread)
-	case single && pin.Order == "" && ranks <= len(t.objects(job.LevelNUMA)):
-		return evenDomains(t, ranks, "")
-	case single:
-		order := pin.Order
-		if order == "" {
-			order = "compact"
-		}
-		threads := firstThreads(t)
-		return choose(t, ranks, order, func(region span) []span { first, end := t.reach(job.LevelCore, region); return threads[first:end] })
+	case pin.OneCPUEach:
+		return listedDomains(t, pin.Cell, ranks)
 	case pin.Domain != "":
 		return choose(t, ranks, pin.Order, func(region span) []span { return t.within(pin.Domain, region) })
 	case ranks > len(t.cpus):
 		return cores
 	}
 	return evenDomains(t, ranks, pin.Order)
+}
+
+// listedDomains serves a processor list: the ranks take the largest objects of which there are enough.
+func listedDomains(t *tree, cell job.Level, ranks int) []span {
+	if cell != "" {
+		return t.objects(cell)
+	}
+	for _, level := range []job.Level{job.LevelPackage, job.LevelNUMA, job.LevelL3, job.LevelCore, job.LevelThread} {
+		if objects := t.objects(level); len(objects) >= ranks {
+			return objects
+		}
+	}
+	return t.objects(job.LevelCore)
 }
 
 // sizedDomains cuts domains of so many hardware threads. When they do not fit they run on round the host.

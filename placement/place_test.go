@@ -203,7 +203,7 @@ func TestBindingStaysInsideTheCPUsThatTheJobWasGiven(t *testing.T) {
 		{o4, "--map-by socket:PE=3 -n 1", "!3 cores of their own within one socket"},
 		{hydra, "--cpus-per-proc 2 -n 2", "4-7 10-13"},
 		{intel, "-n 2", "4-7 10-13"},
-		{intel, "I_MPI_PIN_PROCESSOR_LIST=0-3 -n 1", "!the job may use only"},
+		{intel, "I_MPI_PIN_DOMAIN=[0xf] -n 1", "!the job may use only"},
 	} {
 		launch{dialect: r.dialect, line: r.line, topology: twoSockets, allowed: job.IntSet{4, 5, 6, 7, 10, 11, 12, 13}}.expect(t, cpusOf, r.want)
 	}
@@ -337,7 +337,7 @@ func TestAnyLayoutIsSoundOrAUsageError(t *testing.T) {
 		"--map-by core:3", "--map-by hwthread", "--rank-by span", "--rank-by fill", "--rank-by node", "--rank-by core:span",
 		"--bind-to core", "--bind-to hwthread:overload-allowed", "--bind-to socket", "--bind-to core:3", "--bind-to none", "--cpu-set 0-1",
 		"--use-hwthread-cpus", "--cpus-per-proc 3", "-genv OMP_NUM_THREADS 3", "-genv I_MPI_PIN_CELL core", "-genv I_MPI_PIN_DOMAIN 3",
-		"-genv I_MPI_PIN_DOMAIN numa", "-genv I_MPI_PIN_ORDER scatter", "-genv I_MPI_PIN_ORDER compact", "-genv I_MPI_PIN_PROCESSOR_LIST allsocks",
+		"-genv I_MPI_PIN_DOMAIN numa", "-genv I_MPI_PIN_ORDER scatter", "-genv I_MPI_PIN_ORDER compact", "-genv I_MPI_PIN_PROCESSOR_LIST allcores",
 	}
 	rapid.Check(t, func(t *rapid.T) {
 		counts := rapid.SliceOfN(rapid.IntRange(0, 14), 1, 2).Draw(t, "counts")
@@ -404,5 +404,23 @@ func TestTooManyRanksOnAHostAreRefusedButForADryRun(t *testing.T) {
 		if (err != nil) != refused || strings.Contains(said, "limit of 65535 ranks on one host") != (line != "-n 65535") {
 			t.Errorf("%s: %s", line, said)
 		}
+	}
+}
+
+// The CPUs are those that Intel MPI 2021.17 gave.
+func TestIntelProcessorListTakesTheLargestObjectsThatSuffice(t *testing.T) {
+	const topology = "package:2 numa:1 core:4 pu:2(indexes=0,8,1,9,2,10,3,11,4,12,5,13,6,14,7,15)"
+	for line, want := range map[string]string{
+		"3,8,5-6 -n 4":                     "3 8 5 6",
+		"3,8,5-6 -n 2":                     "3,8 5-6",
+		"1,0 -n 2":                         "0 1",
+		"7,0,12,4 -n 4":                    "0 4 12 7",
+		"7,0,12,4 -n 6":                    "0 4 7 0 4 7",
+		"0-3,8,9 I_MPI_PIN_CELL=unit -n 3": "0 8 1",
+		"0-5 I_MPI_PIN_DOMAIN=2 -n 3":      "0-1 2-3 4-5",
+		"99 -n 2":                          "0-3 4-7",
+		"allcores:grain=2,shift=3 -n 2":    "0-3,8-11 4-7,12-15",
+	} {
+		launch{dialect: intel, line: "I_MPI_PIN_PROCESSOR_LIST=" + line, topology: topology}.expect(t, cpusOf, want)
 	}
 }

@@ -108,6 +108,20 @@ func (t *tree) only(keep func(id int) bool) *tree {
 	return newTree(slices.DeleteFunc(slices.Clone(t.cpus), func(cpu job.CPU) bool { return !keep(cpu.ID) }))
 }
 
+// byLowestCPU sorts the objects within each by their lowest CPUs, as hwloc does once CPUs are taken away.
+func (t *tree) byLowestCPU() *tree {
+	lowest := make(map[int][]int, len(t.cpus))
+	for _, level := range []job.Level{job.LevelPackage, job.LevelNUMA, job.LevelL3, job.LevelL2, job.LevelCore, job.LevelThread} {
+		for _, object := range t.objects(level) {
+			first := t.set(object)[0]
+			for _, cpu := range t.cpus[object.from:object.to] {
+				lowest[cpu.ID] = append(lowest[cpu.ID], first)
+			}
+		}
+	}
+	return newTree(slices.SortedFunc(slices.Values(t.cpus), func(a, b job.CPU) int { return slices.Compare(lowest[a.ID], lowest[b.ID]) }))
+}
+
 // join spans a run of neighbours.
 func join(spans []span) span { return span{spans[0].from, spans[len(spans)-1].to} }
 

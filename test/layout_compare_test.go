@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"flag"
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -186,8 +187,27 @@ func (v inventor) onCores() launchCase {
 			c.Env["I_MPI_PIN_DOMAIN"], programs = v.oneOf("auto", "core", "2"), v.number("-n %d ./PROG", 8)
 		}
 	}
+	if v.dialect == job.DialectIntel && v.IntN(2) == 0 {
+		c.Env = v.processorList()
+	}
 	c.Args = strings.Fields(options + " " + programs)
 	return c
+}
+
+func (v inventor) processorList() map[string]string {
+	some := func(most int) string {
+		return strings.ReplaceAll(strings.Trim(fmt.Sprint(v.Perm(16)[:1+v.IntN(most)]), "[]"), " ", ",")
+	}
+	env := map[string]string{
+		"I_MPI_PIN_PROCESSOR_LIST":         v.oneOf(some(6), some(14), some(14), "allcores", "allcores:map=scatter", "all"),
+		"I_MPI_PIN_PROCESSOR_EXCLUDE_LIST": v.oneOf("", "", some(3)),
+		"I_MPI_PIN_CELL":                   v.oneOf("", "", "core", "unit"),
+	}
+	if list := env["I_MPI_PIN_PROCESSOR_LIST"]; list == "all" || strings.Contains(list, "map") { // these have no effect
+		env["I_MPI_PIN_PROCESSOR_EXCLUDE_LIST"] = ""
+	}
+	maps.DeleteFunc(env, func(_, value string) bool { return value == "" })
+	return env
 }
 
 func (v inventor) openMPIPolicy(object func() string) string {

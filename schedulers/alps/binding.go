@@ -71,7 +71,7 @@ func inexpressible(layout job.Layout) string {
 		{layout.Hydra.By != "" && layout.Hydra.By != layout.Hydra.To && layout.Hydra.IsSet() && layout.Hydra.To != job.Unbound, "-map-by beside -bind-to"},
 		{layout.Memory.Mode != job.MemoryDefault, "-membind"},
 		{len(layout.Pin.Exclude) > 0, "I_MPI_PIN_PROCESSOR_EXCLUDE_LIST"},
-		{layout.Pin.ListOf != "", "I_MPI_PIN_PROCESSOR_LIST without CPU numbers"},
+		{layout.Pin.OneCPUEach && layout.Pin.List == nil, "I_MPI_PIN_PROCESSOR_LIST without CPU numbers"},
 	} {
 		if row.asked {
 			return row.what
