@@ -31,6 +31,7 @@ type app struct {
 	sys                   job.System
 	processes             *process.Table
 	stdin, stdout, stderr *os.File
+	received              <-chan os.Signal
 }
 
 // exitStatus is the error of a command that has already said all there is to say.

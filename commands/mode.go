@@ -62,6 +62,6 @@ func (l *foreignLaunch) start() (job.Outcome, error) {
 	if l.plan.Allocation.Task != nil {
 		return job.Outcome{Status: l.runTask()}, nil
 	}
-	run := foreign.Job{Handover: l.handover, World: &l.plan.World, Request: l.plan.Request, Timing: l.timing}
+	run := foreign.Job{Handover: l.handover, World: &l.plan.World, Request: l.plan.Request, Timing: l.timing, Signals: l.signals()}
 	return run.Run(l.processes)
 }

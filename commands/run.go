@@ -168,6 +168,14 @@ func (l *launch) closeJob(running *launcher.Job) {
 	}
 }
 
+// signals takes them over. The survey and the run share one channel, so that none is lost in between.
+func (a *app) signals() <-chan os.Signal {
+	if a.received == nil {
+		a.received = signals.Watch(true)
+	}
+	return a.received
+}
+
 // newJob makes a pool for this one job, and takes over the signals.
 func (l *launch) newJob() *launcher.Job {
 	l.pool = pool.New(pool.Options{
@@ -179,7 +187,7 @@ func (l *launch) newJob() *launcher.Job {
 		},
 	})
 	return launcher.New(l.pool, launcher.Options{
-		Request: l.request, Stdin: l.stdin, Stdout: l.stdout, Stderr: l.stderr, Signals: signals.Watch(true),
+		Request: l.request, Stdin: l.stdin, Stdout: l.stdout, Stderr: l.stderr, Signals: l.signals(),
 		HangNotice: l.settings.hangNotice, Notices: notices{l.app}, Began: l.began, Progress: l.progressLine(),
 		Open: link.Open{
 			Inheritance: schedulers.Inheritance(l.sys, l.allocation, l.inherited), TaskVariables: schedulers.Named(l.allocation.Scheduler).TaskVariables(l.sys),

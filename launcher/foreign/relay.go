@@ -89,7 +89,7 @@ func (r *relay) pass(from *os.File, stream job.Stream) {
 	defer func() { _ = from.Close() }()
 	to := [...]io.Writer{os.Stdout, os.Stderr}[stream]
 	show := func(data []byte) {
-		r.supervise(stream, data)
+		r.keep(stream, data)
 		r.busySince[stream].Store(time.Now().UnixNano())
 		defer r.busySince[stream].Store(0)
 		if _, err := to.Write(data); err != nil && len(data) > 0 {
@@ -126,7 +126,7 @@ func (r *relay) discard() {
 	}
 }
 
-func (r *relay) supervise(stream job.Stream, data []byte) {
+func (r *relay) keep(stream job.Stream, data []byte) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.sample.Add(stream, data)

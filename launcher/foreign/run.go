@@ -25,6 +25,8 @@ type Job struct {
 	World    *job.World
 	Request  job.Request
 	Timing   link.Timing
+	// Signals brings those that are meant for the job.
+	Signals <-chan os.Signal
 }
 
 // A run has the same lifecycle as a job of our agents. To that, the foreign launcher is the only host.
@@ -32,7 +34,6 @@ type run struct {
 	Job
 	life     *lifecycle.Machine
 	clock    *lifecycle.Clock
-	received <-chan os.Signal
 	launcher *launcher
 	output   *relay
 	reported reported
@@ -47,7 +48,7 @@ func (j Job) Run(table *process.Table) (job.Outcome, error) {
 		return job.Outcome{}, err
 	}
 	r := &run{
-		Job: j, clock: lifecycle.NewClock(), received: signals.Watch(true), reported: newReported(j.World),
+		Job: j, clock: lifecycle.NewClock(), reported: newReported(j.World),
 		life: lifecycle.New(lifecycle.Config{Hosts: make([]job.Host, 1), Request: j.Request, Timing: j.Timing}),
 	}
 	var err error
@@ -70,7 +71,7 @@ func (j Job) Run(table *process.Table) (job.Outcome, error) {
 func (r *run) attend() {
 	for exited := r.launcher.Done(); !r.life.Over(); {
 		select {
-		case signal := <-r.received:
+		case signal := <-r.Signals:
 			r.step(lifecycle.SignalledBy(signal))
 		case <-r.clock.Alarm(r.life):
 			r.step(nil)
@@ -116,7 +117,7 @@ func (r *run) step(event lifecycle.Event) {
 		case lifecycle.Ask:
 			r.step(lifecycle.Answered{Ask: action})
 		case lifecycle.StopSelf:
-			for _, signal := range signals.StopUnlessResumed(r.received) {
+			for _, signal := range signals.StopUnlessResumed(r.Signals) {
 				r.step(lifecycle.SignalledBy(signal))
 			}
 		case lifecycle.WatchReader:

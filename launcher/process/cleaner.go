@@ -21,7 +21,7 @@ import (
 const (
 	// SweepFlag is the first argument of this binary when it is to call Sweep.
 	SweepFlag = "--shim-sweep"
-	// MarkVariable is how a Cleaner knows a job'c processes.
+	// MarkVariable is how a Cleaner knows a job's processes.
 	MarkVariable = "MPISHIM_JOB_MARK"
 
 	notesDescriptor = 3
@@ -92,7 +92,7 @@ func (c *Cleaner) flush() (err error) {
 	return err
 }
 
-// Start puts the Cleaner on duty, unless it has been. env is what Sweep'c process gets.
+// Start puts the Cleaner on duty, unless it has been. env is what Sweep's process gets.
 func (c *Cleaner) Start(env job.Env) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -135,7 +135,7 @@ func (c *Cleaner) Dismiss() {
 	_, _ = c.lifeline.Close(), c.file.Close() // either may be nil
 }
 
-// Sweep kills what a Cleaner'c dead owner left. Those orphans went to the same parent as we did. A
+// Sweep kills what a Cleaner's dead owner left. Those orphans went to the same parent as we did. A
 // process elsewhere is none of them even if it has the mark, as a batch job that a rank submitted does.
 func Sweep() {
 	text, _ := io.ReadAll(io.NewSectionReader(os.NewFile(notesDescriptor, "notes"), 0, 1<<30))
@@ -156,7 +156,7 @@ func Sweep() {
 }
 
 func bearsSign(pid int, signs map[string]bool) bool {
-	// A service that was handed a rank'c streams, such as a shared ssh connection, holds them above the
+	// A service that was handed a rank's streams, such as a shared ssh connection, holds them above the
 	// standard three. Nobody hands on the PMI socket, which ranks have among the ten that a shell can name.
 	const standard, inherited = 3, 10
 	for descriptor := range inherited {

@@ -108,6 +108,9 @@ func (l *launch) judge(left []string) (findings []string) {
 	if got := rig.StatusOf(l.cmd.ProcessState); got != l.status() {
 		findings = append(findings, fmt.Sprintf("wrong status: %d, want %d", got, l.status()))
 	}
+	if otherModes[l.way] != "" { // what a library leaves there is then the other launcher's to remove
+		left = slices.DeleteFunc(left, func(path string) bool { return strings.Contains(path, "/dev/shm/") })
+	}
 	if len(left) > 0 && !l.fault.outright {
 		findings = append(findings, "leftover files: "+strings.Join(left, " "))
 	}

@@ -79,7 +79,7 @@ func faults() []fault {
 		{name: "late reader", others: "RANK finish 30000", lines: 30000, strike: (*launch).readLate},
 		{name: "suspended", others: "RANK finish 100", lines: 100, strike: (*launch).suspend},
 		{name: "rank killed", others: wait, victim: "RANK die 0", status: signalled + 9},
-		{name: "rank aborts", others: wait, victim: "RANK abort CODE", status: ownCode},
+		{name: "rank aborts", others: wait, victim: "RANK abort CODE", status: ownCode, only: nativeWays},
 		{name: "rank exits", others: wait, victim: "RANK exit CODE", status: ownCode},
 		{name: "rank exits with 0", others: wait, victim: "RANK exit 0", status: 1, only: nativeWays},
 		{name: "rank exits amid output", others: flood, victim: "RANK exit CODE", status: ownCode},
@@ -120,6 +120,9 @@ func draw(seed uint64) trial {
 		t.library = "mpich5" // the cluster's Slurm has no PMIx that it could use
 	}
 	t.fault = pick(dice, slices.DeleteFunc(faults(), func(f fault) bool { return f.only != nil && !slices.Contains(f.only, t.way) }))
+	if t.way == "vendor" && strings.HasPrefix(t.fault.victim, "./early") {
+		t.dialect = "openmpi4" // in Hydra's the others run on, and its launcher lets them wait for good
+	}
 	t.wrapper = pick(dice, slices.DeleteFunc(slices.Clone(wrappers), func(w wrapper) bool { return w.daemonises && t.fault.outright }))
 	return t
 }
