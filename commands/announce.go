@@ -30,13 +30,13 @@ func (l *launch) announce(d *decision) {
 // byHost joins a line for each host that has ranks, made of a value for each of them.
 func byHost(world *job.World, line func(host string, values []string) string, value func(rank int) any) string {
 	var text strings.Builder
-	for host, ranks := range ranksByHost(world) {
+	for host, ranks := range world.RanksByHost() {
 		var values []string
 		for _, rank := range ranks {
 			values = append(values, fmt.Sprint(value(rank)))
 		}
 		if len(values) > 0 {
-			text.WriteString(line(world.Hosts[host].Name, values))
+			text.WriteString(line(world.Host(host).Name, values))
 		}
 	}
 	return text.String()

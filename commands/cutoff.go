@@ -23,7 +23,7 @@ const cutOffRemedy = "a wrapper or container may clear their environment (keep P
 	"or this library needs its own launcher: try --shim-mode vendor, or --shim-mode direct"
 
 func noContact(world *job.World, outcome job.Outcome) bool {
-	return len(world.Ranks) > 1 && !job.AnyContact(outcome.Progress)
+	return world.Size() > 1 && !job.AnyContact(outcome.Progress)
 }
 
 // ranCutOff reports whether an MPI program ran as many worlds of one. Ranks that kept our variables and
@@ -93,7 +93,7 @@ func namesAny(names []byte, wanted ...string) bool {
 func cutOffFailure(world *job.World, outcome job.Outcome) job.Failure {
 	return job.Failure{Kind: job.FailedCutOff, Text: fmt.Sprintf(
 		"the program %s, but none of its %d ranks contacted the launcher, so each ran alone as rank 0 of 1\n%s",
-		usesMPI(world, outcome), len(world.Ranks), cutOffRemedy)}
+		usesMPI(world, outcome), world.Size(), cutOffRemedy)}
 }
 
 func usesMPI(world *job.World, outcome job.Outcome) string {
@@ -113,5 +113,5 @@ func separateWorlds(d *decision, outcome job.Outcome) []string {
 		return nil
 	}
 	return []string{fmt.Sprintf("warning: the program %s, but none of its %d ranks contacted the launcher\n"+
-		"if they called MPI_Init, each ran alone as rank 0 of 1: %s", usesMPI(world, outcome), len(world.Ranks), cutOffRemedy)}
+		"if they called MPI_Init, each ran alone as rank 0 of 1: %s", usesMPI(world, outcome), world.Size(), cutOffRemedy)}
 }

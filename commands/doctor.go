@@ -221,12 +221,14 @@ func (l *launch) examineRules(c *checkup, greetings []*link.Greeting) {
 // wireUp runs each agent's own binary as one rank.
 func (l *launch) wireUp(running *launcher.Job) error {
 	world := &job.World{
-		Name: "doctor", Dialect: job.DialectHydra, Hosts: l.hosts, Flavor: job.Flavor{Name: job.FlavorMPICH, Linked: true},
+		Name: "doctor", Dialect: job.DialectHydra, Flavor: job.Flavor{Name: job.FlavorMPICH, Linked: true},
 		Programs: []job.Program{{Argv: []string{ownExecutable, helloEntry}, Dir: "/"}},
 	}
+	var ranks []job.Rank
 	for host := range l.hosts {
-		world.Ranks = append(world.Ranks, job.Rank{Host: host})
+		ranks = append(ranks, job.Rank{Host: host})
 	}
+	world.RankMap = job.NewRankMap(ranks, l.hosts)
 	outcome, err := running.Run(world, nil)
 	if err == nil && len(outcome.Failures) > 0 {
 		err = errors.New(describeFailure(outcome.Failures[0], nil))

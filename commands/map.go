@@ -1,6 +1,7 @@
 package commands
 
 import (
+	"encoding/binary"
 	"fmt"
 	"io"
 	"slices"
@@ -22,10 +23,10 @@ const (
 // drawMap shows the hosts, cores and ranks of a plan. Hosts that are laid out alike are drawn once.
 func drawMap(w io.Writer, plan *job.Plan) {
 	world := &plan.World
-	ranksOn := ranksByHost(world)
+	ranksOn := world.RanksByHost()
 	groups := groupHosts(world, ranksOn)
 	var text strings.Builder
-	fmt.Fprintf(&text, "%s on %s\n", countOf(len(world.Ranks), "rank"), countOf(len(slices.Concat(groups...)), "host"))
+	fmt.Fprintf(&text, "%s on %s\n", countOf(world.Size(), "rank"), countOf(len(slices.Concat(groups...)), "host"))
 	for _, hosts := range groups[:min(len(groups), mapGroups)] {
 		drawGroup(&text, plan, hosts, ranksOn)
 	}
@@ -39,51 +40,26 @@ func drawMap(w io.Writer, plan *job.Plan) {
 
 // groupHosts gathers the hosts whose ranks run the same programs on the same CPUs, in the order of their first ranks.
 func groupHosts(world *job.World, ranksOn []job.IntSet) (groups [][]int) {
-	alike := func(a, b int) bool {
-		one, other := &world.Ranks[a], &world.Ranks[b]
-		return one.Program == other.Program && job.Same(one.CPUs, other.CPUs) && slices.Equal(one.Env, other.Env)
+	type likeness struct {
+		// Hosts that are bound alike share one list of bindings.
+		bindings *job.Binding
+		programs string
 	}
-	// A digest of few CPUs finds the groups that are worth comparing.
-	candidates := map[uint64][]int{}
-	for number := range world.Ranks {
-		host := world.Ranks[number].Host
-		if ranksOn[host][0] != number {
-			continue
+	known := map[likeness]int{}
+	var programs []byte
+	for _, host := range world.UsedHosts() {
+		programs = programs[:0]
+		for _, rank := range ranksOn[host] {
+			programs = binary.AppendVarint(programs, int64(world.Program(rank)))
 		}
-		digest := digestOfRanks(world, ranksOn[host])
-		at := slices.IndexFunc(candidates[digest], func(group int) bool { return slices.EqualFunc(ranksOn[groups[group][0]], ranksOn[host], alike) })
-		if at < 0 {
-			at, candidates[digest], groups = len(candidates[digest]), append(candidates[digest], len(groups)), append(groups, nil)
+		key := likeness{&world.Bindings(host)[0], string(programs)}
+		group, seen := known[key]
+		if !seen {
+			group, known[key], groups = len(groups), len(groups), append(groups, nil)
 		}
-		group := candidates[digest][at]
 		groups[group] = append(groups[group], host)
 	}
 	return groups
-}
-
-func digestOfRanks(world *job.World, ranks job.IntSet) (digest uint64) {
-	for _, number := range ranks {
-		rank := &world.Ranks[number]
-		value := rank.Program<<16 + len(rank.CPUs)
-		if len(rank.CPUs) > 0 {
-			value += rank.CPUs[0] << 8
-		}
-		digest = digest*1000003 + uint64(value) + 1 //nolint:gosec // it may wrap
-	}
-	return digest
-}
-
-func ranksByHost(world *job.World) []job.IntSet {
-	counts := make([]int, len(world.Hosts))
-	for number := range world.Ranks {
-		counts[world.Ranks[number].Host]++
-	}
-	ranksOn := make([]job.IntSet, len(world.Hosts))
-	for number := range world.Ranks {
-		host := world.Ranks[number].Host
-		ranksOn[host] = append(slices.Grow(ranksOn[host], counts[host]-len(ranksOn[host])), number)
-	}
-	return ranksOn
 }
 
 func drawGroup(w io.Writer, plan *job.Plan, hosts []int, ranksOn []job.IntSet) {
@@ -91,11 +67,11 @@ func drawGroup(w io.Writer, plan *job.Plan, hosts []int, ranksOn []job.IntSet) {
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 	heading := countOf(len(ranksOn[first]), "rank")
 	if len(hosts) > 1 {
-		heading += " each, as on " + world.Hosts[first].Name
+		heading += " each, as on " + world.Host(first).Name
 	}
 	_, _ = fmt.Fprintf(table, "\n%s: %s\n", foldedNames(world, hosts), heading)
 	drawRows(table, ranksOn[first], mapRankRows, func(number int) string {
-		rank := world.Ranks[number]
+		rank := world.Rank(number)
 		cpus := "not bound"
 		if len(rank.CPUs) > 0 {
 			cpus = "CPUs " + clipped(rank.CPUs.String())
@@ -105,7 +81,7 @@ func drawGroup(w io.Writer, plan *job.Plan, hosts []int, ranksOn []job.IntSet) {
 	})
 	_ = table.Flush()
 	drawRows(table, hosts[1:], mapHostRows, func(host int) string {
-		return world.Hosts[host].Name + " has " + clipped(ranksOn[host].String())
+		return world.Host(host).Name + " has " + clipped(ranksOn[host].String())
 	})
 	_ = table.Flush()
 }
@@ -151,7 +127,7 @@ func drawCores(topology job.Topology, bound job.IntSet) string {
 func foldedNames(world *job.World, hosts []int) string {
 	names := make([]string, len(hosts))
 	for i, host := range hosts {
-		names[i] = world.Hosts[host].Name
+		names[i] = world.Host(host).Name
 	}
 	return clipped(job.FoldHosts(names))
 }

@@ -41,7 +41,7 @@ var measures = []measure{
 func findOutliers(world *job.World, usage []job.Usage) []outlier {
 	byProgram := make([][]int, len(world.Programs))
 	for rank, used := range usage {
-		if program := world.Ranks[rank].Program; used != (job.Usage{}) {
+		if program := world.Program(rank); used != (job.Usage{}) {
 			byProgram[program] = append(byProgram[program], rank)
 		}
 	}

@@ -45,8 +45,8 @@ func (l *launch) place(greetings []*link.Greeting) (*decision, error) {
 		return nil, err
 	}
 	d.World = job.World{
-		Name: pmi.WorldName(d.seed, 0), Dialect: l.request.Dialect, Hosts: l.hosts,
-		Programs: slices.Clone(l.request.Programs), Placement: placed, RunsOn: l.request.AllRanksRunOn,
+		Name: pmi.WorldName(d.seed, 0), Dialect: l.request.Dialect, RankMap: job.NewRankMap(placed.Ranks, l.hosts),
+		Programs: slices.Clone(l.request.Programs), Universe: placed.Universe, Movable: placed.Movable, RunsOn: l.request.AllRanksRunOn,
 	}
 	d.used, d.programsOn = usedHosts(&d.World)
 	d.Bootstrap = l.bootstrapFor(d.used)
@@ -66,7 +66,7 @@ func (l *launch) applyRules(d *decision, greetings []*link.Greeting) error {
 	}
 	d.situation = l.situation(names, facts)
 	d.situation.Programs = programs
-	d.situation.Bound = slices.ContainsFunc(d.World.Ranks, func(rank job.Rank) bool { return len(rank.CPUs) > 0 })
+	d.situation.Bound = d.World.AnyBinding(func(b job.Binding) bool { return len(b.CPUs) > 0 })
 	d.World.Flavor = d.situation.Flavor
 	verdict, err := l.rules.Apply(d.situation)
 	if err != nil {
@@ -118,8 +118,8 @@ func (l *launch) bootstrapFor(hosts []int) string {
 }
 
 func usedHosts(world *job.World) (used job.IntSet, programsOn []job.IntSet) {
-	programsOn = make([]job.IntSet, len(world.Hosts))
-	for _, rank := range world.Ranks {
+	programsOn = make([]job.IntSet, world.HostCount())
+	for _, rank := range world.All() {
 		if at, listed := slices.BinarySearch(programsOn[rank.Host], rank.Program); !listed {
 			programsOn[rank.Host] = slices.Insert(programsOn[rank.Host], at, rank.Program)
 		}
@@ -187,7 +187,7 @@ func (d *decision) amend(verdict rules.Verdict) {
 func (l *launch) spawner(d *decision) launcher.Spawner {
 	return func(spawn job.Spawn, worlds []*job.World, running []job.Rank, greetings []*link.Greeting) (*job.World, error) {
 		parentWorld := worlds[spawn.Parent.World]
-		parent := parentWorld.Programs[parentWorld.Ranks[spawn.Parent.Rank].Program]
+		parent := parentWorld.Programs[parentWorld.Program(spawn.Parent.Rank)]
 		sys := l.sys
 		sys.Dir = parent.Dir
 		lists, err := dialect.SpawnHosts(spawn, sys)
@@ -200,7 +200,7 @@ func (l *launch) spawner(d *decision) launcher.Spawner {
 		}
 		world := &job.World{
 			ID: len(worlds), Name: pmi.WorldName(d.seed, len(worlds)), Dialect: parentWorld.Dialect, Flavor: parentWorld.Flavor,
-			Hosts: l.hosts, Placement: placed, Preput: spawn.Preput, RunsOn: parentWorld.RunsOn,
+			RankMap: job.NewRankMap(placed.Ranks, l.hosts), Universe: placed.Universe, Preput: spawn.Preput, RunsOn: parentWorld.RunsOn,
 		}
 		world.Flavor.Linked = false // nobody has looked at the children's files
 		for _, child := range spawn.Programs {

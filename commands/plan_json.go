@@ -58,10 +58,10 @@ func writePlanJSON(w io.Writer, plan *job.Plan) error {
 	const ending = "null\n}\n"
 	out := bufio.NewWriterSize(w, 64<<10)
 	_, _ = out.Write(bytes.TrimSuffix(indentedJSON(jsonHead(plan)), []byte(ending)))
-	names, seats := make([][]byte, len(plan.World.Hosts)), seatTexts{plan: plan, known: map[seatKey][]seatText{}}
-	for number, rank := range plan.World.Ranks {
+	names, seats := make([][]byte, plan.World.HostCount()), seatTexts{plan: plan, known: map[seatKey][]seatText{}}
+	for number, rank := range plan.World.All() {
 		if names[rank.Host] == nil {
-			names[rank.Host] = bytes.TrimSpace(indentedJSON(plan.World.Hosts[rank.Host].Name))
+			names[rank.Host] = bytes.TrimSpace(indentedJSON(plan.World.Host(rank.Host).Name))
 		}
 		text := append(out.AvailableBuffer(), ",\n    {\n      \"rank\": "...)
 		if number == 0 {

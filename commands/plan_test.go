@@ -25,10 +25,11 @@ func TestAMergedListLeavesAnotherProgramsOwnListAlone(t *testing.T) {
 
 func TestAHostsProgramsAreNotCopiedForEachNewOne(t *testing.T) {
 	const programs = 1000
-	world := &job.World{Hosts: make([]job.Host, 3)}
+	var ranks []job.Rank
 	for program := range programs {
-		world.Ranks = append(world.Ranks, job.Rank{Host: 2, Program: program}, job.Rank{Host: 0, Program: program % 2})
+		ranks = append(ranks, job.Rank{Host: 2, Program: program}, job.Rank{Host: 0, Program: program % 2})
 	}
+	world := &job.World{RankMap: job.NewRankMap(ranks, make([]job.Host, 3))}
 	used, programsOn := usedHosts(world)
 	if used.String() != "0,2" || programsOn[0].String() != "0-1" || programsOn[2].String() != "0-999" {
 		t.Errorf("got hosts %v with programs %v", used, programsOn)

@@ -67,7 +67,7 @@ func describeFailure(f job.Failure, worlds []*job.World) string {
 	rank := nameRank(f.Rank, f.Host)
 	if f.Rank.World < len(worlds) {
 		world := worlds[f.Rank.World]
-		rank += " (" + world.Programs[world.Ranks[f.Rank.Rank].Program].Argv[0] + ")"
+		rank += " (" + world.Programs[world.Program(f.Rank.Rank)].Argv[0] + ")"
 	}
 	switch f.Kind {
 	case job.FailedExit:

@@ -108,7 +108,7 @@ func (l *launch) summarise(status int, refusal string, ended time.Time) fullRepo
 	world := &h.decision.World
 	r.Bootstrap, r.Flavor = h.decision.Bootstrap, jsonFlavor{world.Flavor.Name, world.Flavor.Version, world.Flavor.Library}
 	r.Hosts, r.Outliers = h.hosts(), findOutliers(world, h.outcome.Usage)
-	r.RankCount, r.HostCount = len(world.Ranks), len(r.Hosts)
+	r.RankCount, r.HostCount = world.Size(), len(r.Hosts)
 	for _, usage := range h.outcome.Usage {
 		r.add(usage)
 	}
@@ -156,14 +156,14 @@ func (h *history) stages(began, ended time.Time) []stageTime {
 // hosts lists those that had ranks of the first world.
 func (h *history) hosts() []hostUse {
 	world := &h.decision.World
-	hosts := make([]hostUse, len(world.Hosts))
-	for number, rank := range world.Ranks {
+	hosts := make([]hostUse, world.HostCount())
+	for number, rank := range world.All() {
 		if hosts[rank.Host].Ranks++; number < len(h.outcome.Usage) {
 			hosts[rank.Host].add(h.outcome.Usage[number])
 		}
 	}
 	for host := range hosts {
-		hosts[host].Host = world.Hosts[host].Name
+		hosts[host].Host = world.Host(host).Name
 		if host < len(h.timeline.Reached) && !h.timeline.Reached[host].IsZero() {
 			hosts[host].ReachedSeconds = seconds(h.timeline.Reached[host].Sub(h.prepared))
 		}

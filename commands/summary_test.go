@@ -36,8 +36,8 @@ func TestStagesDivideTheWholeTime(t *testing.T) {
 }
 
 func TestOutliersAreJudgedWithinTheirProgram(t *testing.T) {
-	world := &job.World{Hosts: []job.Host{{Name: "n1"}}, Programs: make([]job.Program, 2)}
-	world.Ranks = []job.Rank{{Program: 1}, {}, {}, {}, {}, {}, {}}
+	world := &job.World{Programs: make([]job.Program, 2)}
+	world.RankMap = job.NewRankMap([]job.Rank{{Program: 1}, {}, {}, {}, {}, {}, {}}, []job.Host{{Name: "n1"}})
 	usage := []job.Usage{
 		{User: time.Second, PeakMemory: 9 << 30}, // alone in its program
 		{User: 10 * time.Second, PeakMemory: 1 << 20},

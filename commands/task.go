@@ -28,15 +28,13 @@ func (l *foreignLaunch) planTask() error {
 		l.handover.Warnings = append(l.handover.Warnings,
 			"the binding options are ignored: the scheduler started these ranks, and its own binding holds")
 	}
-	for i := range plan.World.Ranks {
-		plan.World.Ranks[i].CPUs, plan.World.Ranks[i].Memory = nil, job.MemoryPolicy{}
-	}
+	plan.World.RankMap = plan.World.Unbound()
 	l.instructions = foreign.NewInstructions(plan, l.timing)
 	l.instructions.RankVariable, l.instructions.Alone, l.instructions.Timeout = l.handover.RankVariable, true, plan.Request.Timeout
 	// The step may deal its tasks to the hosts in another order than the plan.
 	l.instructions.HostOf, l.instructions.SlotOf, l.instructions.Slots = nil, make([]int32, task.Size), []foreign.Slot{{LocalRank: task.LocalRank, LocalSize: task.LocalSize}}
 	if task.Size > 0 {
-		l.instructions.Slots[0].Program = plan.World.Ranks[task.Rank].Program
+		l.instructions.Slots[0].Program = plan.World.Program(task.Rank)
 	}
 	return nil
 }
@@ -44,7 +42,7 @@ func (l *foreignLaunch) planTask() error {
 // checkTaskLayout refuses a command line that asks for other ranks than those that were started.
 func checkTaskLayout(plan *job.Plan) error {
 	const remedy = "run mpirun by itself, or give each task a job of its own with --shim-scheduler none"
-	task, ranks := plan.Allocation.Task, len(plan.World.Ranks)
+	task, ranks := plan.Allocation.Task, plan.World.Size()
 	switch {
 	case task.Size == 0 && ranks > 1:
 		return job.Usagef("%s started this mpirun as a rank, so it cannot start %d more; %s", task.Starter, ranks, remedy)
@@ -53,7 +51,7 @@ func checkTaskLayout(plan *job.Plan) error {
 	case ranks != task.Size:
 		return job.Usagef("%s started %d tasks, each an mpirun that becomes one rank, but the command line asks for %d ranks; "+
 			"drop the count, %s", task.Starter, task.Size, ranks, remedy)
-	case !maps.Equal(job.SlotsByHost(plan.World.Runs(plan.World.Ranks)), job.SlotsByHost(plan.Allocation.Shares)):
+	case !maps.Equal(job.SlotsByHost(plan.World.Shares()), job.SlotsByHost(plan.Allocation.Shares)):
 		return job.Usagef("%s has placed the ranks already, and not as the command line asks; drop the options that place them, %s", task.Starter, remedy)
 	}
 	return nil

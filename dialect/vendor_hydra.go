@@ -41,7 +41,7 @@ func (v Vendor) spellHydra(handover *job.Handover, spoken job.Dialect) error {
 // hydraHosts places the ranks. A host list wraps round by itself, which spares Hydra a second daemon on
 // a host. Intel's launcher drops the counts of -hosts, and keeps those of a machine file.
 func (v Vendor) hydraHosts(handover *job.Handover, spoken job.Dialect) ([]string, error) {
-	runs := v.Plan.World.Runs(v.Plan.World.Ranks)
+	runs := v.Plan.World.Shares()
 	round := job.Round(runs)
 	if round == nil {
 		if round = runs; spoken == job.DialectHydra && v.OnePerHost {

@@ -31,14 +31,14 @@ func (v Vendor) spellOpenMPI(handover *job.Handover, spoken job.Dialect) {
 // leave it out, since most releases move that host to the front. The sequential mapper serves the rest.
 func (v Vendor) openMPIHosts(handover *job.Handover, spoken job.Dialect) []string {
 	world := &v.Plan.World
-	runs := world.Runs(world.Ranks)
+	runs := world.Shares()
 	list := vendorHostList(runs, ",")
-	localFirst := world.HostOf(0).Local || !slices.ContainsFunc(world.Ranks, func(rank job.Rank) bool { return world.Hosts[rank.Host].Local })
+	localFirst := world.HostOf(0).Local || !slices.ContainsFunc(world.UsedHosts(), func(host int) bool { return world.Host(host).Local })
 	if job.InBlocks(runs) && localFirst && len(world.Programs) == 1 && len(list) <= maxVendorHostList && v.inAllocationOrder(runs) {
 		return []string{"--host", list, "--map-by", "slot", "--oversubscribe"}
 	}
 	var file strings.Builder
-	for rank := range world.Ranks {
+	for rank := range world.Size() {
 		file.WriteString(world.HostOf(rank).Name + "\n")
 	}
 	// Only the default host file runs on from one program to the next.

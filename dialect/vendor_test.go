@@ -28,12 +28,14 @@ func TestVendorCommands(t *testing.T) {
 		{five, ssh, []int{0, 1, 0}, `--prtemca plm_ssh_agent ssh -x --default-hostfile /dev/fd/3 --map-by seq`},
 	} {
 		plan := &job.Plan{Env: []job.Assignment{{Name: "RULE", Value: "on"}}, World: job.World{
-			Flavor: c.flavor, Hosts: []job.Host{{Name: "a", Local: true}, {Name: "b"}},
+			Flavor:   c.flavor,
 			Programs: []job.Program{{Argv: []string{"app"}, Env: job.Env{"RULE=on", "SECRET=s"}}},
 		}}
+		var ranks []job.Rank
 		for _, host := range c.hosts {
-			plan.World.Ranks = append(plan.World.Ranks, job.Rank{Host: host})
+			ranks = append(ranks, job.Rank{Host: host})
 		}
+		plan.World.RankMap = job.NewRankMap(ranks, []job.Host{{Name: "a", Local: true}, {Name: "b"}})
 		c.start.Env = job.Env{"SECRET=s", "MPIEXEC_TIMEOUT=5", "OMPI_MCA_orte_tag_output=1"}
 		handover, err := Vendor{
 			Path: "mpirun", Plan: plan, VendorStart: c.start, Entry: []string{"keep"}, Forward: job.Env{"BRIEF=1"},

@@ -1,6 +1,9 @@
 package job
 
-import "syscall"
+import (
+	"slices"
+	"syscall"
+)
 
 // HandoverFile is where a foreign launcher finds Handover.File. The file is never on a disk, so a dry
 // run writes nothing and a killed launcher leaves nothing.
@@ -51,23 +54,30 @@ type VendorStart struct {
 	Env Env
 }
 
-// Runs lists the hosts of some ranks in their order, with consecutive ranks of one host as one share.
-func (w *World) Runs(ranks []Rank) []Share {
+// Shares lists the hosts in the order of ranks, with consecutive ranks of one host as one share.
+func (m *RankMap) Shares() []Share {
+	var shares []Share
+	for host, count := range m.HostRuns() {
+		shares = append(shares, Share{m.Host(host).Name, count})
+	}
+	return shares
+}
+
+// SharesOf is Shares for some of the ranks.
+func (m *RankMap) SharesOf(ranks []Rank) []Share {
 	names := make([]string, len(ranks))
 	for i, rank := range ranks {
-		names[i] = w.Hosts[rank.Host].Name
+		names[i] = m.Host(rank.Host).Name
 	}
 	return SharesOf(names)
 }
 
 // Blocks cuts the ranks where their program changes.
-func (w *World) Blocks() [][]Rank {
-	var blocks [][]Rank
-	first := 0
-	for next := 1; next <= len(w.Ranks); next++ {
-		if next == len(w.Ranks) || w.Ranks[next].Program != w.Ranks[first].Program {
-			blocks, first = append(blocks, w.Ranks[first:next]), next
-		}
+func (m *RankMap) Blocks() [][]Rank {
+	ranks := m.Ranks()
+	blocks := make([][]Rank, len(m.ProgramOf))
+	for i, run := range slices.Backward(m.ProgramOf) {
+		ranks, blocks[i] = ranks[:run.First], ranks[run.First:]
 	}
 	return blocks
 }

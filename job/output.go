@@ -91,7 +91,7 @@ func (o Origin) escape(letter byte) string {
 	case 'r':
 		return strconv.Itoa(o.Rank)
 	case 'R':
-		return fmt.Sprintf("%0*d", len(strconv.Itoa(len(o.World.Ranks))), o.Rank)
+		return fmt.Sprintf("%0*d", len(strconv.Itoa(o.World.Size())), o.Rank)
 	case 'g':
 		return strconv.Itoa(o.World.ID)
 	case 'j':
@@ -101,7 +101,7 @@ func (o Origin) escape(letter byte) string {
 	case 'h':
 		return o.World.HostOf(o.Rank).Name
 	case 'p':
-		return strconv.Itoa(o.World.Ranks[o.Rank].Host)
+		return strconv.Itoa(o.World.HostIndex(o.Rank))
 	case 'P':
 		return strconv.Itoa(o.PID)
 	case 's':

@@ -8,9 +8,9 @@ import (
 )
 
 func TestPatternExpand(t *testing.T) {
-	world := &job.World{ID: 1, Name: "kvs", Hosts: []job.Host{{Name: "n1"}, {Name: "n%r"}}}
-	world.Ranks = make([]job.Rank, 12)
-	world.Ranks[3].Host = 1
+	ranks := make([]job.Rank, 12)
+	ranks[3].Host = 1
+	world := &job.World{ID: 1, Name: "kvs", RankMap: job.NewRankMap(ranks, []job.Host{{Name: "n1"}, {Name: "n%r"}})}
 	now := time.Date(2026, time.January, 16, 9, 30, 0, 0, time.UTC)
 	from := job.Origin{
 		World: world, Rank: 3, PID: 77, Stream: job.Stderr, Start: now.Add(-1500 * time.Millisecond), Now: now,

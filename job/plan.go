@@ -19,7 +19,7 @@ type Plan struct {
 	// ModeReason says why Mode was chosen, when it is not simply the default.
 	ModeReason string
 	World      World
-	// Facts has an entry for each of World.Hosts. Hosts that were not surveyed borrow another's.
+	// Facts has an entry for each of the World's hosts. Hosts that were not surveyed borrow another's.
 	Facts []*Facts
 	// Env lists what the rules set; World.Programs already hold it.
 	Env      []Assignment

@@ -14,7 +14,7 @@ type Host struct {
 
 // A Rank is one process and its place.
 type Rank struct {
-	Host    int // index in World.Hosts
+	Host    int // index among the job's hosts
 	Program int // index in World.Programs
 	// CPUs is empty for a rank that is not bound.
 	CPUs   IntSet
@@ -65,82 +65,23 @@ type World struct {
 	Name    string
 	Dialect Dialect
 	Flavor  Flavor
-	// Hosts lists every host that the job may use, with or without ranks. All worlds share the list.
-	Hosts []Host
 	// Programs are as requested, with the rules' variables added to their Env.
 	Programs []Program
-	Placement
+	RankMap
+	// Universe and Movable are the Placement's.
+	Universe int
+	Movable  bool
 	// Preput holds the keys that a spawn's parent gives its children.
 	Preput []KeyValue
 	// RunsOn says that a rank's failure does not end the others.
 	RunsOn bool
-	// Seating stands in for Hosts and Ranks in a folded world, which is what agents have. The methods
-	// below serve either form.
-	Seating *Seating
-}
-
-// Folded returns the world without its lists of every host and rank.
-func (w *World) Folded() *World {
-	folded := *w
-	if folded.Hosts, folded.Ranks, folded.Warnings = nil, nil, nil; w.Seating == nil {
-		folded.Seating = newSeating(w.Ranks, w.Hosts)
-	}
-	return &folded
-}
-
-// Size returns the number of ranks.
-func (w *World) Size() int {
-	if w.Seating != nil {
-		return w.Seating.Size()
-	}
-	return len(w.Ranks)
-}
-
-// Rank returns the rank with a number.
-func (w *World) Rank(number int) Rank {
-	s := w.Seating
-	if s == nil {
-		return w.Ranks[number]
-	}
-	host := s.HostIndex(number)
-	binding := s.Bindings(host)[s.Before(number, host)]
-	return Rank{Host: host, Program: s.Program(number), CPUs: binding.CPUs, Memory: binding.Memory, Env: binding.Env}
 }
 
 // Rebound returns a copy of the world in which the ranks of one host, in their order, have other CPUs.
 func (w *World) Rebound(host int, cpus []IntSet) *World {
 	moved := *w
-	if w.Seating != nil {
-		moved.Seating = w.Seating.rebound(host, cpus)
-	}
-	if moved.Ranks = slices.Clone(w.Ranks); len(w.Ranks) > 0 {
-		for place, rank := range w.RanksOn(host) {
-			moved.Ranks[rank].CPUs = cpus[place]
-		}
-	}
+	moved.RankMap = w.rebound(host, cpus)
 	return &moved
-}
-
-// HostOf returns the host of a rank.
-func (w *World) HostOf(rank int) Host {
-	if s := w.Seating; s != nil {
-		return s.Host(s.HostIndex(rank))
-	}
-	return w.Hosts[w.Ranks[rank].Host]
-}
-
-// RanksOn lists the ranks of one host, in order.
-func (w *World) RanksOn(host int) IntSet {
-	if w.Seating != nil {
-		return w.Seating.RanksOn(host)
-	}
-	var ranks IntSet
-	for number, rank := range w.Ranks {
-		if rank.Host == host {
-			ranks = append(ranks, number)
-		}
-	}
-	return ranks
 }
 
 // A RankID names a process among all worlds of a job.

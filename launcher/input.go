@@ -38,9 +38,9 @@ type inputReply struct {
 
 func (j *Job) newInput(world *job.World) *inputState {
 	var readers, hosts []int
-	for number, rank := range world.Ranks {
+	for number := range world.Size() {
 		if j.Request.Stdin.Has(number) {
-			readers, hosts = append(readers, number), append(hosts, rank.Host)
+			readers, hosts = append(readers, number), append(hosts, world.HostIndex(number))
 		}
 	}
 	in := &inputState{job: j, single: len(readers) == 1, releaseKeys: func() {}, hosts: job.NewIntSet(hosts...)}

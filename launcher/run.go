@@ -38,7 +38,7 @@ func (j *Job) startWorld(world *job.World, start link.Start) error {
 	if err := j.writer.AddWorld(world); err != nil {
 		return err
 	}
-	start.World, start.Report = world.Folded(), j.Request.ReportBindings
+	start.World, start.Report = world, j.Request.ReportBindings
 	j.chooseStreams(&start)
 	j.worlds, j.starts = append(j.worlds, world), append(j.starts, start)
 	j.send(link.AllHosts, start)

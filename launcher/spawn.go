@@ -2,6 +2,7 @@ package launcher
 
 import (
 	"errors"
+	"slices"
 	"time"
 
 	"mpishim/job"
@@ -86,11 +87,6 @@ func (j *Job) runningRanks(worlds []*job.World) (running []job.Rank) {
 }
 
 func (j *Job) unreachedHosts(world *job.World) []int {
-	var hosts []int
-	for _, rank := range world.Ranks {
-		if j.hosts[rank.Host].greeting == nil {
-			hosts = append(hosts, rank.Host)
-		}
-	}
+	hosts := slices.DeleteFunc(world.UsedHosts(), func(host int) bool { return j.hosts[host].greeting != nil })
 	return job.NewIntSet(hosts...)
 }

@@ -2,7 +2,6 @@ package launcher
 
 import (
 	"os"
-	"slices"
 
 	"mpishim/job"
 	"mpishim/launcher/link"
@@ -22,7 +21,7 @@ func (j *Job) chooseStreams(start *link.Start) {
 
 // wantsConsole reports whether the one rank that reads stdin is to have the user's terminal as its own.
 func (j *Job) wantsConsole(world *job.World, reader int) bool {
-	options, program := j.Request.Output, world.Ranks[reader].Program
+	options, program := j.Request.Output, world.Program(reader)
 	switch {
 	case options.Console == job.ConsoleNo, !options.Unchanged(reader), !sameFile(j.Stdin, j.Stdout):
 		return false
@@ -30,9 +29,8 @@ func (j *Job) wantsConsole(world *job.World, reader int) bool {
 		return true
 	}
 	// Where several ranks run the debugger, Ctrl-C must reach them all.
-	runsIt := func(rank job.Rank) bool { return rank.Program == program }
-	return streams.Interactive(world.Programs[program].Argv) &&
-		!slices.ContainsFunc(world.Ranks[:reader], runsIt) && !slices.ContainsFunc(world.Ranks[reader+1:], runsIt)
+	counts, _ := world.ProgramRanks(len(world.Programs))
+	return counts[program] == 1 && streams.Interactive(world.Programs[program].Argv)
 }
 
 func sameFile(a, b *os.File) bool {

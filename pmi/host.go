@@ -18,7 +18,7 @@ type HostOutput struct {
 
 // A Host is one host's half: it holds what its ranks may ask for.
 type Host struct {
-	// Index is its place in job.World.Hosts.
+	// Index is its place among the job's hosts.
 	Index  int
 	out    HostOutput
 	worlds map[int]*World

@@ -36,8 +36,8 @@ func NewHub(out HubOutput) *Hub {
 
 // AddWorld makes a world known.
 func (h *Hub) AddWorld(world *job.World) {
-	h.worlds[world.ID] = world.Folded()
-	for _, host := range h.worlds[world.ID].Seating.UsedHosts() {
+	h.worlds[world.ID] = world
+	for _, host := range h.worlds[world.ID].UsedHosts() {
 		h.used[host] = true
 	}
 }
@@ -86,7 +86,7 @@ func (h *Hub) answer(to asker, answer Answer) {
 	h.out.Send(to.host, &Down{Answer: &answer})
 }
 
-func (h *Hub) hostOf(id job.RankID) int { return h.worlds[id.World].Seating.HostIndex(id.Rank) }
+func (h *Hub) hostOf(id job.RankID) int { return h.worlds[id.World].HostIndex(id.Rank) }
 
 func (h *Hub) spawn(from asker, request job.Spawn) {
 	h.out.Spawn(request, func(world *job.World, err error) {

@@ -54,7 +54,7 @@ func (w *World) turns(ranks int) iter.Seq2[int, int] {
 			nodes[host] = node
 		}
 		left := ranks
-		for host, count := range w.Seating.Turns() {
+		for host, count := range w.HostRuns() {
 			if left <= 0 || !yield(nodes[host], min(count, left)) {
 				return
 			}
@@ -65,12 +65,12 @@ func (w *World) turns(ranks int) iter.Seq2[int, int] {
 
 // period returns the number of ranks after which the layout repeats.
 func (w *World) period() int {
-	if deals := w.Seating.Deals; len(deals) == 1 {
+	if deals := w.Cycles; len(deals) == 1 {
 		return deals[0].Hosts * deals[0].Each
 	}
 	hosts := make([]int, w.Size())
 	for rank := range hosts {
-		hosts[rank] = w.Seating.HostIndex(rank)
+		hosts[rank] = w.HostIndex(rank)
 	}
 	return periodOf(hosts)
 }

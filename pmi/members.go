@@ -77,7 +77,7 @@ func (h *Host) locate(members Members) (local []*Rank, hosts int) {
 			}
 		}
 		for _, rank := range span.Ranks {
-			seen[world.Seating.HostIndex(rank)] = true
+			seen[world.HostIndex(rank)] = true
 		}
 	}
 	return local, len(seen)

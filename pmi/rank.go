@@ -75,11 +75,11 @@ var ErrBusy = errors.New("a second program called MPI_Init as this rank before t
 func (r *Rank) Host() *Host { return r.host }
 
 // Program returns the index of the rank's program, which is MPI_APPNUM.
-func (r *Rank) Program() int { return r.World.Seating.Program(r.ID.Rank) }
+func (r *Rank) Program() int { return r.World.Program(r.ID.Rank) }
 
 // CPUs returns the CPUs that the rank is bound to, if any.
 func (r *Rank) CPUs() job.IntSet {
-	return r.World.Seating.Bindings(r.host.Index)[r.World.LocalRank(r.ID.Rank)].CPUs
+	return r.World.Bindings(r.host.Index)[r.World.LocalRank(r.ID.Rank)].CPUs
 }
 
 // Exited reports whether the rank's process has ended.

@@ -6,7 +6,7 @@ import (
 	"mpishim/job"
 )
 
-// A World is a job.World as one host sees it. It always has a Seating, and may lack Ranks and Hosts.
+// A World is a job.World as one host sees it.
 type World struct {
 	*job.World
 	// Local lists its ranks on this host, in order.
@@ -33,12 +33,8 @@ type World struct {
 
 // AddWorld makes a world known, with or without ranks here. Worlds must come in order.
 func (h *Host) AddWorld(plan *job.World) *World {
-	if plan.Seating == nil {
-		seated := *plan
-		seated.Seating, plan = plan.Folded().Seating, &seated
-	}
 	w := &World{
-		World: plan, UsedHosts: plan.Seating.UsedHosts(), host: h, earlier: len(h.ranks),
+		World: plan, UsedHosts: plan.UsedHosts(), host: h, earlier: len(h.ranks),
 		keys: map[string]string{}, attributes: map[attributeKey]*attribute{}, cards: map[int][]byte{},
 	}
 	for _, number := range plan.RanksOn(h.Index) {
@@ -63,7 +59,7 @@ func (w *World) LocalRank(rank int) int {
 	if place, here := w.findLocal(rank); here {
 		return place
 	}
-	return w.Seating.Before(rank, w.Seating.HostIndex(rank))
+	return w.Before(rank, w.HostIndex(rank))
 }
 
 // NodeRank returns a rank's place among the ranks of all worlds on its host.
@@ -71,10 +67,10 @@ func (w *World) NodeRank(rank int) int {
 	if place, here := w.findLocal(rank); here {
 		return w.earlier + place
 	}
-	place, host := w.LocalRank(rank), w.Seating.HostIndex(rank)
+	place, host := w.LocalRank(rank), w.HostIndex(rank)
 	for _, other := range w.host.worlds {
 		if other.ID < w.ID {
-			place += other.Seating.Before(other.Size(), host)
+			place += other.Before(other.Size(), host)
 		}
 	}
 	return place

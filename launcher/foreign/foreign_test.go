@@ -47,11 +47,13 @@ func FuzzSieveLosesOnlyReports(f *testing.F) {
 
 func TestInstructionsOfALargeJobIsSmallAndKeepsBytes(t *testing.T) {
 	const hosts, width = 1000, 128
-	plan := &job.Plan{World: job.World{Hosts: make([]job.Host, hosts), Programs: []job.Program{{Env: job.Env{"A=\xff\n"}}}}}
+	plan := &job.Plan{World: job.World{Programs: []job.Program{{Env: job.Env{"A=\xff\n"}}}}}
 	plan.Facts = slices.Repeat([]*job.Facts{{}}, hosts)
+	var ranks []job.Rank
 	for rank := range hosts * width {
-		plan.World.Ranks = append(plan.World.Ranks, job.Rank{Host: rank / width, CPUs: job.IntSet{rank % width}})
+		ranks = append(ranks, job.Rank{Host: rank / width, CPUs: job.IntSet{rank % width}})
 	}
+	plan.World.RankMap = job.NewRankMap(ranks, make([]job.Host, hosts))
 	sent := NewInstructions(plan, link.Timing{})
 	env, err := sent.Encode()
 	if err != nil || len(env) != 1 {

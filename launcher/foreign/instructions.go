@@ -111,21 +111,18 @@ func NewInstructions(plan *job.Plan, timing link.Timing) *Instructions {
 	for _, program := range world.Programs {
 		instructions.Programs = append(instructions.Programs, Program{Dir: program.Dir, Path: program.Path, Env: program.Env, Unset: program.Unset})
 	}
-	for _, host := range world.Hosts {
+	for _, host := range world.Hosts() {
 		instructions.Hosts = append(instructions.Hosts, host.Name)
 	}
-	sizes, placed := make([]int, len(world.Hosts)), make([]int, len(world.Hosts))
-	for _, rank := range world.Ranks {
-		sizes[rank.Host]++
-	}
+	placed := make([]int, world.HostCount())
 	known, topologies := map[string]int32{}, map[*job.Facts]int{}
-	for _, rank := range world.Ranks {
+	for _, rank := range world.All() {
 		facts := plan.Facts[rank.Host]
 		if _, seen := topologies[facts]; !seen {
 			topologies[facts] = len(instructions.Topologies)
 			instructions.Topologies = append(instructions.Topologies, facts.Topology)
 		}
-		slot := Slot{rank.Program, placed[rank.Host], sizes[rank.Host], topologies[facts], rank.CPUs, rank.Memory, rank.Env}
+		slot := Slot{rank.Program, placed[rank.Host], len(world.Bindings(rank.Host)), topologies[facts], rank.CPUs, rank.Memory, rank.Env}
 		placed[rank.Host]++
 		key := fmt.Sprintf("%#v", slot)
 		if _, seen := known[key]; !seen {

@@ -86,14 +86,13 @@ func (o *rankOutput) choose(choice *rank.Streams) {
 
 // world holds as much as a pattern can ask about this rank.
 func (s *Supervisor) world() *job.World {
-	world := &job.World{Name: "mpishim", Hosts: make([]job.Host, max(1, len(s.Instructions.Hosts)))}
-	world.Ranks = make([]job.Rank, max(len(s.Instructions.HostOf), s.rank+1))
-	world.Hosts[0].Name = s.Sys.Hostname
+	hosts, ranks := make([]job.Host, max(1, len(s.Instructions.Hosts))), make([]job.Rank, max(len(s.Instructions.HostOf), s.rank+1))
+	hosts[0].Name = s.Sys.Hostname
 	if len(s.Instructions.HostOf) > 0 {
 		host := int(s.Instructions.HostOf[s.rank])
-		world.Ranks[s.rank].Host, world.Hosts[host].Name = host, s.Instructions.Hosts[host]
+		ranks[s.rank].Host, hosts[host].Name = host, s.Instructions.Hosts[host]
 	}
-	return world
+	return &job.World{Name: "mpishim", RankMap: job.NewRankMap(ranks, hosts)}
 }
 
 // open makes the rank's files, even if it never writes.

@@ -18,7 +18,7 @@ var testHosts = []job.Host{{Name: "n1"}, {Name: "n2"}}
 
 // newWorld has ranks 0 and 1 on n1, and 2 on n2.
 func newWorld(id int) *job.World {
-	return &job.World{ID: id, Hosts: testHosts, Placement: job.Placement{Ranks: []job.Rank{{Host: 0}, {Host: 0}, {Host: 1}}}}
+	return &job.World{ID: id, RankMap: job.NewRankMap([]job.Rank{{Host: 0}, {Host: 0}, {Host: 1}}, testHosts)}
 }
 
 func newMachine(adjust func(*Config)) *Machine {

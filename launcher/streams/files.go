@@ -45,7 +45,7 @@ func (f *files) create(patterns [2]job.Pattern, origin job.Origin) error {
 		if pattern == "" || strings.Contains(string(pattern), "%P") {
 			continue
 		}
-		for rank := range origin.World.Ranks {
+		for rank := range origin.World.Size() {
 			origin.Rank, origin.Stream = rank, job.Stream(stream)
 			if _, err := f.createOnce(pattern.Expand(origin), origin.Stream); err != nil {
 				return err

@@ -11,7 +11,7 @@ import (
 func TestTheStatusLineGivesWayToAllOtherOutput(t *testing.T) {
 	var screen strings.Builder
 	w := NewWriter(Config{Stdout: &screen, Stderr: &screen})
-	must(t, w.AddWorld(&job.World{Placement: job.Placement{Ranks: make([]job.Rank, 1)}}))
+	must(t, w.AddWorld(&job.World{RankMap: job.NewRankMap(make([]job.Rank, 1), make([]job.Host, 1))}))
 	w.Status("")
 	w.Status("one")
 	<-w.Status("two")

@@ -27,7 +27,7 @@ func showAll(t *testing.T, config Config, ranks int, text []byte) {
 	t.Helper()
 	config.Failed = func(err error) { t.Error(err) }
 	w := NewWriter(config)
-	if err := w.AddWorld(&job.World{Placement: job.Placement{Ranks: make([]job.Rank, ranks)}}); err != nil {
+	if err := w.AddWorld(&job.World{RankMap: job.NewRankMap(make([]job.Rank, ranks), make([]job.Host, 1))}); err != nil {
 		t.Error(err)
 	}
 	for _, last := range []bool{false, true} {
@@ -105,7 +105,7 @@ func TestOutputThatMustWaitIsCopiedBeforeItIsReleased(t *testing.T) {
 	var shown bytes.Buffer
 	lent := []byte("other\n")
 	w := NewWriter(Config{Stdout: &shown})
-	must(t, w.AddWorld(&job.World{Placement: job.Placement{Ranks: make([]job.Rank, 2)}}))
+	must(t, w.AddWorld(&job.World{RankMap: job.NewRankMap(make([]job.Rank, 2), make([]job.Host, 1))}))
 	w.Put(0, link.Output{Data: []byte("name? ")})
 	w.Put(0, link.Output{ID: job.RankID{Rank: 1}, Data: lent, Payload: link.Lent(func() { copy(lent, "used!") })})
 	w.Put(0, link.Output{Data: []byte("Ada\n")})

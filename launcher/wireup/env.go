@@ -68,7 +68,7 @@ func (o *offer) addPMI(world *pmi.World) {
 
 func (o *offer) addOpenMPI(world *pmi.World, jobName string) {
 	size, local := world.Size(), len(world.Local)
-	counts, firsts := world.Seating.ProgramRanks(len(world.Programs))
+	counts, firsts := world.ProgramRanks(len(world.Programs))
 	o.facts = append(o.facts,
 		number("OMPI_COMM_WORLD_SIZE", size), number("OMPI_WORLD_SIZE", size), number("OMPI_MCA_num_procs", size),
 		number("OMPI_COMM_WORLD_LOCAL_SIZE", local), number("OMPI_WORLD_LOCAL_SIZE", local),

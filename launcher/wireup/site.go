@@ -58,7 +58,7 @@ func (s site) After(delay time.Duration, expire func()) func() {
 // hostName returns the name that Open MPI gives as MPI_Get_processor_name. As under its own launcher,
 // that is never "localhost".
 func (s *Server) hostName(world *pmi.World) string {
-	host := world.Seating.Host(s.config.Host)
+	host := world.Host(s.config.Host)
 	if host.Local {
 		if name, err := os.Hostname(); err == nil && name != "" {
 			return name

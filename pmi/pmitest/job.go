@@ -29,12 +29,15 @@ type Job struct {
 // World returns a world of one program, with a rank on each of the given hosts. It is named "w" and its ID.
 func World(id int, hosts ...int) *job.World {
 	world := &job.World{ID: id, Name: fmt.Sprint("w", id), Programs: []job.Program{{Argv: []string{"app"}}}}
+	var all []job.Host
 	for host := range slices.Max(hosts) + 1 {
-		world.Hosts = append(world.Hosts, job.Host{Name: fmt.Sprint("n", host)})
+		all = append(all, job.Host{Name: fmt.Sprint("n", host)})
 	}
+	var ranks []job.Rank
 	for _, host := range hosts {
-		world.Ranks = append(world.Ranks, job.Rank{Host: host})
+		ranks = append(ranks, job.Rank{Host: host})
 	}
+	world.RankMap = job.NewRankMap(ranks, all)
 	return world
 }
 
@@ -67,7 +70,7 @@ func (j *Job) Add(world *job.World) {
 	j.worlds++
 	j.hub.AddWorld(world)
 	for i, host := range j.Hosts {
-		j.queues[2*i+1] = append(j.queues[2*i+1], func() { host.AddWorld(overLink(world.Folded())) })
+		j.queues[2*i+1] = append(j.queues[2*i+1], func() { host.AddWorld(overLink(world)) })
 	}
 }
 

@@ -99,7 +99,7 @@ func (d *description) hostName(host int) string {
 	if host == d.host {
 		return d.HostName
 	}
-	return d.world.Seating.Host(host).Name
+	return d.world.Host(host).Name
 }
 
 func (d *description) hostMap() message {
@@ -107,7 +107,7 @@ func (d *description) hostMap() message {
 		return message(nil).item().size(1).keyString(d.HostName, commaList(w.RanksOn(d.host)))
 	}
 	lists, next := map[int][]byte{}, int64(0)
-	for host, count := range d.world.Seating.Turns() {
+	for host, count := range d.world.HostRuns() {
 		list := lists[host]
 		for range count {
 			list, next = strconv.AppendInt(append(list, ','), next, 10), next+1

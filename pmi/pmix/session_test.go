@@ -222,7 +222,7 @@ func TestOpenMPIsJobDataDoesNotGrowWithALargeJob(t *testing.T) {
 		plan := pmitest.World(0, layout...)
 		plan.Flavor = job.Flavor{Name: flavor, Linked: true}
 		host := pmi.NewHost(0, pmi.HostOutput{})
-		return len(NewServer(host, &client{}).describe(host.AddWorld(plan.Folded())).all)
+		return len(NewServer(host, &client{}).describe(host.AddWorld(plan)).all)
 	}
 	if small, large := size(job.FlavorOpenMPI, 200), size(job.FlavorOpenMPI, 2000); small != large {
 		t.Errorf("the job data has %d bytes for 200 hosts, and %d for 2,000", small, large)

@@ -39,12 +39,15 @@ func planOf(layout job.Layout, nodes ...int) *job.Plan {
 	program := job.Program{Argv: []string{"./app"}, Count: len(nodes), Env: job.Env{"A=b c"}}
 	plan := &job.Plan{Request: job.Request{Dialect: job.DialectOpenMPI4, Layout: layout, Programs: []job.Program{program}}}
 	plan.World.Programs = plan.Request.Programs
+	var hosts []job.Host
 	for node := range 20 {
-		plan.World.Hosts = append(plan.World.Hosts, job.Host{Name: fmt.Sprintf("nid%05d", node)})
+		hosts = append(hosts, job.Host{Name: fmt.Sprintf("nid%05d", node)})
 	}
+	var ranks []job.Rank
 	for _, node := range nodes {
-		plan.World.Ranks = append(plan.World.Ranks, job.Rank{Host: node})
+		ranks = append(ranks, job.Rank{Host: node})
 	}
+	plan.World.RankMap = job.NewRankMap(ranks, hosts)
 	return plan
 }
 

@@ -13,9 +13,7 @@ import (
 // Direct spells a plan as one aprun command. The entry goes before each program only where it is needed, and
 // aprun is then told not to copy it to the nodes. Where aprun must move ranks off a shared node, so does the plan.
 func (Scheduler) Direct(sys job.System, plan *job.Plan, offered scheduler.Entry) (job.Handover, error) {
-	for i := range plan.World.Ranks {
-		plan.World.Ranks[i].CPUs, plan.World.Ranks[i].Memory = nil, job.MemoryPolicy{} // aprun binds
-	}
+	plan.World.RankMap = plan.World.Unbound() // aprun binds
 	handover := job.Handover{RankVariable: rankVariable, Bare: !offered.ShapesOutput && !needsEntry(sys, plan), CountUnknown: takesWholeJob(plan)}
 	entry := offered.Argv
 	if handover.Bare {
@@ -41,7 +39,7 @@ func (Scheduler) Direct(sys job.System, plan *job.Plan, offered scheduler.Entry)
 	}
 	argv, handover.Env = withVariables(argv, sys.Env, plan, len(entry) == 0)
 	for i, block := range plan.World.Blocks() {
-		shapes, err := shapesOf(plan, plan.World.Runs(block))
+		shapes, err := shapesOf(plan, plan.World.SharesOf(block))
 		if err != nil {
 			return handover, err
 		}
@@ -72,7 +70,7 @@ func withVariables(argv []string, env job.Env, plan *job.Plan, direct bool) ([]s
 		}
 	}
 	if direct && !takesWholeJob(plan) {
-		env = env.With("MPISHIM_SIZE=" + strconv.Itoa(len(plan.World.Ranks)))
+		env = env.With("MPISHIM_SIZE=" + strconv.Itoa(plan.World.Size()))
 	}
 	return argv, env
 }
@@ -86,7 +84,7 @@ func takesWholeJob(plan *job.Plan) bool {
 func separatePrograms(plan *job.Plan) (warnings []string, err error) {
 	world := &plan.World
 	owners, counts, widest, shared := map[int]int{}, map[int]int{}, 0, -1
-	for _, rank := range world.Ranks {
+	for _, rank := range world.All() {
 		if owner, taken := owners[rank.Host]; taken && owner != rank.Program {
 			shared = rank.Host
 		}
@@ -97,19 +95,20 @@ func separatePrograms(plan *job.Plan) (warnings []string, err error) {
 	if shared < 0 {
 		return nil, nil
 	}
-	refusal := cannot("put two programs on one node, as this layout does on " + world.Hosts[shared].Name + "; give each its own nodes")
+	refusal := cannot("put two programs on one node, as this layout does on " + world.Host(shared).Name + "; give each its own nodes")
 	if plan.Request.NamesHosts() {
 		return nil, refusal
 	}
-	first := 0
-	for _, block := range world.Blocks() {
+	first, blocks := 0, world.Blocks()
+	for _, block := range blocks {
 		for i := range block {
 			block[i].Host = first + i/widest
 		}
-		if first = block[len(block)-1].Host + 1; first > len(world.Hosts) {
+		if first = block[len(block)-1].Host + 1; first > world.HostCount() {
 			return nil, refusal
 		}
 	}
+	world.RankMap = job.NewRankMap(slices.Concat(blocks...), world.Hosts())
 	return []string{"aprun cannot put two programs on one node, so each starts on a node of its own"}, nil
 }
 

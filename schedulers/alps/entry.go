@@ -17,7 +17,7 @@ func needsEntry(sys job.System, plan *job.Plan) bool {
 	}
 	return request.ReportBindings || request.PrintExitCodes || !request.Stdin.Has(0) ||
 		slices.ContainsFunc(programs, differs) ||
-		slices.ContainsFunc(plan.World.Ranks, func(rank job.Rank) bool { return len(rank.Env) > 0 })
+		plan.World.AnyBinding(func(b job.Binding) bool { return len(b.Env) > 0 })
 }
 
 // isScript finds the programs that read their rank from variables, which aprun cannot set for each.

@@ -40,7 +40,7 @@ func (Scheduler) Direct(sys job.System, plan *job.Plan, entry scheduler.Entry) (
 	if err != nil {
 		return handover, err
 	}
-	segments, err := segmentsOf(parts, plan.World.Runs(plan.World.Ranks))
+	segments, err := segmentsOf(parts, plan.World.Shares())
 	if err != nil {
 		return handover, err
 	}
@@ -65,7 +65,7 @@ func (Scheduler) Direct(sys job.System, plan *job.Plan, entry scheduler.Entry) (
 		}
 		argv = slices.Concat(argv, part.gpuOptions(sys), layout, []string{"--nodelist=" + hosts}, common, task)
 	}
-	sharesHosts := len(plan.World.Ranks) > len(job.SlotsByHost(plan.World.Runs(plan.World.Ranks)))
+	sharesHosts := plan.World.Size() > len(job.SlotsByHost(plan.World.Shares()))
 	if pmi == typePMI2 && plan.World.Flavor.Linked && sharesHosts && slices.Contains(argv, arbitrary) && release(sys) < 24_05_00 {
 		handover.Warnings = []string{"for this irregular layout, a Slurm before 24.05 tells the library that no two ranks share a host, " +
 			"so they will not use shared memory; use --shim-mode native, or equally many ranks on each host"}

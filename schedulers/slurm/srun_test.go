@@ -71,12 +71,14 @@ func planOn(flavor job.FlavorName, linkage job.Linkage, hosts ...int) *job.Plan 
 	plan := &job.Plan{Facts: []*job.Facts{{Programs: []job.Linkage{linkage}}}}
 	plan.Allocation.Shares = []job.Share{{Host: "n1", Slots: 2}, {Host: "n2", Slots: 2}}
 	plan.World = job.World{
-		Flavor: job.Flavor{Name: flavor, Linked: true}, Hosts: []job.Host{{Name: "n1"}, {Name: "n2"}},
+		Flavor:   job.Flavor{Name: flavor, Linked: true},
 		Programs: []job.Program{{Argv: []string{"app"}}},
 	}
+	var ranks []job.Rank
 	for _, host := range hosts {
-		plan.World.Ranks = append(plan.World.Ranks, job.Rank{Host: host})
+		ranks = append(ranks, job.Rank{Host: host})
 	}
+	plan.World.RankMap = job.NewRankMap(ranks, []job.Host{{Name: "n1"}, {Name: "n2"}})
 	return plan
 }
 

@@ -11,17 +11,23 @@ import (
 	"mpishim/launcher/wire"
 )
 
+// lists are what a RankMap is made of.
+type lists struct {
+	Ranks []Rank
+	Hosts []Host
+}
+
 // sent returns a world as an agent gets it, and its size on the link.
-func sent(t rapid.TB, world *World) (*World, int) {
-	data, arrived := wire.Append(nil, *world.Folded()), new(World)
+func sent(t rapid.TB, given *lists) (*World, int) {
+	data, arrived := wire.Append(nil, World{RankMap: NewRankMap(given.Ranks, given.Hosts)}), new(World)
 	if _, err := wire.Read(data, arrived); err != nil {
 		t.Fatal(err)
 	}
 	return arrived, len(data)
 }
 
-func drawWorld(t *rapid.T) *World {
-	world := &World{}
+func drawWorld(t *rapid.T) *lists {
+	world := &lists{}
 	for range rapid.IntRange(1, 3).Draw(t, "racks") {
 		form := rapid.SampledFrom([]string{"n%d", "n%02d", "x%dc0n1", "10.0.0.%d", "%d", "n9999999999999999999%d"}).Draw(t, "form")
 		first, user := rapid.SampledFrom([]int{0, 8, 98}).Draw(t, "first"), rapid.SampledFrom([]string{"", "ann"}).Draw(t, "user")
@@ -41,44 +47,44 @@ func drawWorld(t *rapid.T) *World {
 	return world
 }
 
-func TestAFoldedWorldSaysAllThatTheWholeOneDoes(t *testing.T) {
+func TestARankMapSaysAllThatItsListsDo(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		whole := drawWorld(t)
-		folded, _ := sent(t, whole)
-		host := rapid.IntRange(0, len(whole.Hosts)-1).Draw(t, "moved")
-		cpus := slices.Repeat([]IntSet{{7}}, len(whole.RanksOn(host)))
-		compare(t, whole, folded)
-		compare(t, whole.Rebound(host, cpus), folded.Rebound(host, cpus))
-		compare(t, whole, folded)
+		given := drawWorld(t)
+		world, _ := sent(t, given)
+		compare(t, given, world)
+		host, moved := rapid.IntRange(0, len(given.Hosts)-1).Draw(t, "moved"), &lists{slices.Clone(given.Ranks), given.Hosts}
+		for _, rank := range world.RanksOn(host) {
+			moved.Ranks[rank].CPUs = IntSet{7}
+		}
+		compare(t, moved, world.Rebound(host, slices.Repeat([]IntSet{{7}}, len(world.RanksOn(host)))))
+		compare(t, given, world)
 	})
 }
 
-func compare(t *rapid.T, whole, folded *World) {
+func compare(t *rapid.T, given *lists, world *World) {
 	type told struct {
-		Ranks       []Rank
-		Hosts       []Host
-		On          []IntSet
-		Used, Turns []int
+		Ranks, OneByOne, InBlocks []Rank
+		Hosts                     []Host
+		On, ByHost                []IntSet
+		Used                      []int
+		Shares                    []Share
 	}
-	tell := func(world *World) (all told) {
-		for rank := range world.Size() {
-			all.Ranks, all.Hosts = append(all.Ranks, world.Rank(rank)), append(all.Hosts, world.HostOf(rank))
-		}
-		for host := range whole.Hosts {
-			all.On = append(all.On, world.RanksOn(host))
-		}
-		return all
-	}
-	want, got := tell(whole), tell(folded)
-	for _, rank := range whole.Ranks {
-		if want.Turns = append(want.Turns, rank.Host); !slices.Contains(want.Used, rank.Host) {
+	want := told{Ranks: given.Ranks, OneByOne: given.Ranks, InBlocks: given.Ranks, Hosts: given.Hosts, On: make([]IntSet, len(given.Hosts))}
+	got := told{Ranks: world.Ranks(), InBlocks: slices.Concat(world.Blocks()...), Hosts: world.Hosts(), ByHost: world.RanksByHost(), Used: world.UsedHosts(), Shares: world.Shares()}
+	for number, rank := range given.Ranks {
+		if want.On[rank.Host] = append(want.On[rank.Host], number); !slices.Contains(want.Used, rank.Host) {
 			want.Used = append(want.Used, rank.Host)
 		}
+		if number == 0 || rank.Host != given.Ranks[number-1].Host {
+			want.Shares = append(want.Shares, Share{Host: given.Hosts[rank.Host].Name})
+		}
+		want.Shares[len(want.Shares)-1].Slots++
+		got.OneByOne = append(got.OneByOne, world.Rank(number))
 	}
-	got.Used = folded.Seating.UsedHosts()
-	for host, count := range folded.Seating.Turns() {
-		got.Turns = append(got.Turns, slices.Repeat([]int{host}, count)...)
+	for host := range given.Hosts {
+		got.On = append(got.On, world.RanksOn(host))
 	}
+	want.ByHost = want.On
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Fatal(diff)
 	}
@@ -93,7 +99,7 @@ func TestARegularWorldFoldsToTheSameSizeHoweverLarge(t *testing.T) {
 		"a short last one": func(rank, _ int) (int, int) { return rank / (perHost + 1), rank % (perHost + 1) },
 	} {
 		size := func(hosts int) int {
-			world := &World{}
+			world := &lists{}
 			for host := range hosts {
 				world.Hosts = append(world.Hosts, Host{Name: fmt.Sprintf("node%d.cluster", host), Local: host == 0})
 			}

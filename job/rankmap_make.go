@@ -2,43 +2,44 @@ package job
 
 import "encoding/binary"
 
-func newSeating(ranks []Rank, hosts []Host) *Seating {
-	s := &Seating{Names: hostRuns(hosts)}
+// NewRankMap folds the lists of a world's ranks and of the job's hosts.
+func NewRankMap(ranks []Rank, hosts []Host) RankMap {
+	m := RankMap{Names: hostRuns(hosts)}
 	for first := 0; first < len(ranks); {
-		deal := dealAt(ranks, first)
-		s.Deals = append(s.Deals, deal)
-		first += deal.Count
+		cycle := cycleAt(ranks, first)
+		m.Cycles = append(m.Cycles, cycle)
+		first += cycle.Count
 	}
 	for number := range ranks {
-		s.Programs = s.Programs.with(number, ranks[number].Program)
+		m.ProgramOf = m.ProgramOf.with(number, ranks[number].Program)
 	}
-	s.findShapes(ranks, len(hosts))
-	return s
+	m.findShapes(ranks, len(hosts))
+	return m
 }
 
-// dealAt returns the longest deal that begins at a rank and takes each host's consecutive ranks whole.
-func dealAt(ranks []Rank, first int) Deal {
-	deal := Deal{First: first, Host: ranks[first].Host, Hosts: 1, Each: turnAt(ranks, first)}
-	deal.Count = deal.Each
-	for next := first + deal.Count; next < len(ranks); next = first + deal.Count {
-		turn, firstRound := turnAt(ranks, next), deal.Count == deal.Hosts*deal.Each
+// cycleAt returns the longest cycle that begins at a rank and takes each host's consecutive ranks whole.
+func cycleAt(ranks []Rank, first int) Cycle {
+	cycle := Cycle{First: first, Host: ranks[first].Host, Hosts: 1, Each: runAt(ranks, first)}
+	cycle.Count = cycle.Each
+	for next := first + cycle.Count; next < len(ranks); next = first + cycle.Count {
+		run, firstRound := runAt(ranks, next), cycle.Count == cycle.Hosts*cycle.Each
 		switch host := ranks[next].Host; {
-		case turn > deal.Each:
-			return deal
-		case firstRound && host == deal.Host+deal.Hosts:
-			deal.Hosts++
-		case host != deal.hostOf(next):
-			return deal
+		case run > cycle.Each:
+			return cycle
+		case firstRound && host == cycle.Host+cycle.Hosts:
+			cycle.Hosts++
+		case host != cycle.hostOf(next):
+			return cycle
 		}
-		if deal.Count += turn; turn < deal.Each {
+		if cycle.Count += run; run < cycle.Each {
 			break
 		}
 	}
-	return deal
+	return cycle
 }
 
-// turnAt counts the consecutive ranks, from one on, that share its host.
-func turnAt(ranks []Rank, first int) int {
+// runAt counts the consecutive ranks, from one on, that share its host.
+func runAt(ranks []Rank, first int) int {
 	end := first + 1
 	for end < len(ranks) && ranks[end].Host == ranks[first].Host {
 		end++
@@ -46,7 +47,7 @@ func turnAt(ranks []Rank, first int) int {
 	return end - first
 }
 
-func (s *Seating) findShapes(ranks []Rank, hosts int) {
+func (m *RankMap) findShapes(ranks []Rank, hosts int) {
 	// Each host's ranks form a list: first holds its head, and next the links. Both count from 1.
 	first, next := make([]int32, hosts), make([]int32, len(ranks)+1)
 	for number := len(ranks); number > 0; number-- {
@@ -65,10 +66,10 @@ func (s *Seating) findShapes(ranks []Rank, hosts int) {
 		}
 		index, found := known[string(key)]
 		if !found {
-			index = len(s.Shapes)
-			known[string(key)], s.Shapes = index, append(s.Shapes, append([]Binding(nil), shape...))
+			index = len(m.Shapes)
+			known[string(key)], m.Shapes = index, append(m.Shapes, append([]Binding(nil), shape...))
 		}
-		s.ShapeOf = s.ShapeOf.with(host, index)
+		m.ShapeOf = m.ShapeOf.with(host, index)
 	}
 }
 

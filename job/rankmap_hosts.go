@@ -51,14 +51,27 @@ func changingNumber(name, next string) (at, width int) {
 }
 
 // Host returns the host with an index.
-func (s *Seating) Host(index int) Host {
-	return s.Names[sort.Search(len(s.Names), func(i int) bool { return s.Names[i].First > index })-1].host(index)
+func (m *RankMap) Host(index int) Host {
+	return m.Names[sort.Search(len(m.Names), func(i int) bool { return m.Names[i].First > index })-1].host(index)
 }
 
-func (s *Seating) hostCount() int {
-	if len(s.Names) == 0 {
+// HostOf returns the host of a rank.
+func (m *RankMap) HostOf(rank int) Host { return m.Host(m.HostIndex(rank)) }
+
+// Hosts lists the hosts.
+func (m *RankMap) Hosts() []Host {
+	hosts := make([]Host, m.HostCount())
+	for index := range hosts {
+		hosts[index] = m.Host(index)
+	}
+	return hosts
+}
+
+// HostCount returns the number of hosts, with or without ranks.
+func (m *RankMap) HostCount() int {
+	if len(m.Names) == 0 {
 		return 0
 	}
-	last := s.Names[len(s.Names)-1]
+	last := m.Names[len(m.Names)-1]
 	return last.First + last.Count
 }
