@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"mpishim/dialect"
+	"mpishim/internal/machine"
 	"mpishim/job"
 )
 
@@ -16,7 +17,7 @@ func TestOfferedValuesAreAccepted(t *testing.T) {
 			}
 		}
 	}
-	sys := job.System{FS: job.RootFS(t.TempDir()), Dir: "/"}
+	sys := machine.System{FS: machine.RootFS(t.TempDir()), Dir: "/"}
 	for _, entry := range dialect.Catalog() {
 		for _, choice := range entry.Choices {
 			if _, err := dialect.Parse(job.DialectOpenMPI5, []string{entry.Flags[0], choice, "app"}, sys); err != nil {

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"mpishim/internal/machine"
 	"mpishim/job"
 	"mpishim/wrapper"
 )
@@ -28,7 +29,7 @@ func noContact(world *job.World, outcome job.Outcome) bool {
 
 // ranCutOff reports whether an MPI program ran as many worlds of one. Ranks that kept our variables and
 // never spoke to us have not called MPI_Init, so a job fails only where something could take those away.
-func ranCutOff(sys job.System, world *job.World, outcome job.Outcome) bool {
+func ranCutOff(sys machine.System, world *job.World, outcome job.Outcome) bool {
 	beforeInit := func(used job.Usage) bool { return used.PageFaults < initFaults }
 	if !noContact(world, outcome) || slices.ContainsFunc(outcome.Usage, beforeInit) {
 		return false
@@ -40,7 +41,7 @@ func ranCutOff(sys job.System, world *job.World, outcome job.Outcome) bool {
 }
 
 // losesVariables reports whether a command runs an MPI program behind something that clears the environment.
-func losesVariables(sys job.System, program job.Program) bool {
+func losesVariables(sys machine.System, program job.Program) bool {
 	sys.Env, sys.Dir = sys.Env.With(program.Env...), program.Dir
 	find := func(name string) string {
 		file, _ := sys.LookIn(name, slices.Concat(program.Path, strings.Split(sys.Env.Get("PATH"), ":"), []string{""}))
@@ -63,7 +64,7 @@ func asksAboutItself(program job.Program) bool {
 }
 
 // symbolNames returns the names of an executable's symbols, each ended by NUL, or nil for any other file.
-func symbolNames(sys job.System, name string) (names []byte) {
+func symbolNames(sys machine.System, name string) (names []byte) {
 	if name == "" {
 		return nil
 	}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"mpishim/dialect"
+	"mpishim/internal/hostlist"
 	"mpishim/job"
 	"mpishim/launcher"
 	"mpishim/launcher/link"
@@ -97,7 +98,7 @@ func (l *launch) examine(c *checkup) {
 	for i, host := range l.hosts {
 		names[i], everyHost[i] = host.Name, i
 	}
-	c.add("scheduler", resultPass, strings.TrimSpace(string(l.allocation.Scheduler)+" "+l.allocation.JobID)+", hosts "+job.FoldHosts(names))
+	c.add("scheduler", resultPass, strings.TrimSpace(string(l.allocation.Scheduler)+" "+l.allocation.JobID)+", hosts "+hostlist.Fold(names))
 	for _, finding := range schedulers.Named(l.allocation.Scheduler).Check(l.sys, l.allocation) {
 		c.add("scheduler", map[bool]string{false: resultPass, true: resultWarn}[finding.Warning], finding.Text)
 	}
@@ -119,13 +120,13 @@ func (l *launch) examine(c *checkup) {
 	if !c.passed("bootstrap", err) {
 		return
 	}
-	c.add("bootstrap", resultPass, fmt.Sprintf("%s reached %s in %s", l.bootstrapFor(everyHost), job.FoldHosts(names), since(began)))
+	c.add("bootstrap", resultPass, fmt.Sprintf("%s reached %s in %s", l.bootstrapFor(everyHost), hostlist.Fold(names), since(began)))
 	c.addSurveys(names, greetings)
 	l.examineRules(c, greetings)
 
 	began = time.Now()
 	if c.passed("wire-up", l.wireUp(running)) {
-		c.add("wire-up", resultPass, fmt.Sprintf("one rank on each of %s passed a PMI fence in %s", job.FoldHosts(names), since(began)))
+		c.add("wire-up", resultPass, fmt.Sprintf("one rank on each of %s passed a PMI fence in %s", hostlist.Fold(names), since(began)))
 	}
 }
 
@@ -154,7 +155,7 @@ func (c *checkup) addSurveys(names []string, greetings []*link.Greeting) {
 		hosts[row] = append(hosts[row], names[i])
 	}
 	for _, row := range order {
-		c.add("survey", row.Result, job.FoldHosts(hosts[row])+": "+row.Detail)
+		c.add("survey", row.Result, hostlist.Fold(hosts[row])+": "+row.Detail)
 	}
 }
 

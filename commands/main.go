@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"mpishim/internal/machine"
 	"mpishim/job"
 	"mpishim/launcher/agent"
 	"mpishim/launcher/process"
@@ -28,7 +29,7 @@ type app struct {
 	name                  string
 	self                  string // the path of this binary
 	began                 time.Time
-	sys                   job.System
+	sys                   machine.System
 	processes             *process.Table
 	stdin, stdout, stderr *os.File
 	received              <-chan os.Signal
@@ -97,7 +98,7 @@ func (a *app) dispatch(args []string) error {
 
 // lookAround learns what every command needs to know of the machine.
 func (a *app) lookAround(needsDir bool) error {
-	a.sys = job.System{Env: os.Environ(), FS: job.RootFS(""), Run: a.processes.Run}
+	a.sys = machine.System{Env: os.Environ(), FS: machine.RootFS(""), Run: a.processes.Run}
 	var err error
 	if a.sys.Dir, err = os.Getwd(); err != nil {
 		if needsDir {

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"text/tabwriter"
 
+	"mpishim/internal/hostlist"
+	"mpishim/internal/intset"
 	"mpishim/job"
 )
 
@@ -39,7 +41,7 @@ func drawMap(w io.Writer, plan *job.Plan) {
 }
 
 // groupHosts gathers the hosts whose ranks run the same programs on the same CPUs, in the order of their first ranks.
-func groupHosts(world *job.World, ranksOn []job.IntSet) (groups [][]int) {
+func groupHosts(world *job.World, ranksOn []intset.Set) (groups [][]int) {
 	type likeness struct {
 		// Hosts that are bound alike share one list of bindings.
 		bindings *job.Binding
@@ -62,7 +64,7 @@ func groupHosts(world *job.World, ranksOn []job.IntSet) (groups [][]int) {
 	return groups
 }
 
-func drawGroup(w io.Writer, plan *job.Plan, hosts []int, ranksOn []job.IntSet) {
+func drawGroup(w io.Writer, plan *job.Plan, hosts []int, ranksOn []intset.Set) {
 	world, first := &plan.World, hosts[0]
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 	heading := countOf(len(ranksOn[first]), "rank")
@@ -100,7 +102,7 @@ func drawRows(w io.Writer, items []int, most int, row func(item int) string) {
 
 // drawCores has brackets for each socket and a mark for each core, or for each few of a large host:
 // "#" where the rank is bound, and "-" for a rank that may run anywhere.
-func drawCores(topology job.Topology, bound job.IntSet) string {
+func drawCores(topology job.Topology, bound intset.Set) string {
 	cores := len(slices.CompactFunc(slices.Clone(topology.CPUs), func(a, b job.CPU) bool { return a.Core == b.Core }))
 	perMark := (cores + mapCoreMarks - 1) / mapCoreMarks
 	var marks []byte
@@ -129,7 +131,7 @@ func foldedNames(world *job.World, hosts []int) string {
 	for i, host := range hosts {
 		names[i] = world.Host(host).Name
 	}
-	return clipped(job.FoldHosts(names))
+	return clipped(hostlist.Fold(names))
 }
 
 // clipped cuts a long list at a comma.

@@ -3,6 +3,7 @@ package commands
 import (
 	"os"
 
+	"mpishim/internal/intset"
 	"mpishim/job"
 	"mpishim/launcher/foreign"
 	"mpishim/launcher/process"
@@ -40,7 +41,7 @@ func (a *app) keep(instructions *foreign.Instructions, words []string) int {
 	supervisor := foreign.Supervisor{
 		Instructions: instructions, Sys: a.sys, Name: a.name, Words: words, Awaited: notices{a}.Awaited,
 		Topology: func() (job.Topology, error) { return surveyTopology(a.sys, a.sys.FS, job.Probe{}) },
-		BindingReport: func(rank int, topology job.Topology, cpus job.IntSet) string {
+		BindingReport: func(rank int, topology job.Topology, cpus intset.Set) string {
 			return placement.BindingReport(instructions.Dialect, a.sys.Hostname, rank, os.Getpid(), topology, cpus)
 		},
 	}

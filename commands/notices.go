@@ -7,6 +7,8 @@ import (
 	"strings"
 	"time"
 
+	"mpishim/internal/hostlist"
+	"mpishim/internal/intset"
 	"mpishim/job"
 	"mpishim/launcher/link"
 	"mpishim/placement"
@@ -25,10 +27,10 @@ func (notices) Started(world *job.World, facts *job.Facts, started link.Started)
 }
 
 func (n notices) RankWarning(world *job.World, rank int, text string) string {
-	return n.message(placeRanks(world, job.IntSet{rank}) + ": " + text)
+	return n.message(placeRanks(world, intset.Set{rank}) + ": " + text)
 }
 
-func (n notices) Hang(world *job.World, missing job.IntSet, waited time.Duration) string {
+func (n notices) Hang(world *job.World, missing intset.Set, waited time.Duration) string {
 	return n.message(fmt.Sprintf("warning: start-up has waited %s for %s, not yet through MPI_Init\n"+
 		"check the file systems and network there, or run with --timeout and --get-stack-traces to see the cause",
 		waited, placeRanks(world, missing)))
@@ -51,16 +53,16 @@ func (n notices) Awaited(hosts []string, awaited link.Awaited) string {
 			"the scheduler may kill it when mpirun ends; Ctrl-C ends it",
 		link.GivenUp: "warning: no longer waiting for %s on %s, which a rank left running and which does next to nothing\n" +
 			"the scheduler may now kill it; if it must finish, end the rank's script with \"wait\"",
-	}[awaited.Reason], programs, job.FoldHosts(hosts)))
+	}[awaited.Reason], programs, hostlist.Fold(hosts)))
 }
 
 func (n notices) Leftovers(hosts, programs []string) string {
 	return n.message(fmt.Sprintf("warning: ended what the ranks left running on %s: %s\n"+
 		"to let a background process finish, end the rank's script with \"wait\"",
-		job.FoldHosts(hosts), strings.Join(slices.Compact(slices.Sorted(slices.Values(programs))), ", ")))
+		hostlist.Fold(hosts), strings.Join(slices.Compact(slices.Sorted(slices.Values(programs))), ", ")))
 }
 
 func (n notices) FellBack(from, to string, hosts []string) string {
 	return n.message(fmt.Sprintf("warning: used %s in place of %s for %s, with which this host shares no folder for the job's secret\n"+
-		"--shim-bootstrap %[1]s goes there at once", to, from, job.FoldHosts(hosts)))
+		"--shim-bootstrap %[1]s goes there at once", to, from, hostlist.Fold(hosts)))
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"mpishim/dialect"
+	"mpishim/internal/intset"
 	"mpishim/job"
 	"mpishim/launcher"
 	"mpishim/launcher/link"
@@ -20,8 +21,8 @@ type decision struct {
 	situation rules.Situation
 	seed      uint64
 	// used lists the hosts that have ranks, and programsOn has for every host the programs that it runs.
-	used       job.IntSet
-	programsOn []job.IntSet
+	used       intset.Set
+	programsOn []intset.Set
 }
 
 // decide lays out the ranks and applies the rules. greetings has an entry for each host, nil for
@@ -60,7 +61,7 @@ func (l *launch) applyRules(d *decision, greetings []*link.Greeting) error {
 	}
 	var names []string
 	var facts []*job.Facts
-	var programs []job.IntSet
+	var programs []intset.Set
 	for _, host := range d.used {
 		names, facts, programs = append(names, l.hosts[host].Name), append(facts, d.Facts[host]), append(programs, d.programsOn[host])
 	}
@@ -117,8 +118,8 @@ func (l *launch) bootstrapFor(hosts []int) string {
 	return "local"
 }
 
-func usedHosts(world *job.World) (used job.IntSet, programsOn []job.IntSet) {
-	programsOn = make([]job.IntSet, world.HostCount())
+func usedHosts(world *job.World) (used intset.Set, programsOn []intset.Set) {
+	programsOn = make([]intset.Set, world.HostCount())
 	for _, rank := range world.All() {
 		if at, listed := slices.BinarySearch(programsOn[rank.Host], rank.Program); !listed {
 			programsOn[rank.Host] = slices.Insert(programsOn[rank.Host], at, rank.Program)

@@ -9,6 +9,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"mpishim/internal/hostlist"
+	"mpishim/internal/intset"
 	"mpishim/job"
 )
 
@@ -111,7 +113,7 @@ func otherFailures(failures []job.Failure) string {
 		}
 	}
 	if len(ranks) > 0 {
-		text = fmt.Sprintf("\n%s on %s failed too", nameRanks(job.NewIntSet(ranks...)), job.FoldHosts(hosts)) + text
+		text = fmt.Sprintf("\n%s on %s failed too", nameRanks(intset.New(ranks...)), hostlist.Fold(hosts)) + text
 	}
 	return strings.TrimSuffix(text, "\nthen ")
 }
@@ -123,7 +125,7 @@ func nameRank(id job.RankID, host string) string {
 	return fmt.Sprintf("rank %d on %s", id.Rank, host)
 }
 
-func nameRanks(ranks job.IntSet) string {
+func nameRanks(ranks intset.Set) string {
 	if len(ranks) == 1 {
 		return "rank " + ranks.String()
 	}
@@ -131,7 +133,7 @@ func nameRanks(ranks job.IntSet) string {
 }
 
 // placeRanks names some ranks of a world with their hosts.
-func placeRanks(world *job.World, ranks job.IntSet) string {
+func placeRanks(world *job.World, ranks intset.Set) string {
 	hosts := make([]string, len(ranks))
 	for i, rank := range ranks {
 		hosts[i] = world.HostOf(rank).Name
@@ -140,7 +142,7 @@ func placeRanks(world *job.World, ranks job.IntSet) string {
 	if world.ID > 0 {
 		text += fmt.Sprint(" of spawned job ", world.ID)
 	}
-	return text + " on " + job.FoldHosts(hosts)
+	return text + " on " + hostlist.Fold(hosts)
 }
 
 func nameSignal(number int) string {
@@ -188,7 +190,7 @@ func describeStacks(outcome job.Outcome) []string {
 	})
 	words := make([]string, len(groups))
 	for i, key := range groups {
-		words[i] = "the stack of " + placeRanks(outcome.Worlds[key.world], job.NewIntSet(ranks[key]...)) + key.text
+		words[i] = "the stack of " + placeRanks(outcome.Worlds[key.world], intset.New(ranks[key]...)) + key.text
 	}
 	return words
 }

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"time"
 
+	"mpishim/internal/machine"
+	"mpishim/internal/suggest"
 	"mpishim/job"
 	"mpishim/launcher/link"
 	"mpishim/mpi"
@@ -76,7 +78,7 @@ func (s *settings) table() []setting {
 }
 
 // loadSettings takes each setting from the first that has it: flag, variable, user's file, site's file.
-func loadSettings(sys job.System, flags map[string]string) (*settings, error) {
+func loadSettings(sys machine.System, flags map[string]string) (*settings, error) {
 	s := &settings{given: map[string]givenValue{}}
 	table := s.table()
 	for _, row := range table {
@@ -103,7 +105,7 @@ func (s *settings) apply(table []setting, name, value, origin, prefix string) er
 	name = settingName(name)
 	place := slices.IndexFunc(table, func(row setting) bool { return row.name == name })
 	if place < 0 {
-		if nearest, _ := job.Nearest(name, settingNames(table)); nearest != "" {
+		if nearest, _ := suggest.Nearest(name, settingNames(table)); nearest != "" {
 			return job.Usagef("%s: unknown setting; did you mean %s%s?", origin, prefix, nearest)
 		}
 		return job.Usagef("%s: unknown setting; \"%s settings\" lists them", origin, ownName)
@@ -123,7 +125,7 @@ func (s *settings) readVariables(table []setting, env job.Env) error {
 	for _, entry := range env.Only(job.Names{prefix + "*"}) {
 		variable, value, _ := strings.Cut(entry, "=")
 		name := settingName(strings.TrimPrefix(variable, prefix))
-		switch nearest, slips := job.Nearest(name, settingNames(table)); {
+		switch nearest, slips := suggest.Nearest(name, settingNames(table)); {
 		case value == "":
 		case nearest == name:
 			if err := s.apply(table, name, value, variable, ""); err != nil {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/pelletier/go-toml/v2"
 
+	"mpishim/internal/machine"
 	"mpishim/job"
 	"mpishim/rules"
 )
@@ -23,7 +24,7 @@ const (
 )
 
 // readFiles reads the user's file and then the site's. Only one that was named must exist.
-func (s *settings) readFiles(table []setting, sys job.System) error {
+func (s *settings) readFiles(table []setting, sys machine.System) error {
 	userFolder := sys.Env.Get("XDG_CONFIG_HOME")
 	if home := sys.Env.Get("HOME"); !path.IsAbs(userFolder) && home != "" {
 		userFolder = home + "/.config"
@@ -39,7 +40,7 @@ func (s *settings) readFiles(table []setting, sys job.System) error {
 	return s.readFile(table, sys, s.siteConfig, siteConfigFile)
 }
 
-func (s *settings) readFile(table []setting, sys job.System, named, usual string) error {
+func (s *settings) readFile(table []setting, sys machine.System, named, usual string) error {
 	file := cmp.Or(named, usual)
 	if file == "" {
 		return nil
@@ -85,7 +86,7 @@ func (s *settings) readFile(table []setting, sys job.System, named, usual string
 	return nil
 }
 
-func exists(sys job.System, file string) bool {
+func exists(sys machine.System, file string) bool {
 	_, err := sys.Stat(file)
 	return err == nil
 }
@@ -141,7 +142,7 @@ type settingsFile struct {
 }
 
 // loadRules reads the files that hold rules, the weakest first.
-func (s *settings) loadRules(sys job.System) (*rules.Set, error) {
+func (s *settings) loadRules(sys machine.System) (*rules.Set, error) {
 	var files []string
 	for _, file := range slices.Backward(s.files) {
 		if file.exists {

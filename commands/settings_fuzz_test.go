@@ -5,6 +5,7 @@ import (
 	"testing"
 	"testing/fstest"
 
+	"mpishim/internal/machine"
 	"mpishim/job"
 )
 
@@ -14,7 +15,7 @@ func FuzzSettings(f *testing.F) {
 	f.Add("version = 1\ngrace = \"2m\"\nFanout = 4\nrules = [\"a.toml\"]\nflavor = 'intel@2019.7'\n[[rule]]\n", "SILENCE=1.5", "grace", "500 ms")
 	f.Add("job_log = \"syslog\"\nsite-config = \"site\"\nhook = \"./h\"\n", "GRAC=1", "mode", "Native")
 	f.Fuzz(func(t *testing.T, file, variable, flag, value string) {
-		sys := job.System{
+		sys := machine.System{
 			Dir: "/work", Env: job.Env{"HOME=/home", "MPISHIM_" + variable},
 			FS: fstest.MapFS{"home/.config/mpishim/config.toml": {Data: []byte(file)}},
 		}

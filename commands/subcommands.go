@@ -6,6 +6,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"mpishim/internal/suggest"
 	"mpishim/job"
 )
 
@@ -62,7 +63,7 @@ func (a *app) noSubcommand(c *cli.Context) error {
 	for _, command := range c.App.Commands {
 		names = append(names, command.Name)
 	}
-	nearest, _ := job.Nearest(c.Args().First(), names)
+	nearest, _ := suggest.Nearest(c.Args().First(), names)
 	return job.Usagef("unknown command %q; did you mean \"%s %s\"?", c.Args().First(), a.name, cmp.Or(nearest, "run "+c.Args().First()))
 }
 

@@ -9,6 +9,8 @@ import (
 	"golang.org/x/sys/unix"
 
 	"mpishim/hardware"
+	"mpishim/internal/intset"
+	"mpishim/internal/machine"
 	"mpishim/job"
 	"mpishim/mpi"
 	"mpishim/schedulers"
@@ -19,7 +21,7 @@ const ownExecutable = "/proc/self/exe"
 
 // survey gathers the facts of the host that it runs on. Where there is a fabric it also raises our
 // limit on locked memory as far as allowed, for the ranks to inherit.
-func survey(sys job.System, probe job.Probe) (job.Facts, error) {
+func survey(sys machine.System, probe job.Probe) (job.Facts, error) {
 	var name unix.Utsname
 	if err := unix.Uname(&name); err != nil {
 		return job.Facts{}, fmt.Errorf("cannot read the host's architecture: %w", err)
@@ -46,18 +48,18 @@ func survey(sys job.System, probe job.Probe) (job.Facts, error) {
 	return facts, nil
 }
 
-func surveyRoot(sys job.System, sysroot string) (fs.FS, error) {
+func surveyRoot(sys machine.System, sysroot string) (fs.FS, error) {
 	if sysroot == "" {
 		return sys.FS, nil
 	}
 	if info, err := sys.Stat(sysroot); err != nil || !info.IsDir() {
 		return nil, job.Usagef("the setting sysroot names %s, which is not a folder", sysroot)
 	}
-	return job.RootFS(sys.Abs(sysroot)), nil
+	return machine.RootFS(sys.Abs(sysroot)), nil
 }
 
 // surveyTopology takes the real CPUs where a sysroot describes only devices.
-func surveyTopology(sys job.System, root fs.FS, probe job.Probe) (job.Topology, error) {
+func surveyTopology(sys machine.System, root fs.FS, probe job.Probe) (job.Topology, error) {
 	if probe.Topology != "" {
 		return hardware.Synthetic(probe.Topology)
 	}
@@ -75,13 +77,13 @@ func surveyTopology(sys job.System, root fs.FS, probe job.Probe) (job.Topology, 
 
 // allowedCPUs asks about the main thread, as the others may be bound for starting a rank. Its mask
 // has room for the kernel's largest CPU count, which unix.CPUSet has not.
-func allowedCPUs() (job.IntSet, error) {
+func allowedCPUs() (intset.Set, error) {
 	const maxCPUs = 8192
 	mask := unix.NewCPUSet(maxCPUs)
 	if err := unix.SchedGetaffinityDynamic(unix.Getpid(), mask); err != nil {
 		return nil, err
 	}
-	allowed := make(job.IntSet, 0, mask.Count())
+	allowed := make(intset.Set, 0, mask.Count())
 	for cpu := 0; len(allowed) < cap(allowed); cpu++ {
 		if mask.IsSet(cpu) {
 			allowed = append(allowed, cpu)
@@ -90,7 +92,7 @@ func allowedCPUs() (job.IntSet, error) {
 	return allowed, nil
 }
 
-func surveyLimits(sys job.System, root fs.FS, probe job.Probe) job.Limits {
+func surveyLimits(sys machine.System, root fs.FS, probe job.Probe) job.Limits {
 	limits := hardware.Limits(root)
 	if probe.Sysroot == "" {
 		limits.NoPeerMemory = limits.NoPeerMemory || peerMemoryIsFiltered()

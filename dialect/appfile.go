@@ -9,6 +9,7 @@ import (
 
 	"github.com/google/shlex"
 
+	"mpishim/internal/comments"
 	"mpishim/job"
 )
 
@@ -98,9 +99,9 @@ func (p *parser) appLines(text string) iter.Seq2[int, string] {
 // cutAppComment also knows Open MPI 4's "//", which elsewhere is a comment only as a line's first word.
 func (p *parser) cutAppComment(line string) string {
 	if p.dialect == job.DialectOpenMPI4 || strings.HasPrefix(line, "// ") {
-		return job.CutComment(line, "#", "//")
+		return comments.Cut(line, "#", "//")
 	}
-	return job.CutComment(line, "#")
+	return comments.Cut(line, "#")
 }
 
 // beginsAnotherProgram reports whether a line, like the unfinished one before it, begins with a rank count.

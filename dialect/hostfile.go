@@ -9,6 +9,8 @@ import (
 	"strings"
 	"unicode"
 
+	"mpishim/internal/comments"
+	"mpishim/internal/hostlist"
 	"mpishim/job"
 )
 
@@ -61,7 +63,7 @@ func countEntries(name, text string) (int, error) {
 	err := eachLine(name, text, func(line string, _ int) error {
 		count := 1
 		if strings.ContainsAny(line, "[,") {
-			count, _ = job.CountHosts(lineWords(line)[0]) // the reader reports a bad line
+			count, _ = hostlist.Count(lineWords(line)[0]) // the reader reports a bad line
 		}
 		if total += count; total > job.MaxRanks {
 			return fmt.Errorf("the file has more than the limit of %d entries", job.MaxRanks)
@@ -74,7 +76,7 @@ func countEntries(name, text string) (int, error) {
 // eachLine hands over the lines that are not blank, without comments, and places any error.
 func eachLine(file, text string, use func(line string, number int) error) error {
 	number := 0
-	for line := range strings.Lines(job.WithoutBlockComments(text)) {
+	for line := range strings.Lines(comments.WithoutBlocks(text)) {
 		number++
 		line, _, _ = strings.Cut(line, "#")
 		line, _, _ = strings.Cut(line, "//")
@@ -172,19 +174,19 @@ func parseSlots(text string) (int, error) {
 
 // parseHostList reads "a,user@b:4,n[1-3]:2".
 func parseHostList(text string) ([]job.HostEntry, error) {
-	count, err := job.CountHosts(text)
+	count, err := hostlist.Count(text)
 	if err != nil {
 		return nil, err
 	}
 	entries := make([]job.HostEntry, 0, count)
-	for _, item := range job.SplitHostList(text) {
+	for _, item := range hostlist.Split(text) {
 		entry, err := parseHostItem(item)
 		if err != nil {
 			return nil, err
 		}
 		names := []string{entry.Name}
 		if strings.ContainsAny(entry.Name, "[]") {
-			if names, err = job.ExpandHosts(entry.Name); err != nil {
+			if names, err = hostlist.Expand(entry.Name); err != nil {
 				return nil, err
 			}
 		}
@@ -227,12 +229,12 @@ func parseHostItem(item string) (entry job.HostEntry, err error) {
 // nodes, so placement judges that.
 func checkAlike(first, name string) error {
 	switch {
-	case job.LooksLikeCount(first) == job.LooksLikeCount(name):
+	case hostlist.LooksLikeCount(first) == hostlist.LooksLikeCount(name):
 		return nil
-	case job.LooksLikeCount(first):
-		return job.CountAsHost(first)
+	case hostlist.LooksLikeCount(first):
+		return hostlist.CountAsHost(first)
 	}
-	return job.CountAsHost(name)
+	return hostlist.CountAsHost(name)
 }
 
 // checkName keeps out what ssh would take for an option, and the debris of a wrong file.
@@ -240,7 +242,7 @@ func checkName(name, kind string) error {
 	odd := func(char rune) bool {
 		return char > unicode.MaxASCII || !unicode.IsLetter(char) && !unicode.IsDigit(char) && !strings.ContainsRune("._-:%", char)
 	}
-	if name == "" || name[0] == '-' || len(name) > job.MaxHostName || strings.ContainsFunc(strings.TrimPrefix(name, "+"), odd) {
+	if name == "" || name[0] == '-' || len(name) > hostlist.MaxHostName || strings.ContainsFunc(strings.TrimPrefix(name, "+"), odd) {
 		return fmt.Errorf("%q is not a %s name", shortened(name), kind)
 	}
 	return nil

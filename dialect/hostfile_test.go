@@ -8,6 +8,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"pgregory.net/rapid"
 
+	"mpishim/internal/intset"
 	"mpishim/job"
 )
 
@@ -56,8 +57,8 @@ func TestOneReaderTakesEveryHostFileGrammar(t *testing.T) {
 
 func TestRankFileLinesComeInAnyOrder(t *testing.T) {
 	want := []job.RankLine{
-		{Host: "+n1", Where: "ranks:2", Cores: []job.CoreRange{{Packages: job.IntSet{1}}}},
-		{Host: "n2", Where: "ranks:1", Cores: []job.CoreRange{{Cores: job.IntSet{0}}, {Cores: job.IntSet{2, 3}}}},
+		{Host: "+n1", Where: "ranks:2", Cores: []job.CoreRange{{Packages: intset.Set{1}}}},
+		{Host: "n2", Where: "ranks:1", Cores: []job.CoreRange{{Cores: intset.Set{0}}, {Cores: intset.Set{2, 3}}}},
 	}
 	for form, text := range asPeopleSave("rank 1=n2 slot=0,2-3\nrank 0=+n1 slot=1:*\n") {
 		request, err := parseLine(o5, "--map-by rankfile:file=ranks app", files{"ranks": text})

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"mpishim/internal/hostlist"
+	"mpishim/internal/machine"
 	"mpishim/job"
 )
 
@@ -25,9 +27,9 @@ func (p *parser) addHosts(list *job.HostList, text string) error {
 	if p.forgiving {
 		return nil
 	}
-	count, _ := job.CountHosts(text) // parseHostList reports a bad list
-	if p.hosts.listed += count; p.hosts.listed > job.MaxHosts {
-		return fmt.Errorf("the lists together have more than the limit of %d hosts", job.MaxHosts)
+	count, _ := hostlist.Count(text) // parseHostList reports a bad list
+	if p.hosts.listed += count; p.hosts.listed > hostlist.MaxHosts {
+		return fmt.Errorf("the lists together have more than the limit of %d hosts", hostlist.MaxHosts)
 	}
 	entries, err := parseHostList(text)
 	if len(list.Entries) > 0 {
@@ -127,7 +129,7 @@ func (p *parser) defaultHostFile() spelling {
 }
 
 // SpawnHosts reads the info keys "host" and "hostfile" of each program of a spawn.
-func SpawnHosts(spawn job.Spawn, sys job.System) ([]job.HostList, error) {
+func SpawnHosts(spawn job.Spawn, sys machine.System) ([]job.HostList, error) {
 	lists := make([]job.HostList, len(spawn.Programs))
 	reader := parser{sys: sys}
 	for i, program := range spawn.Programs {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"mpishim/internal/intset"
 	"mpishim/job"
 )
 
@@ -64,8 +65,8 @@ func parseCountedLevel(text string) (level job.Level, count int, err error) {
 }
 
 // parseUserBinding reads "0+2,5,8-11x2": one item for each rank, where "x2" repeats an item.
-func parseUserBinding(list string) ([]job.IntSet, error) {
-	var sets []job.IntSet
+func parseUserBinding(list string) ([]intset.Set, error) {
+	var sets []intset.Set
 	total := 0
 	for item := range strings.SplitSeq(list, ",") {
 		item, timesText, repeated := strings.Cut(item, "x")
@@ -80,7 +81,7 @@ func parseUserBinding(list string) ([]job.IntSet, error) {
 		if total += len(cpus) * times; total > job.MaxCPUs {
 			return nil, fmt.Errorf("the list has more than the limit of %d CPUs", job.MaxCPUs)
 		}
-		sets = append(sets, slices.Repeat([]job.IntSet{cpus}, times)...)
+		sets = append(sets, slices.Repeat([]intset.Set{cpus}, times)...)
 	}
 	return sets, nil
 }
@@ -100,7 +101,7 @@ func (p *parser) parseMemory(text string) (err error) {
 	default:
 		return errors.New("choose firsttouch, bind:NODES or interleave:NODES")
 	}
-	memory.Nodes, err = job.ParseIntSetUpTo(nodes, job.MaxCPUs)
+	memory.Nodes, err = intset.ParseUpTo(nodes, job.MaxCPUs)
 	return err
 }
 

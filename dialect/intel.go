@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	"mpishim/internal/intset"
 	"mpishim/job"
 )
 
@@ -153,10 +154,10 @@ func (p *parser) parsePinDomain(value string) (err error) {
 	return err
 }
 
-func parseMasks(list string) ([]job.IntSet, error) {
-	var masks []job.IntSet
+func parseMasks(list string) ([]intset.Set, error) {
+	var masks []intset.Set
 	for _, text := range commaList(list) {
-		var cpus job.IntSet
+		var cpus intset.Set
 		digits := strings.TrimPrefix(text, "0x")
 		for place := range len(digits) {
 			bits := strings.IndexByte("0123456789abcdef", digits[len(digits)-1-place])

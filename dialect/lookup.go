@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"mpishim/internal/suggest"
 	"mpishim/job"
 )
 
@@ -145,7 +146,7 @@ func (p *parser) unknownOption(typed, name string) error {
 	if stem := strings.TrimRight(name, "0123456789"); stem != name && slices.Contains(names, stem) {
 		return job.Usagef("unknown option %s; did you mean %s%s %s?", typed, dashes, stem, name[len(stem):])
 	}
-	if nearest, _ := job.Nearest(name, names); nearest != "" && len(name) > 1 {
+	if nearest, _ := suggest.Nearest(name, names); nearest != "" && len(name) > 1 {
 		return job.Usagef("unknown option %s; did you mean %s%s?", typed, dashes, nearest)
 	}
 	return job.Usagef("unknown option %s; --help lists the options", typed)

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"mpishim/internal/mca"
 	"mpishim/job"
 )
 
@@ -111,7 +112,7 @@ func (p *parser) readParams() error {
 		if err != nil {
 			return fmt.Errorf("cannot read the tune file %s: %w", name, err)
 		}
-		file, err := job.ParseMCAFile(text)
+		file, err := mca.Parse(text)
 		if err != nil {
 			return fmt.Errorf("tune file %s: %w", name, err)
 		}
@@ -160,7 +161,7 @@ func (p *parser) readStandingFiles() {
 		if err != nil {
 			continue
 		}
-		file, _ := job.ParseMCAFile(text) // Open MPI, too, skips what it cannot read
+		file, _ := mca.Parse(text) // Open MPI, too, skips what it cannot read
 		for _, param := range file.Params {
 			p.mca.filed = append(p.mca.filed, p.paramVariable(param.Key)+"="+param.Value)
 		}

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"mpishim/internal/intset"
+	"mpishim/internal/machine"
 	"mpishim/job"
 )
 
@@ -12,7 +14,7 @@ import (
 // fields until the whole line is read.
 type parser struct {
 	dialect job.Dialect
-	sys     job.System
+	sys     machine.System
 	table   []option
 	request job.Request
 
@@ -59,18 +61,18 @@ type scope struct {
 	inherit *bool
 }
 
-func newParser(d job.Dialect, sys job.System, table []option) *parser {
+func newParser(d job.Dialect, sys machine.System, table []option) *parser {
 	return &parser{dialect: d, sys: sys, table: table, warned: map[string]bool{}, request: job.Request{
 		Dialect:         d,
 		Settings:        map[string]string{},
-		Stdin:           job.RankChoice{Ranks: job.IntSet{0}},
+		Stdin:           job.RankChoice{Ranks: intset.Set{0}},
 		Timeout:         -1,
 		PlainRanksRunOn: !d.IsOpenMPI(),
 	}}
 }
 
 // Parse reads a command line, with the files that it names and the variables that act as flags.
-func Parse(d job.Dialect, args []string, sys job.System) (job.Request, error) {
+func Parse(d job.Dialect, args []string, sys machine.System) (job.Request, error) {
 	p := newParser(d, sys, options())
 	err := p.scan(args)
 	if err == nil && len(p.programs) == 0 && p.verbose && slices.Contains(args, "-V") {
@@ -95,7 +97,7 @@ func Parse(d job.Dialect, args []string, sys job.System) (job.Request, error) {
 
 // Peek reads what it can of a command line whose dialect is not yet known: the settings, the action
 // and the programs. It never fails.
-func Peek(args []string, sys job.System) job.Request {
+func Peek(args []string, sys machine.System) job.Request {
 	table := options()
 	var first job.Request
 	for i, d := range []job.Dialect{job.DialectOpenMPI4, job.DialectIntel, job.DialectOpenMPI5} {

@@ -10,6 +10,8 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 	"pgregory.net/rapid"
 
+	"mpishim/internal/intset"
+	"mpishim/internal/machine"
 	"mpishim/job"
 )
 
@@ -21,9 +23,9 @@ const (
 type files = map[string]string
 
 // system is a machine in /work, whose PATH holds the program "app" and ssh.
-func system(content files, env ...string) job.System {
+func system(content files, env ...string) machine.System {
 	root := fstest.MapFS{"bin/app": {Mode: 0o755}, "bin/ssh": {Mode: 0o755}}
-	sys := job.System{Env: job.Env{"PATH=/bin", "HOME=/home"}.With(env...), Dir: "/work", Hostname: "n1", FS: root}
+	sys := machine.System{Env: job.Env{"PATH=/bin", "HOME=/home"}.With(env...), Dir: "/work", Hostname: "n1", FS: root}
 	for name, text := range content {
 		root[sys.FSName(name)] = &fstest.MapFile{Data: []byte(text)}
 	}
@@ -84,7 +86,7 @@ func TestOptionsAreHonoured(t *testing.T) {
 		{intel, "-V", action, job.ActionVersion},
 		{o4, "--help all", action, job.ActionHelp},
 		{o4, "--dry-run=json app", action, job.ActionDryRunJSON},
-		{intel, "-s 1,3-4 app", func(r job.Request) any { return r.Stdin }, job.RankChoice{Ranks: job.IntSet{1, 3, 4}}},
+		{intel, "-s 1,3-4 app", func(r job.Request) any { return r.Stdin }, job.RankChoice{Ranks: intset.Set{1, 3, 4}}},
 		{hydra, "--stdin none app", func(r job.Request) any { return r.Stdin }, job.RankChoice{}},
 		{hydra, "-pmi-port app", func(r job.Request) any { return r.Programs[0].PMIPort }, true},
 
@@ -135,7 +137,7 @@ func TestOptionsAreHonoured(t *testing.T) {
 		{hydra, "HYDRA_MEMBIND=firsttouch app", func(r job.Request) any { return r.Layout.Memory.Mode }, job.MemoryLocal},
 		{hydra, "HYDRA_MEMBIND=firsttouch -membind none app", func(r job.Request) any { return r.Layout.Memory.Mode }, job.MemoryDefault},
 		{hydra, "-membind interleave:0-1 app", func(r job.Request) any { return r.Layout.Memory },
-			job.MemoryChoice{Mode: job.MemoryInterleave, Nodes: job.IntSet{0, 1}}},
+			job.MemoryChoice{Mode: job.MemoryInterleave, Nodes: intset.Set{0, 1}}},
 		{hydra, "-rankmap (vector,(1,2,2),(0,1,1)) app", func(r job.Request) any { return r.Layout.RankMap }, []int{1, 1, 2, 2, 0}},
 
 		{o4, "--tag-output --timestamp-output app", prefix, "%c[%j,%r]<%s>:"},
@@ -162,10 +164,10 @@ func TestOptionsAreHonoured(t *testing.T) {
 		{intel, "-bootstrap=ssh -bootstrap-exec-args -p22 app", reach, job.Reach{Bootstrap: "ssh", Args: []string{"-p22"}}},
 		{intel, "I_MPI_HYDRA_BOOTSTRAP=slurm I_MPI_HYDRA_BOOTSTRAP_EXEC_EXTRA_ARGS=--external-launcher app", reach, job.Reach{}},
 		{intel, "I_MPI_HYDRA_BOOTSTRAP=rsh I_MPI_HYDRA_BOOTSTRAP_EXEC=/pbs/pbs_tmrsh app", reach, job.Reach{Bootstrap: "pbs_tmrsh", Exec: []string{"/pbs/pbs_tmrsh"}}},
-		{hydra, "MPIEXEC_PORT_RANGE=5000:5002 app", reach, job.Reach{Ports: job.IntSet{5000, 5001, 5002}}},
-		{intel, "MPIEXEC_PORT_RANGE=7:8 I_MPI_PORT_RANGE=5000:5001 app", reach, job.Reach{Ports: job.IntSet{5000, 5001}}},
+		{hydra, "MPIEXEC_PORT_RANGE=5000:5002 app", reach, job.Reach{Ports: intset.Set{5000, 5001, 5002}}},
+		{intel, "MPIEXEC_PORT_RANGE=7:8 I_MPI_PORT_RANGE=5000:5001 app", reach, job.Reach{Ports: intset.Set{5000, 5001}}},
 		{hydra, "MPIEXEC_PORT_RANGE=0:0 app", reach, job.Reach{}},
-		{o4, "--mca oob_tcp_dynamic_ipv4_ports 5000-5001,6000 app", reach, job.Reach{Ports: job.IntSet{5000, 5001, 6000}}},
+		{o4, "--mca oob_tcp_dynamic_ipv4_ports 5000-5001,6000 app", reach, job.Reach{Ports: intset.Set{5000, 5001, 6000}}},
 		{o4, "--mca plm_rsh_agent rsh:ssh app", reach, job.Reach{Exec: []string{"ssh"}}},
 		{o4, "SLURM_JOB_ID=1 --mca plm_rsh_agent ssh app", reach, job.Reach{Bootstrap: "ssh", Exec: []string{"ssh"}}},
 		{o4, "SLURM_JOB_ID=1 OPAL_PREFIX=/site app", reach, job.Reach{}},

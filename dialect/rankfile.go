@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"mpishim/internal/intset"
 	"mpishim/job"
 )
 
@@ -84,7 +85,7 @@ func (c *coreReader) read(text string) ([]job.CoreRange, error) {
 	}
 	var ranges []job.CoreRange
 	for group := range strings.SplitSeq(text, ";") {
-		var packages job.IntSet
+		var packages intset.Set
 		for item := range strings.SplitSeq(group, ",") {
 			var err error
 			if before, after, found := strings.Cut(item, ":"); found {
@@ -109,11 +110,11 @@ func (c *coreReader) read(text string) ([]job.CoreRange, error) {
 	return ranges, nil
 }
 
-func parseCPUs(text string) (job.IntSet, error) { return parseNumbers(text, job.MaxCPUs) }
+func parseCPUs(text string) (intset.Set, error) { return parseNumbers(text, job.MaxCPUs) }
 
 // parseNumbers reads a list such as "0-3,8" that must not be empty.
-func parseNumbers(text string, most int) (job.IntSet, error) {
-	numbers, err := job.ParseIntSetUpTo(text, most)
+func parseNumbers(text string, most int) (intset.Set, error) {
+	numbers, err := intset.ParseUpTo(text, most)
 	if err == nil && len(numbers) == 0 {
 		err = errors.New("a number or a range such as 0-3 is missing")
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/google/shlex"
 
+	"mpishim/internal/intset"
 	"mpishim/job"
 	"mpishim/schedulers"
 )
@@ -58,7 +59,7 @@ func (p *parser) takePorts() error {
 	if !p.dialect.IsOpenMPI() {
 		text = cmp.Or(text, p.variable("MPIEXEC_PORT_RANGE"))
 	}
-	ports, err := job.ParseIntSet(strings.Replace(text.value, ":", "-", 1))
+	ports, err := intset.Parse(strings.Replace(text.value, ":", "-", 1))
 	if err != nil || len(ports) > 0 && ports[len(ports)-1] > highest {
 		return text.fault(errors.New("write ports like 50000:50100"))
 	}

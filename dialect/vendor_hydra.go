@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"strings"
 
+	"mpishim/internal/intset"
 	"mpishim/job"
 )
 
@@ -20,7 +21,7 @@ func (v Vendor) spellHydra(handover *job.Handover, spoken job.Dialect) error {
 	if request.AllRanksRunOn {
 		handover.Argv = append(handover.Argv, "-disable-auto-cleanup")
 	}
-	if stdin := request.Stdin; stdin.All || len(stdin.Ranks) > 0 && !slices.Equal(stdin.Ranks, job.IntSet{0}) {
+	if stdin := request.Stdin; stdin.All || len(stdin.Ranks) > 0 && !slices.Equal(stdin.Ranks, intset.Set{0}) {
 		if spoken != job.DialectIntel {
 			return job.Usagef("Hydra gives its input only to rank 0, so vendor mode cannot honour the choice of stdin")
 		}

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"mpishim/internal/intset"
 	"mpishim/job"
 )
 
@@ -117,25 +118,25 @@ func addressOf(root fs.FS, addresses []string, id string) (address string, valid
 	return addresses[number], true
 }
 
-func cpusNear(root fs.FS, address string) job.IntSet {
+func cpusNear(root fs.FS, address string) intset.Set {
 	if address == "" {
 		return nil
 	}
 	device := pciDevices + address
-	if cpus, _ := job.ParseIntSet(attribute(root, device+"/local_cpulist")); len(cpus) > 0 {
+	if cpus, _ := intset.Parse(attribute(root, device+"/local_cpulist")); len(cpus) > 0 {
 		return cpus
 	}
 	if cpus := maskedCPUs(attribute(root, device+"/local_cpus")); len(cpus) > 0 {
 		return cpus
 	}
-	cpus, _ := job.ParseIntSet(attribute(root, "sys/devices/system/node/node"+attribute(root, device+"/numa_node")+"/cpulist"))
+	cpus, _ := intset.Parse(attribute(root, "sys/devices/system/node/node"+attribute(root, device+"/numa_node")+"/cpulist"))
 	return cpus
 }
 
 // maskedCPUs reads the kernel's form "ff,0000ffff": words of 32 bits, the highest first.
-func maskedCPUs(mask string) job.IntSet {
+func maskedCPUs(mask string) intset.Set {
 	const wordBits = 32
-	var cpus job.IntSet
+	var cpus intset.Set
 	words := strings.Split(mask, ",")
 	slices.Reverse(words)
 	for i, word := range words {

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"mpishim/internal/intset"
 	"mpishim/job"
 )
 
@@ -144,7 +145,7 @@ func syntheticIDs(indexes string, total int) ([]int, error) {
 			ids = append(ids, int(id))
 		}
 	}
-	if len(ids) != total || len(job.NewIntSet(ids...)) != total {
+	if len(ids) != total || len(intset.New(ids...)) != total {
 		return nil, bad
 	}
 	return ids, nil

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"mpishim/internal/intset"
 	"mpishim/job"
 )
 
@@ -18,7 +19,7 @@ const (
 
 // Topology reads a host's CPUs from the sys folder below root. It keeps those in allowed, or all that
 // are online when allowed is nil. A level that sysfs does not describe takes the shape of its neighbour.
-func Topology(root fs.FS, allowed job.IntSet) (job.Topology, error) {
+func Topology(root fs.FS, allowed intset.Set) (job.Topology, error) {
 	online := readCPUList(root, cpuFolder+"/online")
 	if len(online) == 0 {
 		online = allowed
@@ -35,12 +36,12 @@ func Topology(root fs.FS, allowed job.IntSet) (job.Topology, error) {
 	return job.Topology{CPUs: usable}, nil
 }
 
-func readCPUList(root fs.FS, name string) job.IntSet {
+func readCPUList(root fs.FS, name string) intset.Set {
 	data, err := fs.ReadFile(root, name)
 	if err != nil {
 		return nil
 	}
-	cpus, _ := job.ParseIntSet(string(data))
+	cpus, _ := intset.Parse(string(data))
 	return cpus
 }
 
@@ -55,13 +56,13 @@ func (o owners) of(cpu, otherwise int) int {
 }
 
 // readOwners reads one file for each object, not for each CPU. It is nil when the first CPU has none of the files.
-func readOwners(root fs.FS, online job.IntSet, files ...string) owners {
+func readOwners(root fs.FS, online intset.Set, files ...string) owners {
 	var found owners
 	for _, cpu := range online {
 		if _, known := found[cpu]; known {
 			continue
 		}
-		var siblings job.IntSet
+		var siblings intset.Set
 		for i := 0; i < len(files) && len(siblings) == 0; i++ {
 			siblings = readCPUList(root, cpuFolder+"/cpu"+strconv.Itoa(cpu)+"/"+files[i])
 		}
@@ -79,7 +80,7 @@ func readOwners(root fs.FS, online job.IntSet, files ...string) owners {
 }
 
 // readTree describes each CPU, with every object named by its lowest CPU.
-func readTree(root fs.FS, online job.IntSet) []job.CPU {
+func readTree(root fs.FS, online intset.Set) []job.CPU {
 	cores := readOwners(root, online, "topology/thread_siblings_list", "topology/core_cpus_list")
 	packages := readOwners(root, online, "topology/core_siblings_list", "topology/package_cpus_list")
 	l2, l3 := readCaches(root, online, cores)
@@ -97,7 +98,7 @@ func readTree(root fs.FS, online job.IntSet) []job.CPU {
 
 // readCaches finds who shares each L2 and L3. Where the first and the last core have an L2 to
 // themselves, the rest are taken to be alike, which saves a read for each core.
-func readCaches(root fs.FS, online job.IntSet, cores owners) (l2, l3 owners) {
+func readCaches(root fs.FS, online intset.Set, cores owners) (l2, l3 owners) {
 	private := func(cpu int, file string) bool {
 		shared := readCPUList(root, cpuFolder+"/cpu"+strconv.Itoa(cpu)+"/"+file)
 		return !slices.ContainsFunc(shared, func(other int) bool { return cores.of(other, other) != cores.of(cpu, cpu) })

@@ -7,6 +7,7 @@ import (
 	"testing"
 	"testing/fstest"
 
+	"mpishim/internal/intset"
 	"mpishim/job"
 )
 
@@ -21,14 +22,14 @@ func sysfsOf(t *testing.T, synthetic string) (fstest.MapFS, job.Topology) {
 	write := func(name string, value any) { root[name] = &fstest.MapFile{Data: fmt.Appendln(nil, value)} }
 	write(cpuFolder+"/online", topology.Usable())
 	for _, cpu := range topology.CPUs {
-		sharing := func(level job.Level) job.IntSet {
+		sharing := func(level job.Level) intset.Set {
 			var ids []int
 			for _, other := range topology.CPUs {
 				if other.Object(level) == cpu.Object(level) {
 					ids = append(ids, other.ID)
 				}
 			}
-			return job.NewIntSet(ids...)
+			return intset.New(ids...)
 		}
 		folder := fmt.Sprintf("%s/cpu%d/", cpuFolder, cpu.ID)
 		write(folder+"topology/thread_siblings_list", sharing(job.LevelCore))
@@ -57,13 +58,13 @@ func TestTopologyReadsBackWhatSysfsDescribes(t *testing.T) {
 
 func TestTopologyKeepsToTheAllowedCPUs(t *testing.T) {
 	root, all := sysfsOf(t, "package:2 core:2 pu:2")
-	if got, err := Topology(root, job.IntSet{5, 6}); err != nil || !reflect.DeepEqual(got.CPUs, all.CPUs[5:7]) {
+	if got, err := Topology(root, intset.Set{5, 6}); err != nil || !reflect.DeepEqual(got.CPUs, all.CPUs[5:7]) {
 		t.Errorf("got %v, %v", got, err)
 	}
 }
 
 func TestTopologyWithoutSysfsHasACoreForEachCPU(t *testing.T) {
-	got, err := Topology(fstest.MapFS{}, job.IntSet{2, 3})
+	got, err := Topology(fstest.MapFS{}, intset.Set{2, 3})
 	if want := []job.CPU{{ID: 2}, {ID: 3, Core: 1, L1: 1, L2: 1}}; err != nil || !reflect.DeepEqual(got.CPUs, want) {
 		t.Errorf("got %v, %v", got, err)
 	}

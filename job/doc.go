@@ -1,3 +1,3 @@
 // Package job holds the plain values that the stages of a launch pass on.
-// It imports no other package of this module.
+// Of this module it imports only sets and host lists.
 package job

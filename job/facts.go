@@ -1,5 +1,7 @@
 package job
 
+import "mpishim/internal/intset"
+
 // A Probe tells a survey what to look at.
 type Probe struct {
 	// Sysroot and Topology are the settings of those names.
@@ -50,7 +52,7 @@ type GPU struct {
 	// ID names it in the vendor's variable for visible devices.
 	ID string
 	// Near lists the CPUs closest to it; empty when unknown.
-	Near IntSet
+	Near intset.Set
 }
 
 // A Fabric is a kind of fast network.

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"mpishim/internal/hostlist"
+
 	"github.com/hashicorp/go-multierror"
 )
 
@@ -46,7 +48,7 @@ func (f HostFaults) Err() error {
 	for _, fault := range f[:min(len(f), maxFaultsShown)] {
 		where := ""
 		if len(fault.hosts) > 0 {
-			where = "on " + FoldHosts(fault.hosts) + ": "
+			where = "on " + hostlist.Fold(fault.hosts) + ": "
 		}
 		all = multierror.Append(all, Faultf(fault.status, "%s%s", where, fault.text))
 	}
@@ -55,7 +57,7 @@ func (f HostFaults) Err() error {
 		others = append(others, fault.hosts...)
 	}
 	if len(others) > 0 {
-		all = multierror.Append(all, errors.New("the launch also failed on "+FoldHosts(others)))
+		all = multierror.Append(all, errors.New("the launch also failed on "+hostlist.Fold(others)))
 	}
 	return all
 }

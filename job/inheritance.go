@@ -4,6 +4,9 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"mpishim/internal/hostlist"
+	"mpishim/internal/intset"
 )
 
 // An Inheritance says how a rank's environment is made of the launcher's and of its own host's: the
@@ -60,7 +63,7 @@ type TaskVariables struct {
 }
 
 // OfHost gives the variables that all of a host's ranks share.
-func (t TaskVariables) OfHost(host string, ranks IntSet) Env {
+func (t TaskVariables) OfHost(host string, ranks intset.Set) Env {
 	if t.Rank == "" {
 		return nil
 	}
@@ -69,7 +72,7 @@ func (t TaskVariables) OfHost(host string, ranks IntSet) Env {
 		numbers[i] = strconv.Itoa(rank)
 	}
 	env := Env{t.HostRanks + "=" + strings.Join(numbers, ",")}
-	nodes, _ := ExpandHosts(t.Nodes) // the allocation was read from it
+	nodes, _ := hostlist.Expand(t.Nodes) // the allocation was read from it
 	if index := slices.Index(nodes, host); index >= 0 {
 		env = append(env, t.Node+"="+strconv.Itoa(index))
 	}

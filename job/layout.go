@@ -1,5 +1,7 @@
 package job
 
+import "mpishim/internal/intset"
+
 // MaxRanks is the most ranks that one world may have.
 const MaxRanks = 1 << 22
 
@@ -86,9 +88,9 @@ type RankLine struct {
 // A CoreRange picks cores by logical number.
 type CoreRange struct {
 	// Packages, unless empty, makes Cores count within each of these packages.
-	Packages IntSet
+	Packages intset.Set
 	// Cores is empty for all of them.
-	Cores IntSet
+	Cores intset.Set
 }
 
 // A Level is a kind of object in a host's tree.
@@ -154,7 +156,7 @@ type HydraBinding struct {
 	// RoundRobin binds rank i of a host to its i-th CPU by kernel number.
 	RoundRobin bool
 	// User lists the kernel's CPU numbers for each rank of a host.
-	User []IntSet
+	User []intset.Set
 	// NearGPU binds to the CPUs nearest to each GPU in turn.
 	NearGPU bool
 }
@@ -170,11 +172,11 @@ type Pinning struct {
 	// A domain is a Level, or Size hardware threads, or one of Masks; with none, ranks share the host evenly.
 	Domain Level
 	Size   int
-	Masks  []IntSet
+	Masks  []intset.Set
 	// Order is bunch, compact, scatter or spread.
 	Order string
 	// List, unless empty, holds the only CPUs to use, and Exclude those to leave out, by the kernel's numbers.
-	List, Exclude IntSet
+	List, Exclude intset.Set
 	// OneCPUEach is a processor list with no domain beside it.
 	OneCPUEach bool
 	// Cell is LevelCore to keep ranks off a core's second thread, or LevelThread.
@@ -185,5 +187,5 @@ type Pinning struct {
 type MemoryChoice struct {
 	Mode MemoryMode
 	// Nodes is empty for the nodes of the rank's own CPUs.
-	Nodes IntSet
+	Nodes intset.Set
 }

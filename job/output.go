@@ -5,6 +5,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"mpishim/internal/intset"
 )
 
 // A Stream is a rank's standard output or error.
@@ -30,7 +32,7 @@ type Output struct {
 	// XMLRoot, when set, asks for Open MPI's XML form, inside an element of this name.
 	XMLRoot string
 	// Only, unless empty, lists the ranks whose output is shown.
-	Only IntSet
+	Only intset.Set
 	// Terminal makes each rank's stdout a pseudo-terminal, so that C's stdio flushes every line.
 	Terminal bool
 	Console  Console

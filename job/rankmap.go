@@ -4,6 +4,8 @@ import (
 	"iter"
 	"slices"
 	"sort"
+
+	"mpishim/internal/intset"
 )
 
 // A RankMap gives each rank's host, program and binding, in a size that follows how irregular they
@@ -37,7 +39,7 @@ func (c Cycle) before(rank, host int) int {
 
 // A Binding is what a Rank holds besides its host and program.
 type Binding struct {
-	CPUs   IntSet
+	CPUs   intset.Set
 	Memory MemoryPolicy
 	Env    Env
 }
@@ -100,8 +102,8 @@ func (m *RankMap) Before(rank, host int) int {
 func (m *RankMap) Bindings(host int) []Binding { return m.Shapes[m.ShapeOf.at(host)] }
 
 // RanksOn lists the ranks of a host, in order.
-func (m *RankMap) RanksOn(host int) IntSet {
-	var ranks IntSet
+func (m *RankMap) RanksOn(host int) intset.Set {
+	var ranks intset.Set
 	for _, c := range m.Cycles {
 		if host < c.Host || host >= c.Host+c.Hosts {
 			continue
@@ -178,8 +180,8 @@ func (m *RankMap) Ranks() []Rank {
 }
 
 // RanksByHost is RanksOn for every host.
-func (m *RankMap) RanksByHost() []IntSet {
-	ranks, next := make([]IntSet, m.HostCount()), 0
+func (m *RankMap) RanksByHost() []intset.Set {
+	ranks, next := make([]intset.Set, m.HostCount()), 0
 	for host, count := range m.HostRuns() {
 		ranks[host] = slices.Grow(ranks[host], len(m.Bindings(host))-len(ranks[host]))
 		for end := next + count; next < end; next++ {
@@ -207,7 +209,7 @@ func (m *RankMap) Unbound() RankMap {
 }
 
 // rebound returns a copy in which the ranks of one host have other CPUs.
-func (m *RankMap) rebound(host int, cpus []IntSet) RankMap {
+func (m *RankMap) rebound(host int, cpus []intset.Set) RankMap {
 	shape := slices.Clone(m.Bindings(host))
 	for place := range shape {
 		shape[place].CPUs = cpus[place]

@@ -8,6 +8,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"pgregory.net/rapid"
 
+	"mpishim/internal/intset"
 	"mpishim/launcher/wire"
 )
 
@@ -35,7 +36,7 @@ func drawWorld(t *rapid.T) *lists {
 			world.Hosts = append(world.Hosts, Host{Name: fmt.Sprintf(form, first+i), User: user, Local: len(world.Hosts) == 2})
 		}
 	}
-	kinds := []Rank{{}, {Program: 1}, {CPUs: IntSet{1}}, {Env: Env{"A=1"}}, {Memory: MemoryPolicy{MemoryBind, IntSet{1}}}}
+	kinds := []Rank{{}, {Program: 1}, {CPUs: intset.Set{1}}, {Env: Env{"A=1"}}, {Memory: MemoryPolicy{MemoryBind, intset.Set{1}}}}
 	for range rapid.IntRange(1, 6).Draw(t, "pieces") {
 		first, kind := rapid.IntRange(0, len(world.Hosts)-1).Draw(t, "host"), rapid.SampledFrom(kinds).Draw(t, "kind")
 		hosts, each := rapid.IntRange(1, len(world.Hosts)-first).Draw(t, "width"), rapid.IntRange(1, 3).Draw(t, "each")
@@ -54,9 +55,9 @@ func TestARankMapSaysAllThatItsListsDo(t *testing.T) {
 		compare(t, given, world)
 		host, moved := rapid.IntRange(0, len(given.Hosts)-1).Draw(t, "moved"), &lists{slices.Clone(given.Ranks), given.Hosts}
 		for _, rank := range world.RanksOn(host) {
-			moved.Ranks[rank].CPUs = IntSet{7}
+			moved.Ranks[rank].CPUs = intset.Set{7}
 		}
-		compare(t, moved, world.Rebound(host, slices.Repeat([]IntSet{{7}}, len(world.RanksOn(host)))))
+		compare(t, moved, world.Rebound(host, slices.Repeat([]intset.Set{{7}}, len(world.RanksOn(host)))))
 		compare(t, given, world)
 	})
 }
@@ -65,11 +66,11 @@ func compare(t *rapid.T, given *lists, world *World) {
 	type told struct {
 		Ranks, OneByOne, InBlocks []Rank
 		Hosts                     []Host
-		On, ByHost                []IntSet
+		On, ByHost                []intset.Set
 		Used                      []int
 		Shares                    []Share
 	}
-	want := told{Ranks: given.Ranks, OneByOne: given.Ranks, InBlocks: given.Ranks, Hosts: given.Hosts, On: make([]IntSet, len(given.Hosts))}
+	want := told{Ranks: given.Ranks, OneByOne: given.Ranks, InBlocks: given.Ranks, Hosts: given.Hosts, On: make([]intset.Set, len(given.Hosts))}
 	got := told{Ranks: world.Ranks(), InBlocks: slices.Concat(world.Blocks()...), Hosts: world.Hosts(), ByHost: world.RanksByHost(), Used: world.UsedHosts(), Shares: world.Shares()}
 	for number, rank := range given.Ranks {
 		if want.On[rank.Host] = append(want.On[rank.Host], number); !slices.Contains(want.Used, rank.Host) {
@@ -105,7 +106,7 @@ func TestARegularWorldFoldsToTheSameSizeHoweverLarge(t *testing.T) {
 			}
 			for rank := range hosts * perHost {
 				host, local := place(rank, hosts)
-				world.Ranks = append(world.Ranks, Rank{Host: host, CPUs: IntSet{local}})
+				world.Ranks = append(world.Ranks, Rank{Host: host, CPUs: intset.Set{local}})
 			}
 			_, size := sent(t, world)
 			return size

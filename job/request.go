@@ -3,6 +3,8 @@ package job
 import (
 	"slices"
 	"time"
+
+	"mpishim/internal/intset"
 )
 
 // A Dialect is one vendor's command line, with its defaults.
@@ -98,13 +100,13 @@ type Reach struct {
 	Interface string
 	Address   string
 	// Ports, unless empty, are those that a firewall leaves open for the agents' calls.
-	Ports IntSet
+	Ports intset.Set
 }
 
 // A RankChoice picks ranks of the first world. The zero value picks none.
 type RankChoice struct {
 	All   bool
-	Ranks IntSet
+	Ranks intset.Set
 }
 
 // Has reports whether rank is picked.

@@ -1,5 +1,10 @@
 package job
 
+import "mpishim/internal/intset"
+
+// MaxCPUs is the most CPUs that a list or a topology may hold. Linux supports an eighth as many.
+const MaxCPUs = 1 << 16
+
 // A Topology lists the CPUs that the job may use on one host, in tree order.
 type Topology struct {
 	CPUs []CPU
@@ -16,12 +21,12 @@ type CPU struct {
 }
 
 // Usable returns the kernel's numbers of all the CPUs.
-func (t Topology) Usable() IntSet {
+func (t Topology) Usable() intset.Set {
 	ids := make([]int, len(t.CPUs))
 	for i, cpu := range t.CPUs {
 		ids[i] = cpu.ID
 	}
-	return NewIntSet(ids...)
+	return intset.New(ids...)
 }
 
 // Object returns the logical index of the object at a level that holds the CPU. A thread's is its ID.

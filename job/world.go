@@ -1,6 +1,10 @@
 package job
 
-import "slices"
+import (
+	"slices"
+
+	"mpishim/internal/intset"
+)
 
 // A Host is one machine of the job. Ranks and messages name it by its index in the job's list.
 type Host struct {
@@ -17,7 +21,7 @@ type Rank struct {
 	Host    int // index among the job's hosts
 	Program int // index in World.Programs
 	// CPUs is empty for a rank that is not bound.
-	CPUs   IntSet
+	CPUs   intset.Set
 	Memory MemoryPolicy
 	// Env holds variables of this rank alone, such as its GPUs.
 	Env Env
@@ -32,7 +36,7 @@ func Same[S ~[]E, E comparable](a, b S) bool {
 // A MemoryPolicy says which NUMA nodes a rank's memory comes from.
 type MemoryPolicy struct {
 	Mode  MemoryMode
-	Nodes IntSet // the kernel's numbers
+	Nodes intset.Set // the kernel's numbers
 }
 
 // A MemoryMode is a mode of set_mempolicy(2), with the kernel's number.
@@ -78,7 +82,7 @@ type World struct {
 }
 
 // Rebound returns a copy of the world in which the ranks of one host, in their order, have other CPUs.
-func (w *World) Rebound(host int, cpus []IntSet) *World {
+func (w *World) Rebound(host int, cpus []intset.Set) *World {
 	moved := *w
 	moved.RankMap = w.rebound(host, cpus)
 	return &moved

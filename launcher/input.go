@@ -7,6 +7,7 @@ import (
 	"os"
 	"slices"
 
+	"mpishim/internal/intset"
 	"mpishim/job"
 	"mpishim/launcher/lifecycle"
 	"mpishim/launcher/link"
@@ -43,7 +44,7 @@ func (j *Job) newInput(world *job.World) *inputState {
 			readers, hosts = append(readers, number), append(hosts, world.HostIndex(number))
 		}
 	}
-	in := &inputState{job: j, single: len(readers) == 1, releaseKeys: func() {}, hosts: job.NewIntSet(hosts...)}
+	in := &inputState{job: j, single: len(readers) == 1, releaseKeys: func() {}, hosts: intset.New(hosts...)}
 	in.replies = make(chan inputReply, 2*len(in.hosts)+piecesAhead+1)
 	if in.single {
 		isTerminal := streams.IsTerminal(j.Stdin)

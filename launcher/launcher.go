@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"mpishim/internal/intset"
 	"mpishim/job"
 	"mpishim/launcher/lifecycle"
 	"mpishim/launcher/link"
@@ -45,7 +46,7 @@ type Options struct {
 type Notices interface {
 	Started(world *job.World, facts *job.Facts, started link.Started) (job.Stream, string)
 	RankWarning(world *job.World, rank int, text string) string
-	Hang(world *job.World, missing job.IntSet, waited time.Duration) string
+	Hang(world *job.World, missing intset.Set, waited time.Duration) string
 	Silent(host string, waited time.Duration) string
 	Awaited(hosts []string, awaited link.Awaited) string
 	Leftovers(hosts, programs []string) string

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"mpishim/internal/intset"
 	"mpishim/job"
 	"mpishim/launcher/link"
 )
@@ -88,5 +89,5 @@ func (j *Job) runningRanks(worlds []*job.World) (running []job.Rank) {
 
 func (j *Job) unreachedHosts(world *job.World) []int {
 	hosts := slices.DeleteFunc(world.UsedHosts(), func(host int) bool { return j.hosts[host].greeting != nil })
-	return job.NewIntSet(hosts...)
+	return intset.New(hosts...)
 }

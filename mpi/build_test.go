@@ -11,7 +11,7 @@ import (
 	"slices"
 	"testing"
 
-	"mpishim/job"
+	"mpishim/internal/machine"
 )
 
 // An image describes a small 64-bit ELF file, so that these tests need no C compiler.
@@ -93,7 +93,7 @@ func (im image) bytes() []byte {
 type link string
 
 // machine writes files (images, links or text) below a new root, and returns a system that sees only them.
-func machine(t testing.TB, files map[string]any, env ...string) job.System {
+func fakeSystem(t testing.TB, files map[string]any, env ...string) machine.System {
 	t.Helper()
 	root := t.TempDir()
 	for name, content := range files {
@@ -111,7 +111,7 @@ func machine(t testing.TB, files map[string]any, env ...string) job.System {
 			t.Fatal(err)
 		}
 	}
-	return job.System{Env: env, Dir: "/work", FS: job.RootFS(root)}
+	return machine.System{Env: env, Dir: "/work", FS: machine.RootFS(root)}
 }
 
 func mpich(version string, needs ...string) image {

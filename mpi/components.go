@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"mpishim/internal/machine"
 	"mpishim/job"
 )
 
@@ -111,7 +112,7 @@ func componentOf(name, suffix string) (string, bool) {
 	return framework + "/" + component, ok
 }
 
-func openMPIPlugInFolders(sys job.System, libraries string) []string {
+func openMPIPlugInFolders(sys machine.System, libraries string) []string {
 	if list := cmp.Or(sys.Env.Get("OMPI_MCA_mca_base_component_path"), sys.Env.Get("OMPI_MCA_mca_component_path")); list != "" {
 		return splitAt(list, ":")
 	}
@@ -122,7 +123,7 @@ func openMPIPlugInFolders(sys job.System, libraries string) []string {
 	return folders
 }
 
-func openMPIConfigDir(sys job.System, libraries string, core *object) string {
+func openMPIConfigDir(sys machine.System, libraries string, core *object) string {
 	if folder := sys.Env.Get("OPAL_SYSCONFDIR"); folder != "" {
 		return folder
 	}
@@ -169,7 +170,7 @@ func choosesProviders(env job.Env) bool {
 }
 
 // plainProviders picks from the providers' files, if all of them lie where Intel's installers or libfabric's own put them.
-func plainProviders(sys job.System, libfabric *object, files []string) []string {
+func plainProviders(sys machine.System, libfabric *object, files []string) []string {
 	home := tidy(sys, libfabric.origin)
 	var plain []string
 	for _, file := range files {

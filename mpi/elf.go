@@ -8,9 +8,9 @@ import (
 	"math"
 	"strconv"
 
-	"golang.org/x/sys/unix"
+	"mpishim/internal/machine"
 
-	"mpishim/job"
+	"golang.org/x/sys/unix"
 )
 
 // Bounds on what a file can make us read at once. Real files stay far below them.
@@ -75,7 +75,7 @@ type section struct {
 }
 
 // openObject returns nil for anything but a readable ELF file.
-func openObject(sys job.System, path string, buffer *[]byte) *object {
+func openObject(sys machine.System, path string, buffer *[]byte) *object {
 	// Opening a named pipe would wait for ever.
 	if info, err := sys.Stat(path); err != nil || !info.Mode().IsRegular() {
 		return nil

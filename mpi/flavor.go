@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"mpishim/internal/suggest"
 	"mpishim/job"
 )
 
@@ -21,7 +22,7 @@ func Parse(setting string) (job.Flavor, error) {
 	name = strings.ToLower(name)
 	if !slices.Contains(names, name) {
 		hint := ""
-		if nearest, _ := job.Nearest(name, names); nearest != "" {
+		if nearest, _ := suggest.Nearest(name, names); nearest != "" {
 			hint = fmt.Sprintf(" (did you mean %s?)", nearest)
 		}
 		return job.Flavor{}, job.Usagef("unknown flavor %q%s; the flavors are %s", name, hint, strings.Join(names, ", "))

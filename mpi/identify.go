@@ -5,6 +5,7 @@ import (
 	"path"
 	"strings"
 
+	"mpishim/internal/machine"
 	"mpishim/job"
 )
 
@@ -29,7 +30,7 @@ type identity struct {
 	device string
 }
 
-func identify(sys job.System, o *object) identity {
+func identify(sys machine.System, o *object) identity {
 	if o.exports("ompi_mpi_comm_world", "ompi_version_string") {
 		return identifyOpenMPI(o)
 	}
@@ -81,7 +82,7 @@ func identifyOpenMPI(o *object) identity {
 
 // identifyBuiltIn recognises an MPI that was linked statically. A banner alone will not do, since
 // tools that report on MPI libraries hold them too.
-func identifyBuiltIn(sys job.System, o *object) identity {
+func identifyBuiltIn(sys machine.System, o *object) identity {
 	const openMPIHelp, mpichError = "help-mpi-runtime.txt\x00", "**commnull\x00"
 	if o.section(goBuildInfo).size > 0 {
 		return identity{name: job.FlavorUnknown} // We hold these very marks ourselves.
@@ -143,7 +144,7 @@ func leadingVersion(text string) string {
 }
 
 // packageVersion reads a pkg-config file. Stripping takes the version out of MPICH 4.1 and later.
-func packageVersion(sys job.System, file string) string {
+func packageVersion(sys machine.System, file string) string {
 	text, _ := sys.ReadText(file)
 	_, version, _ := strings.Cut("\n"+text, "\nVersion:")
 	return leadingVersion(version)

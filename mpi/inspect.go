@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"mpishim/internal/machine"
 	"mpishim/job"
 )
 
@@ -19,13 +20,13 @@ type inspection struct {
 
 // Inspect tells what the file at path will load when started with sys.Env. For anything but an ELF
 // file that links an MPI, the flavor is unknown.
-func Inspect(sys job.System, path string) job.Linkage {
+func Inspect(sys machine.System, path string) job.Linkage {
 	linkage, _ := inspect(sys, path)
 	return linkage
 }
 
 // inspect also reports whether the file could come to an MPI in a way that its links do not show.
-func inspect(sys job.System, path string) (linkage job.Linkage, indirect bool) {
+func inspect(sys machine.System, path string) (linkage job.Linkage, indirect bool) {
 	unknown := job.Linkage{Flavor: job.Flavor{Name: job.FlavorUnknown}}
 	l := newLoader(sys, path)
 	if l == nil {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"mpishim/internal/machine"
 	"mpishim/job"
 )
 
@@ -65,7 +66,7 @@ func TestLibrariesAreFoundInTheLoadersOrder(t *testing.T) {
 				files[folder+"/"+libmpi] = mpich("4.0").with(func(im *image) { im.soname = libmpi })
 			}
 			maps.Copy(files, c.files)
-			if got := Inspect(machine(t, files, c.env...), "/app"); got.Flavor.Library != c.want+"/"+libmpi || got.Missing != nil {
+			if got := Inspect(fakeSystem(t, files, c.env...), "/app"); got.Flavor.Library != c.want+"/"+libmpi || got.Missing != nil {
 				t.Errorf("found %q and missed %q, want the one in %s", got.Flavor.Library, got.Missing, c.want)
 			}
 		})
@@ -91,7 +92,7 @@ func TestLibrariesAreToldApart(t *testing.T) {
 		// The banner lies across two chunks of the search.
 		"MVAPICH 3.0": {constants: strings.Repeat("x", chunkSize-5) + "MVAPICH Version: 3.0"},
 	} {
-		sys := machine(t, map[string]any{
+		sys := fakeSystem(t, map[string]any{
 			"app": app("libmpiP.so", libmpi), "lib/" + libmpi: library, "lib/pkgconfig/mpich.pc": "Name: mpich\r\nVersion: 5.0.1\r\n",
 			"lib/libmpiP.so": image{exports: map[string]string{"MPI_Init": ""}},
 		})
@@ -103,11 +104,11 @@ func TestLibrariesAreToldApart(t *testing.T) {
 
 func TestStaticMPIIsFoundButNotAToolThatOnlyNamesOne(t *testing.T) {
 	tool := image{program: true, constants: "MPICH Version:", hidden: map[string]string{"MPII_Version_string": "4.2.0"}}
-	sys := machine(t, map[string]any{"tool": tool, "app": tool.with(func(im *image) { im.constants += "\x00**commnull" })})
+	sys := fakeSystem(t, map[string]any{"tool": tool, "app": tool.with(func(im *image) { im.constants += "\x00**commnull" })})
 	if got := Inspect(sys, "/app").Flavor; got.String() != "MPICH 4.2.0" || !got.Linked {
 		t.Errorf("app: got %s", got)
 	}
-	if got := Inspect(machine(t, map[string]any{"app": image{constants: "**commnull"}}), "/app").Flavor; got.Name != job.FlavorMPICH {
+	if got := Inspect(fakeSystem(t, map[string]any{"app": image{constants: "**commnull"}}), "/app").Flavor; got.Name != job.FlavorMPICH {
 		t.Errorf("without a banner: got %s", got)
 	}
 	if got := Inspect(sys, "/tool").Flavor; got.Name != job.FlavorUnknown || got.Linked {
@@ -116,13 +117,13 @@ func TestStaticMPIIsFoundButNotAToolThatOnlyNamesOne(t *testing.T) {
 }
 
 func TestWeDoNotTakeOurselvesForAnMPI(t *testing.T) {
-	if got := Inspect(job.System{Dir: "/", FS: job.RootFS("")}, "/proc/self/exe").Flavor; got.Name != job.FlavorUnknown || got.Linked {
+	if got := Inspect(machine.System{Dir: "/", FS: machine.RootFS("")}, "/proc/self/exe").Flavor; got.Name != job.FlavorUnknown || got.Linked {
 		t.Errorf("got %s", got)
 	}
 }
 
 func TestMissingLibrariesAreListedAndStillTellTheFlavor(t *testing.T) {
-	sys := machine(t, map[string]any{"app": app("libmpi.so.40", "libsolver.so"), "lib/libsolver.so": image{needs: []string{"libblas.so.3"}}})
+	sys := fakeSystem(t, map[string]any{"app": app("libmpi.so.40", "libsolver.so"), "lib/libsolver.so": image{needs: []string{"libblas.so.3"}}})
 	want := job.Linkage{
 		Flavor: job.Flavor{Name: job.FlavorOpenMPI, Linked: true}, Machine: "x86_64", Missing: []string{"libmpi.so.40", "libblas.so.3"},
 	}
@@ -132,7 +133,7 @@ func TestMissingLibrariesAreListedAndStillTellTheFlavor(t *testing.T) {
 }
 
 func TestAPlugInFindsItsOwnUCX(t *testing.T) {
-	sys := machine(t, map[string]any{
+	sys := fakeSystem(t, map[string]any{
 		"app":                   app("libmpi.so.40"),
 		"ompi/lib/libmpi.so.40": openMPI("4.1.5").with(func(im *image) { im.exports["mca_pml_ob1_component"] = "" }),
 		"ompi/lib/openmpi/mca_pml_ucx.so": image{
@@ -157,7 +158,7 @@ func TestAPlugInFindsItsOwnUCX(t *testing.T) {
 }
 
 func TestIntelsProvidersCountOnlyIfTheyCanLoad(t *testing.T) {
-	got := Inspect(machine(t, map[string]any{
+	got := Inspect(fakeSystem(t, map[string]any{
 		"app": app(libmpi), "lib/" + libmpi: image{constants: "Intel(R) MPI Library 2019 Update 6 for Linux* OS\x00libfabric.so.1"},
 		"lib/libfabric.so.1":      image{constants: "1.9.0a1\x00-impi"},
 		"prov/libmlx-fi.so":       image{needs: []string{"libucp.so.0"}},
@@ -174,7 +175,7 @@ func TestProvidersArePlainOnlyInLibfabricsOwnFolders(t *testing.T) {
 	for folders, want := range map[string][]string{
 		"/lib/prov:/none": {"/lib/prov/libtcp-fi.so"}, "/lib/site": nil, "/lib/site:/lib/prov": nil, "@/lib/prov": nil,
 	} {
-		got := Inspect(machine(t, map[string]any{
+		got := Inspect(fakeSystem(t, map[string]any{
 			"app": app(libmpi), "lib/" + libmpi: image{constants: "Intel(R) MPI Library 2021.17 for Linux* OS\x00libfabric.so.1"},
 			"lib/libfabric.so.1":    image{constants: namedFilesMark},
 			"lib/prov/libtcp-fi.so": image{}, "lib/prov/libpsm3-fi.so": image{}, "lib/site/libtcp-fi.so": image{},
@@ -199,7 +200,7 @@ func TestProtocols(t *testing.T) {
 		"both, using PMI2": {mpi: mpich("4.0", "libpmi.so.0", "libpmi2.so.0").with(imports("PMI2_Init")), pmi: slurms, want: []job.Protocol{job.ProtocolPMI2}},
 		"PMIx":             {mpi: mpich("4.2").with(imports("PMIx_Init")), want: []job.Protocol{job.ProtocolPMIx}},
 	} {
-		got := Inspect(machine(t, map[string]any{
+		got := Inspect(fakeSystem(t, map[string]any{
 			"app": app(libmpi), "lib/" + libmpi: c.mpi, "lib/libpmi.so.0": c.pmi, "lib/libpmi2.so.0": image{},
 		}), "/app")
 		if got.SlurmPMI != c.slurm || !slices.Equal(got.Protocols, c.want) {
@@ -209,8 +210,8 @@ func TestProtocols(t *testing.T) {
 }
 
 func TestWhatIsNoProgramIsUnknown(t *testing.T) {
-	sys := machine(t, map[string]any{"empty": "", "script": "#!/bin/sh\n", "folder/file": "", "loop": link("loop")})
-	if err := syscall.Mkfifo(string(sys.FS.(job.RootFS))+"/pipe", 0o755); err != nil {
+	sys := fakeSystem(t, map[string]any{"empty": "", "script": "#!/bin/sh\n", "folder/file": "", "loop": link("loop")})
+	if err := syscall.Mkfifo(string(sys.FS.(machine.RootFS))+"/pipe", 0o755); err != nil {
 		t.Fatal(err)
 	}
 	for _, name := range []string{"/empty", "/script", "/folder", "/loop", "/pipe", "/none", ""} {
@@ -235,7 +236,7 @@ func FuzzInspect(f *testing.F) {
 			files[name] = &fstest.MapFile{Data: data}
 		}
 		for _, name := range []string{"/app", "/real"} {
-			if got := Inspect(job.System{Dir: "/", FS: files}, name).Flavor; !slices.Contains(names, string(got.Name)) {
+			if got := Inspect(machine.System{Dir: "/", FS: files}, name).Flavor; !slices.Contains(names, string(got.Name)) {
 				t.Errorf("%s has the flavor %q", name, got.Name)
 			}
 		}

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"mpishim/job"
+	"mpishim/internal/machine"
 )
 
 // maxObjects bounds the libraries of one program, each of which stays open while we look.
@@ -16,7 +16,7 @@ const maxObjects = 900
 
 // A loader finds libraries in the order that ld.so(8) documents.
 type loader struct {
-	sys  job.System
+	sys  machine.System
 	root *object
 	// objects are in load order.
 	objects []*object
@@ -28,7 +28,7 @@ type loader struct {
 }
 
 // newLoader opens the file at name, and returns nil when it is not ELF.
-func newLoader(sys job.System, name string) *loader {
+func newLoader(sys machine.System, name string) *loader {
 	l := &loader{sys: sys, byName: map[string]*object{}, absent: map[string]bool{}}
 	if l.root = openObject(sys, sys.Abs(name), &l.buffer); l.root == nil {
 		return nil

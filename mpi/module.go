@@ -10,6 +10,7 @@ import (
 	"runtime"
 	"slices"
 
+	"mpishim/internal/machine"
 	"mpishim/job"
 )
 
@@ -39,7 +40,7 @@ func familyOf(name job.FlavorName) family {
 // Loaded returns the MPI of the loaded module, and its mpirun: the first on PATH that is not ours.
 // self is our executable. It is on the path of every launch, so it reads no more than a dialect
 // depends on: only Open MPI gets a version, and MVAPICH passes for MPICH. Module tells the rest.
-func Loaded(sys job.System, self string) (f job.Flavor, mpirun string) {
+func Loaded(sys machine.System, self string) (f job.Flavor, mpirun string) {
 	for _, folder := range splitAt(sys.Env.Get("PATH"), ":") {
 		if mpirun = sys.Abs(folder) + "/mpirun"; isOtherLauncher(sys, mpirun, self) {
 			return flavorOfLauncher(sys, mpirun), mpirun
@@ -56,7 +57,7 @@ func Loaded(sys job.System, self string) (f job.Flavor, mpirun string) {
 }
 
 // Module tells what a program would load if it used the loaded module's MPI.
-func Module(sys job.System, self string) job.Linkage {
+func Module(sys machine.System, self string) job.Linkage {
 	loaded, _ := Loaded(sys, self)
 	if loaded.Library != "" {
 		if linkage := Inspect(sys, loaded.Library); linkage.Flavor.Name != job.FlavorUnknown {
@@ -67,7 +68,7 @@ func Module(sys job.System, self string) job.Linkage {
 	return job.Linkage{Flavor: loaded}
 }
 
-func flavorOfLauncher(sys job.System, mpirun string) job.Flavor {
+func flavorOfLauncher(sys machine.System, mpirun string) job.Flavor {
 	target := followLinks(sys, mpirun)
 	bin := folderOf(target)
 	f := job.Flavor{Name: launcherName(sys, target)}
@@ -88,7 +89,7 @@ func flavorOfLauncher(sys job.System, mpirun string) job.Flavor {
 }
 
 // launcherName tells an installation by its launcher's real name and by the programs beside it.
-func launcherName(sys job.System, target string) job.FlavorName {
+func launcherName(sys machine.System, target string) job.FlavorName {
 	bin := folderOf(target)
 	switch name := path.Base(target); {
 	case name == "orterun":
@@ -103,7 +104,7 @@ func launcherName(sys job.System, target string) job.FlavorName {
 	return job.FlavorUnknown
 }
 
-func libraryUnder(sys job.System, prefix string, f family) string {
+func libraryUnder(sys machine.System, prefix string, f family) string {
 	folders := []string{"lib/release", "lib", "lib64"}
 	if prefix == "/usr" || prefix == "/" {
 		folders = []string{"lib/" + hostTriplet(), "lib64", "lib"}
@@ -132,7 +133,7 @@ func hostTriplet() string {
 
 // isOtherLauncher reports whether name is a program, and neither a link to mpishim, nor a copy of
 // any release of it, nor a script that calls it.
-func isOtherLauncher(sys job.System, name, self string) bool {
+func isOtherLauncher(sys machine.System, name, self string) bool {
 	const ourName, smallestBuild, scriptHead = "mpishim", 1 << 20, 4096
 	info, err := sys.Stat(name)
 	if err != nil || !info.Mode().IsRegular() || info.Mode()&0o111 == 0 {
@@ -169,7 +170,7 @@ func isOtherLauncher(sys job.System, name, self string) bool {
 
 // Launcher returns the mpirun that belongs to a library: the one installed with it, or else the
 // first of its kind on PATH. self is our executable.
-func Launcher(sys job.System, f job.Flavor, self string) (string, error) {
+func Launcher(sys machine.System, f job.Flavor, self string) (string, error) {
 	var installed []string
 	if f.Library != "" {
 		// The library lies in PREFIX/lib, or one folder deeper.

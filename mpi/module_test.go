@@ -6,20 +6,21 @@ import (
 	"strings"
 	"testing"
 
+	"mpishim/internal/machine"
 	"mpishim/job"
 )
 
 const self = "/shim/mpishim"
 
 // site has modules under /opt, and both of Debian's libraries in /usr.
-func site(t *testing.T, env ...string) job.System {
+func site(t *testing.T, env ...string) machine.System {
 	t.Helper()
 	own, err := os.ReadFile("/proc/self/exe")
 	if err != nil {
 		t.Fatal(err)
 	}
 	system := "usr/lib/" + hostTriplet() + "/"
-	return machine(t, map[string]any{
+	return fakeSystem(t, map[string]any{
 		"shim/mpishim": app(), "shim/mpirun": link("mpishim"), "copy/mpirun": string(own),
 		"wrap/mpirun": "#!/bin/sh\nexec \"/shim/mpishim\" run \"$@\"\n",
 
@@ -59,7 +60,7 @@ func TestTheLoadedModuleIsTheFirstMpirunThatIsNotOurs(t *testing.T) {
 }
 
 type countingFS struct {
-	job.RootFS
+	machine.RootFS
 	opened *int
 }
 
@@ -70,7 +71,7 @@ func (c countingFS) Open(name string) (fs.File, error) {
 
 func TestAProgramIsReadOnceUnlessItsArgumentsOrVariablesMatter(t *testing.T) {
 	sys, opened := site(t, "PATH=/bin"), 0
-	sys.FS = countingFS{sys.FS.(job.RootFS), &opened}
+	sys.FS = countingFS{sys.FS.(machine.RootFS), &opened}
 	programs := []job.ProbeProgram{
 		{Path: "/work/app", Argv: []string{"app", "1"}, Env: sys.Env},
 		{Path: "/work/app", Argv: []string{"app"}, Env: sys.Env.With("LD_LIBRARY_PATH=/mpich")},
@@ -152,7 +153,7 @@ func TestABadFlavorSettingSaysWhatIsWrong(t *testing.T) {
 
 // BenchmarkOf takes programs from the machine; FLAVOR_BENCH adds more, apart by colons.
 func BenchmarkOf(b *testing.B) {
-	sys := job.System{Env: os.Environ(), Dir: "/", FS: job.RootFS("")}
+	sys := machine.System{Env: os.Environ(), Dir: "/", FS: machine.RootFS("")}
 	for _, name := range splitAt("/bin/true:/bin/sh:"+sys.Env.Get("FLAVOR_BENCH"), ":") {
 		b.Run(name, func(b *testing.B) {
 			for b.Loop() {
@@ -163,7 +164,7 @@ func BenchmarkOf(b *testing.B) {
 }
 
 func BenchmarkLoaded(b *testing.B) {
-	sys := job.System{Env: os.Environ(), Dir: "/", FS: job.RootFS("")}
+	sys := machine.System{Env: os.Environ(), Dir: "/", FS: machine.RootFS("")}
 	for b.Loop() {
 		Loaded(sys, "/proc/self/exe")
 	}

@@ -5,7 +5,7 @@ import (
 	"path"
 	"strings"
 
-	"mpishim/job"
+	"mpishim/internal/machine"
 )
 
 // maxLinks is the kernel's limit on links in one path.
@@ -14,13 +14,13 @@ const maxLinks = 40
 // folderOf is path.Dir for an absolute name whose ".." must stay, as it may follow a link.
 func folderOf(name string) string { return name[:max(strings.LastIndexByte(name, '/'), 1)] }
 
-func exists(sys job.System, name string) bool {
+func exists(sys machine.System, name string) bool {
 	_, err := sys.Stat(name)
 	return err == nil
 }
 
 // followLinks follows the last part of an absolute name until it is no link.
-func followLinks(sys job.System, name string) string {
+func followLinks(sys machine.System, name string) string {
 	for range maxLinks {
 		target, err := fs.ReadLink(sys.FS, sys.FSName(name))
 		if err != nil {
@@ -36,7 +36,7 @@ func followLinks(sys job.System, name string) string {
 
 // tidy spells an absolute name without "." and "..", for people and for comparing. It follows a
 // link only where ".." comes after it.
-func tidy(sys job.System, name string) string {
+func tidy(sys machine.System, name string) string {
 	for range maxLinks {
 		before, after, climbs := strings.Cut(name+"/", "/../")
 		if !climbs {
@@ -52,7 +52,7 @@ func tidy(sys job.System, name string) string {
 	return path.Clean(name)
 }
 
-func filesIn(sys job.System, folder string) []string {
+func filesIn(sys machine.System, folder string) []string {
 	entries, _ := fs.ReadDir(sys.FS, sys.FSName(folder))
 	names := make([]string, len(entries))
 	for i, entry := range entries {

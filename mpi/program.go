@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"mpishim/internal/machine"
 	"mpishim/job"
 )
 
@@ -21,14 +22,14 @@ var wrappers = []string{
 // Of tells what a program's ranks will load: what it links, or else what a program among its
 // arguments links, or else the loaded module's MPI. A flavor in setting overrules the name and
 // version that are found. self is our executable.
-func Of(sys job.System, program job.ProbeProgram, setting job.Flavor, self string) job.Linkage {
+func Of(sys machine.System, program job.ProbeProgram, setting job.Flavor, self string) job.Linkage {
 	linkage, _ := of(sys, program, setting, self)
 	return linkage
 }
 
 // OfAll is Of for each program. An application file may name one program thousands of times, and it
 // is read once.
-func OfAll(sys job.System, programs []job.ProbeProgram, setting job.Flavor, self string) []job.Linkage {
+func OfAll(sys machine.System, programs []job.ProbeProgram, setting job.Flavor, self string) []job.Linkage {
 	type start struct {
 		path, dir, argv string
 		// Programs with the same variables share one list of them.
@@ -61,7 +62,7 @@ func OfAll(sys job.System, programs []job.ProbeProgram, setting job.Flavor, self
 }
 
 // of also reports whether the answer may depend on the program's arguments.
-func of(sys job.System, program job.ProbeProgram, setting job.Flavor, self string) (job.Linkage, bool) {
+func of(sys machine.System, program job.ProbeProgram, setting job.Flavor, self string) (job.Linkage, bool) {
 	sys.Env, sys.Dir = program.Env, cmp.Or(program.Dir, sys.Dir)
 	own, indirect := job.Linkage{Flavor: job.Flavor{Name: job.FlavorUnknown}}, false
 	if program.Path != "" {
@@ -81,7 +82,7 @@ func of(sys job.System, program job.ProbeProgram, setting job.Flavor, self strin
 	return overrule(sys, linkage, setting, self), indirect
 }
 
-func amongArguments(sys job.System, program job.ProbeProgram) (job.Linkage, bool) {
+func amongArguments(sys machine.System, program job.ProbeProgram) (job.Linkage, bool) {
 	var words []string
 	for _, argument := range program.Argv[min(1, len(program.Argv)):] {
 		// A shell's -c has a whole command in one argument.
@@ -119,7 +120,7 @@ func amongArguments(sys job.System, program job.ProbeProgram) (job.Linkage, bool
 
 // overrule puts the user's word in place of what was found. What was found stays only if it is
 // the program's own, or a module that fits the word.
-func overrule(sys job.System, found job.Linkage, setting job.Flavor, self string) job.Linkage {
+func overrule(sys machine.System, found job.Linkage, setting job.Flavor, self string) job.Linkage {
 	fits := found.Flavor.Name == setting.Name && (setting.Version == "" || strings.HasPrefix(found.Flavor.Version+".", setting.Version+"."))
 	if found.Flavor.Linked && found.Flavor.Name == job.FlavorUnknown {
 		found.Flavor.Name = setting.Name
@@ -140,7 +141,7 @@ func overrule(sys job.System, found job.Linkage, setting job.Flavor, self string
 }
 
 // systemLibraries returns the UCX and libfabric that a program with no search path of its own finds.
-func systemLibraries(sys job.System, self string) (ucx, libfabric job.Library) {
+func systemLibraries(sys machine.System, self string) (ucx, libfabric job.Library) {
 	l := newLoader(sys, self)
 	if l == nil {
 		return ucx, libfabric

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"mpishim/internal/intset"
 	"mpishim/job"
 )
 
@@ -47,7 +48,7 @@ func (p *placer) bindHydraHost(host int, procs []*proc, binding job.HydraBinding
 	for i, proc := range procs {
 		switch {
 		case binding.RoundRobin:
-			proc.rank.CPUs = job.IntSet{usable[i%len(usable)]}
+			proc.rank.CPUs = intset.Set{usable[i%len(usable)]}
 		case binding.NearGPU:
 			proc.rank.CPUs = shared(gpus[i%len(gpus)].Near, usable)
 		case i < len(binding.User):
@@ -61,14 +62,14 @@ func (p *placer) bindHydraHost(host int, procs []*proc, binding job.HydraBinding
 	return nil
 }
 
-func (p *placer) outside(option string, cpus job.IntSet, host int) error {
+func (p *placer) outside(option string, cpus intset.Set, host int) error {
 	t := p.trees[host]
 	return job.Usagef("%s names the CPUs %s, but on %s the job may use only %s", option, cpus, p.hosts[host].Name, t.set(t.whole()))
 }
 
 // hydraObjects gives the CPUs of a host's rank-th rank. Ranks step over the domains of -map-by. Where
 // a domain is wider than a binding, each pass takes the next objects inside it.
-func hydraObjects(t *tree, binding job.HydraBinding, rank int) job.IntSet {
+func hydraObjects(t *tree, binding job.HydraBinding, rank int) intset.Set {
 	targets, steps := t.objects(binding.To), t.objects(cmp.Or(binding.By, binding.To))
 	width := min(binding.ToCount, len(targets))
 	stride := min(cmp.Or(binding.ByCount, width), len(steps))

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"mpishim/internal/intset"
 	"mpishim/job"
 )
 
@@ -17,7 +18,7 @@ func (p *placer) pinAsIntel() error {
 		tree  *tree
 		ranks int
 	}
-	known := map[shape][]job.IntSet{}
+	known := map[shape][]intset.Set{}
 	for host, procs := range p.byRank() {
 		key := shape{p.trees[host], len(procs)}
 		if known[key] == nil && len(procs) > 0 {
@@ -35,7 +36,7 @@ func (p *placer) pinAsIntel() error {
 }
 
 // intelDomains lists a host's domains in the order of its ranks. There may be fewer than ranks.
-func (p *placer) intelDomains(host, ranks int) ([]job.IntSet, error) {
+func (p *placer) intelDomains(host, ranks int) ([]intset.Set, error) {
 	pin := p.layout.Pin
 	t := p.trees[host].only(func(id int) bool { return !pin.Exclude.Has(id) })
 	if len(t.cpus) == 0 {
@@ -52,7 +53,7 @@ func (p *placer) intelDomains(host, ranks int) ([]job.IntSet, error) {
 		t = t.only(t.set(firstThreads(t)...).Has)
 	}
 	t = t.byLowestCPU()
-	var sets []job.IntSet
+	var sets []intset.Set
 	for _, mask := range pin.Masks {
 		if sets = append(sets, shared(mask, t.set(t.whole()))); len(sets[len(sets)-1]) == 0 {
 			return nil, p.outside("I_MPI_PIN_DOMAIN", mask, host)

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"slices"
 
+	"mpishim/internal/intset"
 	"mpishim/job"
 )
 
@@ -101,7 +102,7 @@ func (p *placer) checkCrowding() error {
 
 // checkChosenRanks stops a job whose input would reach no rank, or whose output would all be hidden.
 func (p *placer) checkChosenRanks() error {
-	for _, ranks := range []job.IntSet{p.in.Request.Stdin.Ranks, p.in.Request.Output.Only} {
+	for _, ranks := range []intset.Set{p.in.Request.Stdin.Ranks, p.in.Request.Output.Only} {
 		if len(ranks) > 0 && ranks[0] >= len(p.procs) {
 			return job.Usagef("rank %d was chosen for input or output, but the job's last rank is %d", ranks[0], len(p.procs)-1)
 		}

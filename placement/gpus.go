@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"mpishim/internal/intset"
 	"mpishim/job"
 )
 
@@ -66,7 +67,7 @@ func chooseGPUs(gpus []job.GPU, ranks []*proc, perRank int) [][]int {
 
 func (p *placer) visibleGPUs(gpus []job.GPU, chosen []int, numbered bool) job.Env {
 	var ids []string
-	for _, index := range job.NewIntSet(chosen...) {
+	for _, index := range intset.New(chosen...) {
 		ids = append(ids, gpus[index].ID)
 	}
 	switch list := strings.Join(ids, ","); gpus[0].Vendor {

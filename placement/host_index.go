@@ -4,6 +4,7 @@ import (
 	"net/netip"
 	"strings"
 
+	"mpishim/internal/hostlist"
 	"mpishim/job"
 )
 
@@ -120,5 +121,5 @@ func (r *hostIndex) fold(indexes []int) string {
 	for i, index := range indexes {
 		names[i] = r.hosts[index].Name
 	}
-	return job.FoldHosts(names)
+	return hostlist.Fold(names)
 }

@@ -1,6 +1,9 @@
 package placement
 
-import "mpishim/job"
+import (
+	"mpishim/internal/intset"
+	"mpishim/job"
+)
 
 // giveMemory gives bound or unbound ranks the memory policy that was asked for.
 func (p *placer) giveMemory() {
@@ -14,7 +17,7 @@ func (p *placer) giveMemory() {
 		p.giveOwnNodes(choice.Mode)
 		return
 	}
-	policy := job.MemoryPolicy{Mode: choice.Mode, Nodes: job.NewIntSet(choice.Nodes...)}
+	policy := job.MemoryPolicy{Mode: choice.Mode, Nodes: intset.New(choice.Nodes...)}
 	for _, proc := range p.procs {
 		proc.rank.Memory = policy
 	}
@@ -30,7 +33,7 @@ func (p *placer) giveOwnNodes(mode job.MemoryMode) {
 					nodes = append(nodes, cpu.Node)
 				}
 			}
-			proc.rank.Memory = job.MemoryPolicy{Mode: mode, Nodes: job.NewIntSet(nodes...)}
+			proc.rank.Memory = job.MemoryPolicy{Mode: mode, Nodes: intset.New(nodes...)}
 		}
 		return false, nil
 	})

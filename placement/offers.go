@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"mpishim/internal/hostlist"
 	"mpishim/job"
 )
 
@@ -158,8 +159,8 @@ func (p *offering) resolve(name, source string, closed bool) (int, error) {
 	host, found := p.find(name)
 	switch {
 	case found:
-	case job.LooksLikeCount(name) && !p.isOwn(name) && !p.in.Allocation.Unnamed:
-		return 0, job.Usagef("%s: %w", source, job.CountAsHost(name))
+	case hostlist.LooksLikeCount(name) && !p.isOwn(name) && !p.in.Allocation.Unnamed:
+		return 0, job.Usagef("%s: %w", source, hostlist.CountAsHost(name))
 	case !closed:
 		return p.addNew(name)
 	default:

@@ -7,6 +7,7 @@ import (
 	"net/netip"
 	"slices"
 
+	"mpishim/internal/intset"
 	"mpishim/job"
 )
 
@@ -69,7 +70,7 @@ type placer struct {
 	policy         job.Policy
 	oversubscribed bool
 	// listedCPUs holds, for a tree cut down to --cpu-set, the CPUs of each item of that list.
-	listedCPUs map[*tree][]job.IntSet
+	listedCPUs map[*tree][]intset.Set
 	rooms      map[roomKey]int
 	// tallies is scratch space for nodesOf, with an entry for each host.
 	tallies []tally
@@ -142,7 +143,7 @@ func (p *offering) mentioned() []int {
 	if len(hosts) == 0 {
 		return []int{0}
 	}
-	return job.NewIntSet(hosts...)
+	return intset.New(hosts...)
 }
 
 // Place lays out the first world. hosts is what Hosts returned, and facts has an entry for each.

@@ -13,6 +13,8 @@ import (
 
 	"mpishim/dialect"
 	"mpishim/hardware"
+	"mpishim/internal/intset"
+	"mpishim/internal/machine"
 	"mpishim/job"
 	"mpishim/placement"
 )
@@ -32,7 +34,7 @@ type launch struct {
 	dialect    job.Dialect
 	line       string
 	topology   string
-	allowed    job.IntSet
+	allowed    intset.Set
 	gpus       []job.GPU
 	allocation job.Allocation
 }
@@ -46,7 +48,7 @@ type planned struct {
 }
 
 func (l launch) plan() (p planned, err error) {
-	sys := job.System{Dir: "/", FS: fstest.MapFS{"hosts": {Data: []byte("n3\nn2\n")}}}
+	sys := machine.System{Dir: "/", FS: fstest.MapFS{"hosts": {Data: []byte("n3\nn2\n")}}}
 	args := append(strings.Fields(l.line), "app")
 	for args[0][0] != '-' && strings.Contains(args[0], "=") {
 		sys.Env, args = append(sys.Env, args[0]), args[1:]
@@ -177,7 +179,7 @@ func TestOneVendorsFlagsWorkInAnotherDialect(t *testing.T) {
 }
 
 func TestOnlyTheHostsThatTheCountsCanNeedAreReached(t *testing.T) {
-	needed := func(p planned) string { return job.NewIntSet(p.needed...).String() }
+	needed := func(p planned) string { return intset.New(p.needed...).String() }
 	for _, r := range []row{
 		{o4, "-H h[1-100]:4 -n 2", "0"},
 		{o5, "-H h[1-100]:4 -n 2", "0"},
@@ -205,7 +207,7 @@ func TestBindingStaysInsideTheCPUsThatTheJobWasGiven(t *testing.T) {
 		{intel, "-n 2", "4-7 10-13"},
 		{intel, "I_MPI_PIN_DOMAIN=[0xf] -n 1", "!the job may use only"},
 	} {
-		launch{dialect: r.dialect, line: r.line, topology: twoSockets, allowed: job.IntSet{4, 5, 6, 7, 10, 11, 12, 13}}.expect(t, cpusOf, r.want)
+		launch{dialect: r.dialect, line: r.line, topology: twoSockets, allowed: intset.Set{4, 5, 6, 7, 10, 11, 12, 13}}.expect(t, cpusOf, r.want)
 	}
 }
 
@@ -282,7 +284,7 @@ func TestMemoryComesFromTheRanksOwnNodes(t *testing.T) {
 }
 
 func TestRanksGetTheNearestFreeGPUs(t *testing.T) {
-	left, right := job.IntSet{0, 1, 2, 3, 4, 5, 6, 7}, job.IntSet{8, 9, 10, 11, 12, 13, 14, 15}
+	left, right := intset.Set{0, 1, 2, 3, 4, 5, 6, 7}, intset.Set{8, 9, 10, 11, 12, 13, 14, 15}
 	gpus := []job.GPU{
 		{Vendor: "nvidia", ID: "2", Near: right}, {Vendor: "nvidia", ID: "3", Near: right},
 		{Vendor: "nvidia", ID: "5", Near: left}, {Vendor: "intel", ID: "0", Near: left},
@@ -319,7 +321,7 @@ func TestSpawnTakesFreeSlotsFirst(t *testing.T) {
 	} {
 		p, err := launch{dialect: r.dialect, line: r.line}.plan()
 		spawn := job.Spawn{Programs: []job.SpawnProgram{{Count: r.count, Hosts: r.hosts}}}
-		lists, listErr := dialect.SpawnHosts(spawn, job.System{})
+		lists, listErr := dialect.SpawnHosts(spawn, machine.System{})
 		if err != nil || listErr != nil {
 			t.Fatal(err, listErr)
 		}
@@ -344,7 +346,7 @@ func TestAnyLayoutIsSoundOrAUsageError(t *testing.T) {
 		l := launch{
 			dialect:  rapid.SampledFrom(dialects).Draw(t, "dialect"),
 			topology: "package:2 numa:2 l3:2 core:2 pu:2",
-			allowed:  job.NewIntSet(rapid.SliceOfN(rapid.IntRange(0, 31), 1, 40).Draw(t, "allowed")...),
+			allowed:  intset.New(rapid.SliceOfN(rapid.IntRange(0, 31), 1, 40).Draw(t, "allowed")...),
 			line:     strings.Join(rapid.SliceOfN(rapid.SampledFrom(options), 0, 4).Draw(t, "options"), " "),
 		}
 		if rapid.Bool().Draw(t, "allocated") {

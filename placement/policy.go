@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 
+	"mpishim/internal/intset"
 	"mpishim/job"
 )
 
@@ -193,12 +194,12 @@ func (p *placer) keepToCPUSet() error {
 		return nil
 	}
 	cut := map[*tree]*tree{}
-	p.listedCPUs = map[*tree][]job.IntSet{}
+	p.listedCPUs = map[*tree][]intset.Set{}
 	for host, full := range p.trees {
 		if cut[full] == nil {
 			units := full.objects(p.unit())
 			var picked []span
-			var sets []job.IntSet
+			var sets []intset.Set
 			for _, index := range list {
 				if index >= len(units) {
 					return job.Usagef("the CPU list names %s %d, but the job has only %d on %s, counted from 0",

@@ -1,6 +1,9 @@
 package placement
 
-import "mpishim/job"
+import (
+	"mpishim/internal/intset"
+	"mpishim/job"
+)
 
 // dealByRankFile follows a rank file, which has a line for each rank.
 func (p *placer) dealByRankFile() {
@@ -47,7 +50,7 @@ func (p *placer) bindByRankFile() error {
 }
 
 // pick takes the objects at some indexes, or all of them for none.
-func pick(objects []span, indexes job.IntSet) (picked []span, found bool) {
+func pick(objects []span, indexes intset.Set) (picked []span, found bool) {
 	if len(indexes) == 0 {
 		return objects, true
 	}

@@ -4,11 +4,12 @@ import (
 	"fmt"
 	"strings"
 
+	"mpishim/internal/intset"
 	"mpishim/job"
 )
 
 // BindingReport is the line that --report-bindings prints for a rank in the dialect's words, with its newline.
-func BindingReport(d job.Dialect, host string, rank, pid int, topology job.Topology, cpus job.IntSet) string {
+func BindingReport(d job.Dialect, host string, rank, pid int, topology job.Topology, cpus intset.Set) string {
 	t := newTree(topology.CPUs)
 	unbound := len(cpus) == 0
 	switch {
@@ -25,7 +26,7 @@ func BindingReport(d job.Dialect, host string, rank, pid int, topology job.Topol
 }
 
 // bitString has a digit for each CPU, by the kernel's number.
-func bitString(t *tree, cpus job.IntSet) string {
+func bitString(t *tree, cpus intset.Set) string {
 	usable := t.set(t.whole())
 	if len(cpus) == 0 {
 		cpus = usable
@@ -43,7 +44,7 @@ func bitString(t *tree, cpus job.IntSet) string {
 }
 
 // packageList is "package[0][core:L0-3]", or with "hwt" when the rank has only part of a core.
-func packageList(t *tree, cpus job.IntSet) string {
+func packageList(t *tree, cpus intset.Set) string {
 	var words []string
 	for _, socket := range t.objects(job.LevelPackage) {
 		var cores, threads []int
@@ -60,23 +61,23 @@ func packageList(t *tree, cpus job.IntSet) string {
 		switch number := t.cpus[socket.from].Package; {
 		case len(cores) == 0:
 		case whole:
-			words = append(words, fmt.Sprintf("package[%d][core:L%s]", number, job.NewIntSet(cores...)))
+			words = append(words, fmt.Sprintf("package[%d][core:L%s]", number, intset.New(cores...)))
 		default:
-			words = append(words, fmt.Sprintf("package[%d][hwt:L%s]", number, job.NewIntSet(threads...)))
+			words = append(words, fmt.Sprintf("package[%d][hwt:L%s]", number, intset.New(threads...)))
 		}
 	}
 	return strings.Join(words, " ")
 }
 
 // coreList is "socket 0[core 0[hwt 0-1]]: [BB/..][../..]".
-func coreList(t *tree, cpus job.IntSet) string {
+func coreList(t *tree, cpus intset.Set) string {
 	var words []string
 	var picture strings.Builder
 	for _, socket := range t.objects(job.LevelPackage) {
 		var marks []string
 		for _, core := range t.within(job.LevelCore, socket) {
 			mark := []byte(strings.Repeat(".", core.size()))
-			var threads job.IntSet
+			var threads intset.Set
 			for i, cpu := range t.cpus[core.from:core.to] {
 				if cpus.Has(cpu.ID) {
 					mark[i], threads = 'B', append(threads, i)

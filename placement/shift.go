@@ -3,13 +3,14 @@ package placement
 import (
 	"slices"
 
+	"mpishim/internal/intset"
 	"mpishim/job"
 )
 
 // Shift moves one host's ranks off the CPUs in taken, while there are free ones. Ranks that share a
 // binding move together, onto as many cores as they had. Where that many are not free, they give up
 // the taken cores if at least half remain, and one for each of them.
-func Shift(topology job.Topology, planned []job.IntSet, taken job.IntSet) []job.IntSet {
+func Shift(topology job.Topology, planned []intset.Set, taken intset.Set) []intset.Set {
 	if len(taken) == 0 {
 		return planned
 	}
@@ -19,11 +20,11 @@ func Shift(topology job.Topology, planned []job.IntSet, taken job.IntSet) []job.
 	for _, cpus := range planned {
 		sharers[cpus.String()]++
 	}
-	ours := job.NewIntSet(slices.Concat(planned...)...)
+	ours := intset.New(slices.Concat(planned...)...)
 	for i, core := range cores {
 		busy[i] = slices.ContainsFunc(t.set(core), func(id int) bool { return taken.Has(id) || ours.Has(id) })
 	}
-	shifted, moved := slices.Clone(planned), map[string]job.IntSet{}
+	shifted, moved := slices.Clone(planned), map[string]intset.Set{}
 	for i, cpus := range planned {
 		if !slices.ContainsFunc(cpus, taken.Has) {
 			continue
@@ -38,7 +39,7 @@ func Shift(topology job.Topology, planned []job.IntSet, taken job.IntSet) []job.
 }
 
 // moveOff finds a new place for one binding, and marks its cores busy.
-func moveOff(t *tree, cpus, taken job.IntSet, busy []bool, ranks int) job.IntSet {
+func moveOff(t *tree, cpus, taken intset.Set, busy []bool, ranks int) intset.Set {
 	cores := t.objects(job.LevelCore)
 	var had int
 	var kept []span

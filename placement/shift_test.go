@@ -6,14 +6,15 @@ import (
 	"testing"
 
 	"mpishim/hardware"
+	"mpishim/internal/intset"
 	"mpishim/job"
 	"mpishim/placement"
 )
 
-func sets(t *testing.T, text string) (all []job.IntSet) {
+func sets(t *testing.T, text string) (all []intset.Set) {
 	t.Helper()
 	for word := range strings.FieldsSeq(text) {
-		set, err := job.ParseIntSet(word)
+		set, err := intset.Parse(word)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -47,7 +48,7 @@ func TestBindingReportUsesEachVendorsWords(t *testing.T) {
 		o5:    "[n1:15786] Rank 3 bound to package[0][core:L1] package[1][core:L2]\n",
 		hydra: "process 3 binding: 00111100\n",
 	} {
-		if got := placement.BindingReport(d, "n1", 3, 15786, topology, job.IntSet{2, 3, 4, 5}); got != want {
+		if got := placement.BindingReport(d, "n1", 3, 15786, topology, intset.Set{2, 3, 4, 5}); got != want {
 			t.Errorf("%s: got %q, want %q", d, got, want)
 		}
 	}

@@ -3,6 +3,7 @@ package placement
 import (
 	"slices"
 
+	"mpishim/internal/intset"
 	"mpishim/job"
 )
 
@@ -10,7 +11,7 @@ import (
 type tree struct {
 	cpus   []job.CPU
 	levels map[job.Level][]span
-	sets   map[span]job.IntSet
+	sets   map[span]intset.Set
 }
 
 // A span is the CPUs from position from up to, but without, position to.
@@ -20,7 +21,7 @@ func (s span) size() int             { return s.to - s.from }
 func (s span) meets(other span) bool { return s.from < other.to && other.from < s.to }
 
 func newTree(cpus []job.CPU) *tree {
-	return &tree{cpus: cpus, levels: map[job.Level][]span{}, sets: map[span]job.IntSet{}}
+	return &tree{cpus: cpus, levels: map[job.Level][]span{}, sets: map[span]intset.Set{}}
 }
 
 func (t *tree) whole() span { return span{0, len(t.cpus)} }
@@ -66,7 +67,7 @@ func (t *tree) parts(level job.Level, s span) []span {
 }
 
 // set gives the kernel's numbers of the CPUs in the spans. Callers share the result.
-func (t *tree) set(spans ...span) job.IntSet {
+func (t *tree) set(spans ...span) intset.Set {
 	if len(spans) == 1 && t.sets[spans[0]] != nil {
 		return t.sets[spans[0]]
 	}
@@ -76,7 +77,7 @@ func (t *tree) set(spans ...span) job.IntSet {
 			ids = append(ids, cpu.ID)
 		}
 	}
-	set := job.NewIntSet(ids...)
+	set := intset.New(ids...)
 	if len(spans) == 1 {
 		t.sets[spans[0]] = set
 	}
@@ -143,6 +144,6 @@ func group(objects []span, count int) []span {
 	return runs
 }
 
-func shared(a, b job.IntSet) job.IntSet {
+func shared(a, b intset.Set) intset.Set {
 	return slices.DeleteFunc(slices.Clone(a), func(id int) bool { return !b.Has(id) })
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"pgregory.net/rapid"
 
+	"mpishim/internal/intset"
 	"mpishim/job"
 	"mpishim/pmi"
 	"mpishim/pmi/pmitest"
@@ -91,7 +92,7 @@ func TestFencesSpreadKeysInAnyOrderOfEvents(t *testing.T) {
 		for _, up := range e.Ups {
 			carried += len(up.Arrival.News.Keys)
 		}
-		if len(job.NewIntSet(layout...)) > 1 && carried != rounds*len(layout) {
+		if len(intset.New(layout...)) > 1 && carried != rounds*len(layout) {
 			t.Fatalf("the hosts sent %d keys, want each of %d once", carried, rounds*len(layout))
 		}
 	})

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"mpishim/internal/intset"
 	"mpishim/job"
 )
 
@@ -18,7 +19,7 @@ type Members []Span
 // A Span is some ranks of one world; all of them when Ranks is empty.
 type Span struct {
 	World int
-	Ranks job.IntSet
+	Ranks intset.Set
 }
 
 // Has reports whether id is a member.
@@ -47,7 +48,7 @@ func (h *Host) Members(ids []job.RankID) (Members, bool) {
 	}
 	var members Members
 	for _, world := range slices.Sorted(maps.Keys(listed)) {
-		ranks := job.NewIntSet(listed[world]...)
+		ranks := intset.New(listed[world]...)
 		if ranks[0] == EveryRank || len(ranks) == h.worlds[world].Size() {
 			ranks = nil
 		}

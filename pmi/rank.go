@@ -4,6 +4,7 @@ import (
 	"errors"
 	"strings"
 
+	"mpishim/internal/intset"
 	"mpishim/job"
 )
 
@@ -78,7 +79,7 @@ func (r *Rank) Host() *Host { return r.host }
 func (r *Rank) Program() int { return r.World.Program(r.ID.Rank) }
 
 // CPUs returns the CPUs that the rank is bound to, if any.
-func (r *Rank) CPUs() job.IntSet {
+func (r *Rank) CPUs() intset.Set {
 	return r.World.Bindings(r.host.Index)[r.World.LocalRank(r.ID.Rank)].CPUs
 }
 

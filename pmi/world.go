@@ -3,6 +3,7 @@ package pmi
 import (
 	"slices"
 
+	"mpishim/internal/intset"
 	"mpishim/job"
 )
 
@@ -87,7 +88,7 @@ func (w *World) Neighbours() Members {
 	if len(w.Local) == w.Size() {
 		return w.Everyone()
 	}
-	ranks := make(job.IntSet, len(w.Local))
+	ranks := make(intset.Set, len(w.Local))
 	for i, rank := range w.Local {
 		ranks[i] = rank.ID.Rank
 	}

@@ -10,6 +10,8 @@ import (
 
 	"pgregory.net/rapid"
 
+	"mpishim/internal/intset"
+	"mpishim/internal/machine"
 	"mpishim/job"
 )
 
@@ -122,7 +124,7 @@ func TestProgramsCountOnlyWhereTheyRun(t *testing.T) {
 		facts.Programs = append(facts.Programs, facts.Programs[0])
 	}
 	s.Facts[0].Programs[1].Missing = []string{"libcuda.so.1"}
-	s.Programs = []job.IntSet{{0}, {1}}
+	s.Programs = []intset.Set{{0}, {1}}
 	if got := report(load(t), s); got != nil {
 		t.Errorf("got %q", got)
 	}
@@ -240,7 +242,7 @@ func TestHook(t *testing.T) {
 		`{"env": [{"name": "A=B"}]}`: "cannot be a variable",
 		"fail":                       "the hook /hook failed: exit status 1",
 	} {
-		sys := job.System{Env: job.Env{"MINE=x"}, Dir: "/", FS: fstest.MapFS{"hook": {Mode: 0o755}}}
+		sys := machine.System{Env: job.Env{"MINE=x"}, Dir: "/", FS: fstest.MapFS{"hook": {Mode: 0o755}}}
 		sys.Run = func(command job.Command) ([]byte, error) {
 			if reply == "fail" || string(command.Stdin) != "plan" {
 				return nil, errors.New("exit status 1")

@@ -9,6 +9,7 @@ import (
 
 	"github.com/pelletier/go-toml/v2/unstable"
 
+	"mpishim/internal/suggest"
 	"mpishim/job"
 )
 
@@ -119,7 +120,7 @@ func checkTable(table *node, keys map[string]check, what string) error {
 }
 
 func suggestion(word string, known []string) string {
-	if nearest, _ := job.Nearest(word, known); nearest != "" {
+	if nearest, _ := suggest.Nearest(word, known); nearest != "" {
 		return fmt.Sprintf(" (did you mean %q?)", nearest)
 	}
 	return ""

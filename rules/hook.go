@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"strings"
 
+	"mpishim/internal/machine"
 	"mpishim/job"
 )
 
@@ -23,7 +24,7 @@ type hookReply struct {
 
 // RunHook hands the plan to the site's program and returns what it asks for. sys.Env is the user's
 // environment, which a hook cannot override either. A refusal or a failure of the hook is the error.
-func RunHook(sys job.System, hook string, planJSON []byte) (Verdict, error) {
+func RunHook(sys machine.System, hook string, planJSON []byte) (Verdict, error) {
 	program, err := sys.LookInstalled(hook)
 	if err != nil {
 		return Verdict{}, fmt.Errorf("cannot run the hook %s: %w; correct the setting hook", hook, err)

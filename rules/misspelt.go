@@ -24,7 +24,7 @@ func (m *match) misspelt(known *node) bool {
 }
 
 // oneSlipApart reports whether one letter added, dropped, changed or swapped, or a change of case,
-// turns a into b. It meets every variable of every launch, where job.Nearest would be too slow.
+// turns a into b. It meets every variable of every launch, where suggest.Nearest would be too slow.
 func oneSlipApart(a, b string) bool {
 	if len(a) > len(b) {
 		a, b = b, a

@@ -12,6 +12,7 @@ import (
 
 	"github.com/pelletier/go-toml/v2"
 
+	"mpishim/internal/machine"
 	"mpishim/job"
 )
 
@@ -61,7 +62,7 @@ func (e entry) disabled() bool { return e.get("disabled").isTrue() }
 
 // Load returns the built-in rules, amended by files in order. A file that does not exist is passed
 // over. Top-level keys other than version are settings, and not ours to judge.
-func Load(sys job.System, files []string) (*Set, error) {
+func Load(sys machine.System, files []string) (*Set, error) {
 	set := &Set{builtin: map[string][]entry{}}
 	for _, file := range files {
 		text, err := sys.ReadText(file)

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"mpishim/internal/machine"
+	"mpishim/internal/mca"
 	"mpishim/job"
 )
 
@@ -29,10 +31,10 @@ func (s setting) origin() string {
 
 // settings finds what a library would take a variable to be: Open MPI, UCX and libfabric also read files.
 type settings struct {
-	sys       job.System
+	sys       machine.System
 	env       job.Env
 	configDir string
-	files     map[string]job.MCAFile
+	files     map[string]mca.File
 	// ucx and libfabric are the paths of those libraries, and texts holds their files.
 	ucx, libfabric string
 	texts          map[string]string
@@ -86,9 +88,9 @@ func (s *settings) inFile(name, parameter string) (setting, bool) {
 	if !known {
 		// Open MPI passes over a file or a line that it cannot read.
 		text, _ := s.sys.ReadText(name)
-		file, _ = job.ParseMCAFile(text)
+		file, _ = mca.Parse(text)
 		if s.files == nil {
-			s.files = map[string]job.MCAFile{}
+			s.files = map[string]mca.File{}
 		}
 		s.files[name] = file
 	}

@@ -6,6 +6,9 @@ import (
 	"slices"
 	"strings"
 
+	"mpishim/internal/hostlist"
+	"mpishim/internal/intset"
+	"mpishim/internal/machine"
 	"mpishim/job"
 	"mpishim/schedulers"
 )
@@ -21,12 +24,12 @@ type Situation struct {
 	Hosts []string
 	Facts []*job.Facts
 	// Programs lists, for each host, the indexes of the programs that run there. Nil means all.
-	Programs []job.IntSet
+	Programs []intset.Set
 	// Bound says that some rank is bound to CPUs.
 	Bound bool
 	// Env is the user's: the launcher's environment with the command line's variables.
 	Env job.Env
-	Sys job.System
+	Sys machine.System
 }
 
 // A place is one program on the hosts that have the same facts.
@@ -260,7 +263,7 @@ func byHosts(places []place, say func(place) string) (text string, answers int) 
 	return strings.Join(order, "; "), len(order)
 }
 
-func foldDistinct(hosts []string) string { return job.FoldHosts(distinct(hosts)) }
+func foldDistinct(hosts []string) string { return hostlist.Fold(distinct(hosts)) }
 
 // distinct drops repeats and "", and keeps the order.
 func distinct(texts []string) []string {

@@ -8,6 +8,7 @@ import (
 	"testing"
 	"testing/fstest"
 
+	"mpishim/internal/machine"
 	"mpishim/job"
 )
 
@@ -17,7 +18,7 @@ func describe(t testing.TB, words string, files fstest.MapFS) Situation {
 	t.Helper()
 	s := Situation{
 		Scheduler: job.SchedulerNone, Mode: job.ModeNative, Hosts: []string{"n1", "n2"}, Env: job.Env{"HOME=/home"},
-		Sys: job.System{FS: files, Dir: "/"},
+		Sys: machine.System{FS: files, Dir: "/"},
 	}
 	for range s.Hosts {
 		s.Facts = append(s.Facts, &job.Facts{Arch: "x86_64", Programs: []job.Linkage{{ConfigDir: "/etc"}}})
@@ -107,7 +108,7 @@ func tryLoad(texts ...string) (*Set, error) {
 		names = append(names, fmt.Sprintf("%d.toml", i))
 		files[names[i+1]] = &fstest.MapFile{Data: []byte(text)}
 	}
-	return Load(job.System{FS: files, Dir: "/"}, names)
+	return Load(machine.System{FS: files, Dir: "/"}, names)
 }
 
 // report gives a line for each thing that the rules do, with the rule's id.

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"mpishim/internal/machine"
 	"mpishim/job"
 	"mpishim/schedulers/scheduler"
 )
@@ -51,13 +52,13 @@ func ownerOfWord(word string) scheduler.Interface {
 }
 
 // StartsAgents reports whether we are in a job of a scheduler that has its own way to start agents.
-func StartsAgents(sys job.System) bool {
+func StartsAgents(sys machine.System) bool {
 	return slices.ContainsFunc(All(), func(s scheduler.Interface) bool { return s.Present(sys) && len(s.Traits().Bootstraps) > 0 })
 }
 
 // Bootstrap chooses how agents are started. choice is the setting "bootstrap" or a vendor's word for
 // it; "" takes the program in reach, else the scheduler's own way, else ssh.
-func Bootstrap(sys job.System, alloc job.Allocation, choice string, reach job.Reach) (job.Bootstrap, error) {
+func Bootstrap(sys machine.System, alloc job.Allocation, choice string, reach job.Reach) (job.Bootstrap, error) {
 	word, own := strings.ToLower(choice), Named(alloc.Scheduler)
 	switch automatic := word == "" || word == "auto"; {
 	case word == "local" || word == "fork":
@@ -83,7 +84,7 @@ func Bootstrap(sys job.System, alloc job.Allocation, choice string, reach job.Re
 	return owner.Bootstrap(sys, scheduler.Choice{Word: word, Reach: reach, SSH: remoteShell(sys, own, "ssh", job.Reach{})}), nil
 }
 
-func remoteShell(sys job.System, own scheduler.Interface, name string, reach job.Reach) job.Bootstrap {
+func remoteShell(sys machine.System, own scheduler.Interface, name string, reach job.Reach) job.Bootstrap {
 	if isProgram(reach.Exec) {
 		reach = job.Reach{}
 	}

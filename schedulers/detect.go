@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"mpishim/internal/machine"
+	"mpishim/internal/suggest"
 	"mpishim/job"
 	"mpishim/schedulers/alps"
 	"mpishim/schedulers/pbs"
@@ -28,10 +30,10 @@ func All() []scheduler.Interface {
 // none stands where there is no job.
 type none struct{ scheduler.Defaults }
 
-func (none) Traits() scheduler.Traits { return scheduler.Traits{Name: job.SchedulerNone} }
-func (none) Present(job.System) bool  { return false }
+func (none) Traits() scheduler.Traits    { return scheduler.Traits{Name: job.SchedulerNone} }
+func (none) Present(machine.System) bool { return false }
 
-func (none) Allocation(job.System) (job.Allocation, error) { return job.Allocation{}, nil }
+func (none) Allocation(machine.System) (job.Allocation, error) { return job.Allocation{}, nil }
 
 // Named returns the scheduler of an allocation.
 func Named(name job.Scheduler) scheduler.Interface {
@@ -66,7 +68,7 @@ func Meant(word string) (name job.Scheduler, known bool) {
 }
 
 // Detect reads the allocation. choice is the setting "scheduler"; "" takes the one that is present.
-func Detect(sys job.System, choice string) (job.Allocation, error) {
+func Detect(sys machine.System, choice string) (job.Allocation, error) {
 	if word := strings.ToLower(choice); word != "" && word != "auto" {
 		name, known := Meant(word)
 		if !known {
@@ -87,7 +89,7 @@ func Detect(sys job.System, choice string) (job.Allocation, error) {
 
 // innermost tells which job we are in where the variables of several show: a job may run inside another,
 // or have inherited the variables of the one that submitted it. The nearest daemon above us decides.
-func innermost(sys job.System) scheduler.Interface {
+func innermost(sys machine.System) scheduler.Interface {
 	present := slices.DeleteFunc(All(), func(s scheduler.Interface) bool { return !s.Present(sys) })
 	switch len(present) {
 	case 0:
@@ -103,7 +105,7 @@ func innermost(sys job.System) scheduler.Interface {
 	return present[max(0, slices.IndexFunc(present, func(s scheduler.Interface) bool { return s.Traits().Daemons.Match(nearest.Name) }))]
 }
 
-func read(sys job.System, s scheduler.Interface) (job.Allocation, error) {
+func read(sys machine.System, s scheduler.Interface) (job.Allocation, error) {
 	traits := s.Traits()
 	alloc, err := s.Allocation(sys)
 	if err != nil {
@@ -136,7 +138,7 @@ func ForRequest(alloc job.Allocation, request job.Request) job.Allocation {
 
 func unknownChoice(setting, choice string, names []string) error {
 	hint := ""
-	if nearest, _ := job.Nearest(choice, names); nearest != "" {
+	if nearest, _ := suggest.Nearest(choice, names); nearest != "" {
 		hint = " (did you mean " + nearest + "?)"
 	}
 	return job.Usagef("unknown %s %q%s; choose one of %s", setting, choice, hint, strings.Join(names, ", "))

@@ -6,12 +6,13 @@ import (
 	"slices"
 	"strings"
 
+	"mpishim/internal/machine"
 	"mpishim/job"
 	"mpishim/schedulers/scheduler"
 )
 
 // Direct spells a plan as a command of the scheduler's own launcher.
-func Direct(sys job.System, plan *job.Plan, entry scheduler.Entry) (job.Handover, error) {
+func Direct(sys machine.System, plan *job.Plan, entry scheduler.Entry) (job.Handover, error) {
 	handover, err := Named(plan.Allocation.Scheduler).Direct(sys, plan, entry)
 	if !errors.Is(err, errors.ErrUnsupported) {
 		return handover, err
@@ -28,7 +29,7 @@ func Direct(sys job.System, plan *job.Plan, entry scheduler.Entry) (job.Handover
 
 // ForVendor says how a vendor's launcher is to start its daemons. asShell is the command by which this
 // binary serves as its rsh: followed by a bootstrap's name, a host and words, it must run TaskCommand.
-func ForVendor(sys job.System, plan *job.Plan, asShell []string) (job.VendorStart, error) {
+func ForVendor(sys machine.System, plan *job.Plan, asShell []string) (job.VendorStart, error) {
 	way, err := Bootstrap(sys, plan.Allocation, plan.Bootstrap, plan.Request.Reach)
 	if err != nil {
 		return job.VendorStart{}, err
@@ -44,7 +45,7 @@ func ForVendor(sys job.System, plan *job.Plan, asShell []string) (job.VendorStar
 }
 
 // TaskCommand spells the command that runs a line of shell on a host, as a task of the job.
-func TaskCommand(sys job.System, bootstrap, host, line string) (job.Command, error) {
+func TaskCommand(sys machine.System, bootstrap, host, line string) (job.Command, error) {
 	alloc, err := read(sys, ownerOfWord(bootstrap))
 	if err != nil {
 		return job.Command{}, err

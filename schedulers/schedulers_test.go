@@ -7,6 +7,7 @@ import (
 	"testing"
 	"testing/fstest"
 
+	"mpishim/internal/machine"
 	"mpishim/job"
 )
 
@@ -15,12 +16,12 @@ const (
 	pbsJob   = "PBS_ENVIRONMENT=PBS_BATCH PBS_JOBID=7 PBS_NODEFILE=/nodes HOME=/home "
 )
 
-func system(env, programs string) job.System {
+func system(env, programs string) machine.System {
 	disk := fstest.MapFS{"nodes": {Data: []byte("n1\n")}}
 	for _, name := range strings.Fields(programs) {
 		disk["bin/"+name] = &fstest.MapFile{Mode: 0o755}
 	}
-	return job.System{
+	return machine.System{
 		Env: strings.Fields("PATH=/bin " + env), Dir: "/", FS: disk,
 		Run: func(job.Command) ([]byte, error) { return nil, errors.ErrUnsupported },
 	}

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"mpishim/internal/machine"
 	"mpishim/job"
 )
 
@@ -24,7 +25,7 @@ var (
 
 // Inheritance says what ranks get of env, which is the launcher's environment after RankEnv, and what
 // of their own host's. Without a scheduler only the user can have chosen the visible devices.
-func Inheritance(sys job.System, alloc job.Allocation, env job.Env) job.Inheritance {
+func Inheritance(sys machine.System, alloc job.Allocation, env job.Env) job.Inheritance {
 	ofHost := slices.Clone(hostVariables)
 	for _, s := range All() {
 		ofHost = append(ofHost, s.Traits().Variables.Host...)

@@ -13,6 +13,7 @@ import (
 	"strings"
 	"testing"
 
+	"mpishim/internal/intset"
 	"mpishim/job"
 	"mpishim/test/rig"
 )
@@ -82,7 +83,7 @@ func askVendor(t *testing.T, box *rig.Sandbox, command []string, c launchCase) (
 			break
 		}
 		host, list, _ := strings.Cut(string(text), " ")
-		cpus, err := job.ParseIntSet(list)
+		cpus, err := intset.Parse(list)
 		if err != nil {
 			t.Fatal(err)
 		}

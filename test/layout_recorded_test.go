@@ -10,6 +10,7 @@ import (
 
 	"mpishim/dialect"
 	"mpishim/hardware"
+	"mpishim/internal/machine"
 	"mpishim/job"
 	"mpishim/placement"
 	"mpishim/test/rig"
@@ -96,7 +97,7 @@ func planInProcess(c launchCase) (got layout, err error) {
 	for name, text := range c.Files {
 		files["work/"+name] = &fstest.MapFile{Data: []byte(text)}
 	}
-	sys := job.System{Env: c.environment(), Dir: "/work", Hostname: "n1", FS: files}
+	sys := machine.System{Env: c.environment(), Dir: "/work", Hostname: "n1", FS: files}
 	in := placement.Input{Hostname: sys.Hostname, Env: sys.Env}
 	if in.Request, err = dialect.Parse(c.Dialect, c.Args, sys); err != nil {
 		return got, err

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"mpishim/internal/machine"
 	"mpishim/job"
 )
 
@@ -35,7 +36,7 @@ type Command struct {
 }
 
 // Read follows a program's command line through its wrappers.
-func Read(sys job.System, program job.ProbeProgram) Command {
+func Read(sys machine.System, program job.ProbeProgram) Command {
 	sys.Env, sys.Dir = program.Env, program.Dir
 	argv := program.Argv
 	c := Command{argv: argv}
@@ -67,7 +68,7 @@ func isOperand(before, word string) bool {
 }
 
 // scriptWords splits a script and its arguments roughly as a shell would. It gives nil for another program.
-func scriptWords(sys job.System, file string, arguments []string) []string {
+func scriptWords(sys machine.System, file string, arguments []string) []string {
 	text := ""
 	if !slices.Contains([]string{"sh", "bash", "dash", "ksh", "zsh", "csh", "tcsh"}, path.Base(file)) {
 		if text = scriptText(sys, file); !strings.HasPrefix(text, "#!") {
@@ -85,7 +86,7 @@ func scriptWords(sys job.System, file string, arguments []string) []string {
 	return words
 }
 
-func scriptText(sys job.System, name string) string {
+func scriptText(sys machine.System, name string) string {
 	if info, err := sys.Stat(name); err != nil || !info.Mode().IsRegular() {
 		return ""
 	}

@@ -6,6 +6,7 @@ import (
 	"testing"
 	"testing/fstest"
 
+	"mpishim/internal/machine"
 	"mpishim/job"
 )
 
@@ -14,7 +15,7 @@ func read(line, script string) Command {
 	for _, name := range []string{"app", "bin/env", "bin/echo", "bin/stat", "bin/sh"} {
 		disk[name] = &fstest.MapFile{Mode: 0o755, Data: []byte("\x7fELF")}
 	}
-	return Read(job.System{FS: disk}, job.ProbeProgram{Argv: strings.Fields(line), Dir: "/", Env: job.Env{"PATH=/bin"}})
+	return Read(machine.System{FS: disk}, job.ProbeProgram{Argv: strings.Fields(line), Dir: "/", Env: job.Env{"PATH=/bin"}})
 }
 
 func TestCarryThroughACommandLine(t *testing.T) {

@@ -8,6 +8,8 @@ import (
 	"sync"
 	"syscall"
 
+	"mpishim/internal/intset"
+	"mpishim/internal/machine"
 	"mpishim/job"
 	"mpishim/launcher/link"
 	"mpishim/launcher/process"
@@ -16,12 +18,12 @@ import (
 
 // Tools is what agents are handed from the other stages.
 type Tools struct {
-	System    job.System
+	System    machine.System
 	Processes *process.Table
 	Log       *trace.Log
-	Survey    func(job.System, job.Probe) (job.Facts, error)
+	Survey    func(machine.System, job.Probe) (job.Facts, error)
 	// Shift moves a host's ranks off the CPUs that other jobs have taken.
-	Shift func(topology job.Topology, planned []job.IntSet, taken job.IntSet) []job.IntSet
+	Shift func(topology job.Topology, planned []intset.Set, taken intset.Set) []intset.Set
 }
 
 // An Agent serves one host. It is safe for concurrent use.

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"mpishim/internal/intset"
 	"mpishim/job"
 	"mpishim/launcher/link"
 )
@@ -36,7 +37,7 @@ type Invocation struct {
 	// Listen asks the agent to take calls of other agents, on Interface and Ports if those are set.
 	Listen    bool
 	Interface string
-	Ports     job.IntSet
+	Ports     intset.Set
 	// CopyOf is the launcher's binary, when the agent runs from a copy that was sent to its host.
 	CopyOf string
 }
@@ -71,7 +72,7 @@ func parseInvocation(args []string) (Invocation, error) {
 	options.StringVar(&i.HostVariable, "host-variable", "", "")
 	options.StringVar(&i.SecretFile, "secret-file", "", "")
 	options.StringVar(&i.Interface, "interface", "", "")
-	options.Func("ports", "", func(list string) (err error) { i.Ports, err = job.ParseIntSet(list); return err })
+	options.Func("ports", "", func(list string) (err error) { i.Ports, err = intset.Parse(list); return err })
 	options.BoolVar(&i.Listen, "listen", false, "")
 	options.StringVar(&i.CopyOf, "copy-of", "", "")
 	if err := options.Parse(args[2:]); err != nil {

@@ -5,13 +5,14 @@ import (
 	"strings"
 	"testing"
 
+	"mpishim/internal/intset"
 	"mpishim/job"
 )
 
 // FuzzInvocation shows that an agent refuses a command line, or reads it as the launcher would spell it.
 func FuzzInvocation(f *testing.F) {
 	f.Add(strings.Join(Invocation{
-		Call: []string{"10.0.0.1:7", "[::1]:7"}, Host: "-n1", SecretFile: "/a b/=c", Listen: true, Interface: "ib0", Ports: job.IntSet{5, 6},
+		Call: []string{"10.0.0.1:7", "[::1]:7"}, Host: "-n1", SecretFile: "/a b/=c", Listen: true, Interface: "ib0", Ports: intset.Set{5, 6},
 	}.Args()[1:], "\x00"))
 	f.Fuzz(func(t *testing.T, line string) {
 		first, err := parseInvocation(append([]string{Flag}, strings.Split(line, "\x00")...))

@@ -8,6 +8,7 @@ import (
 	"syscall"
 	"time"
 
+	"mpishim/internal/machine"
 	"mpishim/job"
 	"mpishim/launcher/link"
 )
@@ -19,7 +20,7 @@ const (
 )
 
 // takeSecret also removes the secret from the environment that ranks and helpers draw on.
-func (i Invocation) takeSecret(sys *job.System) (link.Secret, error) {
+func (i Invocation) takeSecret(sys *machine.System) (link.Secret, error) {
 	secret := link.Secret(sys.Env.Get(SecretVariable))
 	sys.Env = sys.Env.Without(job.Names{SecretVariable})
 	if i.SecretFile == "" {

@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"mpishim/internal/intset"
 	"mpishim/job"
 	"mpishim/launcher/link"
 	"mpishim/launcher/process"
@@ -31,7 +32,7 @@ const (
 // A launch is the start of one world's ranks on this host.
 type launch struct {
 	link.Start
-	local    job.IntSet
+	local    intset.Set
 	programs []job.ProbeProgram
 	commands []wrapper.Command
 	problems []link.Problem
@@ -134,15 +135,15 @@ func (j *hostJob) prepare(l *launch) error {
 }
 
 // avoidOtherJobs returns the world with this host's ranks moved off CPUs that the user's other jobs hold.
-func (j *hostJob) avoidOtherJobs(world *job.World, local job.IntSet) *job.World {
-	planned := make([]job.IntSet, len(local))
+func (j *hostJob) avoidOtherJobs(world *job.World, local intset.Set) *job.World {
+	planned := make([]intset.Set, len(local))
 	for place, number := range local {
 		planned[place] = world.Rank(number).CPUs
 	}
 	if len(slices.Concat(planned...)) == 0 {
 		return world
 	}
-	settled := j.claims.Settle(j.facts.Topology.Usable(), planned, func(taken job.IntSet) []job.IntSet {
+	settled := j.claims.Settle(j.facts.Topology.Usable(), planned, func(taken intset.Set) []intset.Set {
 		return j.Shift(j.facts.Topology, planned, taken)
 	})
 	return world.Rebound(j.host, settled)

@@ -7,9 +7,9 @@ import (
 	"strconv"
 	"time"
 
-	"golang.org/x/sys/unix"
+	"mpishim/internal/intset"
 
-	"mpishim/job"
+	"golang.org/x/sys/unix"
 )
 
 // turnWait bounds the wait for another job that is choosing its CPUs.
@@ -22,7 +22,7 @@ type Set struct {
 
 // Settle claims the planned CPUs. Where another job has some, it asks shift for a layout that
 // avoids the taken ones, and claims that as far as it can.
-func (s *Set) Settle(usable job.IntSet, planned []job.IntSet, shift func(taken job.IntSet) []job.IntSet) []job.IntSet {
+func (s *Set) Settle(usable intset.Set, planned []intset.Set, shift func(taken intset.Set) []intset.Set) []intset.Set {
 	turn, ok := take("turn")
 	for start := time.Now(); !ok && time.Since(start) < turnWait; turn, ok = take("turn") {
 		time.Sleep(time.Millisecond)
@@ -41,7 +41,7 @@ func (s *Set) Settle(usable job.IntSet, planned []job.IntSet, shift func(taken j
 }
 
 // claim takes what it can, and returns the CPUs that others hold.
-func (s *Set) claim(sets ...job.IntSet) job.IntSet {
+func (s *Set) claim(sets ...intset.Set) intset.Set {
 	if s.sockets == nil {
 		s.sockets = map[int]int{}
 	}
@@ -58,7 +58,7 @@ func (s *Set) claim(sets ...job.IntSet) job.IntSet {
 			}
 		}
 	}
-	return job.NewIntSet(taken...)
+	return intset.New(taken...)
 }
 
 // take reports false only when another process holds the name. The socket is -1 when there is none.

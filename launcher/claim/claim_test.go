@@ -5,17 +5,17 @@ import (
 	"slices"
 	"testing"
 
-	"mpishim/job"
+	"mpishim/internal/intset"
 )
 
 func TestASecondJobIsToldWhatTheFirstHolds(t *testing.T) {
 	base := 10000 + 4*os.Getpid() // CPUs that no real job, and no other run of this test, has
-	usable, planned, other := job.IntSet{base, base + 1, base + 2}, []job.IntSet{{base}}, []job.IntSet{{base + 1}}
-	var told job.IntSet
-	settle := func(s *Set) job.IntSet {
+	usable, planned, other := intset.Set{base, base + 1, base + 2}, []intset.Set{{base}}, []intset.Set{{base + 1}}
+	var told intset.Set
+	settle := func(s *Set) intset.Set {
 		told = nil
 		t.Cleanup(s.Release)
-		return s.Settle(usable, planned, func(taken job.IntSet) []job.IntSet { told = taken; return other })[0]
+		return s.Settle(usable, planned, func(taken intset.Set) []intset.Set { told = taken; return other })[0]
 	}
 	var first, second, third Set
 	if got := settle(&first); !slices.Equal(got, planned[0]) || told != nil {

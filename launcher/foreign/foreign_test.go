@@ -9,6 +9,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"pgregory.net/rapid"
 
+	"mpishim/internal/intset"
 	"mpishim/job"
 	"mpishim/launcher/link"
 )
@@ -51,7 +52,7 @@ func TestInstructionsOfALargeJobIsSmallAndKeepsBytes(t *testing.T) {
 	plan.Facts = slices.Repeat([]*job.Facts{{}}, hosts)
 	var ranks []job.Rank
 	for rank := range hosts * width {
-		ranks = append(ranks, job.Rank{Host: rank / width, CPUs: job.IntSet{rank % width}})
+		ranks = append(ranks, job.Rank{Host: rank / width, CPUs: intset.Set{rank % width}})
 	}
 	plan.World.RankMap = job.NewRankMap(ranks, make([]job.Host, hosts))
 	sent := NewInstructions(plan, link.Timing{})
@@ -75,7 +76,7 @@ func TestCPUsKeepTheirPlaceOnAHostThatGaveOthers(t *testing.T) {
 		}
 		return t
 	}
-	if got := translate(job.IntSet{1, 9}, topology(0, 8, 1, 9), topology(4, 12, 5, 13)); !slices.Equal(got, job.IntSet{5, 13}) {
+	if got := translate(intset.Set{1, 9}, topology(0, 8, 1, 9), topology(4, 12, 5, 13)); !slices.Equal(got, intset.Set{5, 13}) {
 		t.Errorf("got %v", got)
 	}
 }

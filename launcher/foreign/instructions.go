@@ -20,6 +20,7 @@ import (
 	"strings"
 	"time"
 
+	"mpishim/internal/intset"
 	"mpishim/job"
 	"mpishim/launcher/link"
 	"mpishim/launcher/process"
@@ -92,7 +93,7 @@ type Slot struct {
 	Program              int
 	LocalRank, LocalSize int
 	Topology             int // index in Instructions.Topologies
-	CPUs                 job.IntSet
+	CPUs                 intset.Set
 	Memory               job.MemoryPolicy
 	Env                  job.Env
 }

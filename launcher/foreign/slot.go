@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"strings"
 
+	"mpishim/internal/intset"
+	"mpishim/internal/machine"
 	"mpishim/job"
 	"mpishim/launcher/link"
 	"mpishim/launcher/process"
@@ -18,7 +20,7 @@ import (
 // A Supervisor looks after one rank.
 type Supervisor struct {
 	Instructions *Instructions
-	Sys          job.System
+	Sys          machine.System
 	// Name begins messages.
 	Name string
 	// Words is the rest of the supervisor's command line.
@@ -28,7 +30,7 @@ type Supervisor struct {
 	// Awaited words what keeps the rank from ending.
 	Awaited func(hosts []string, awaited link.Awaited) string
 	// BindingReport spells the line of --report-bindings.
-	BindingReport func(rank int, topology job.Topology, cpus job.IntSet) string
+	BindingReport func(rank int, topology job.Topology, cpus intset.Set) string
 
 	daemon daemon
 	rank   int
@@ -104,7 +106,7 @@ func (s *Supervisor) taskEnv() job.Env {
 		return nil
 	}
 	host := s.Instructions.HostOf[s.rank]
-	var ranks job.IntSet
+	var ranks intset.Set
 	for rank, on := range s.Instructions.HostOf {
 		if on == host {
 			ranks = append(ranks, rank)
@@ -142,7 +144,7 @@ func (s *Supervisor) bind(spec *process.Spec) error {
 
 // translate finds the CPUs that stand on this host where the planned ones stood in the plan, which
 // may have seen another host or another step. A scheduler hands out different CPUs to each.
-func translate(cpus job.IntSet, planned, here job.Topology) job.IntSet {
+func translate(cpus intset.Set, planned, here job.Topology) intset.Set {
 	if len(cpus) == 0 || len(here.CPUs) == 0 || slices.Equal(planned.Usable(), here.Usable()) {
 		return cpus
 	}
@@ -152,5 +154,5 @@ func translate(cpus job.IntSet, planned, here job.Topology) job.IntSet {
 			moved = append(moved, here.CPUs[place%len(here.CPUs)].ID)
 		}
 	}
-	return job.NewIntSet(moved...)
+	return intset.New(moved...)
 }

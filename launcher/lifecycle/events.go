@@ -4,6 +4,7 @@ import (
 	"syscall"
 	"time"
 
+	"mpishim/internal/intset"
 	"mpishim/job"
 	"mpishim/launcher/link"
 )
@@ -94,7 +95,7 @@ type (
 	// NameMissing tells the user which ranks keep a world from starting up.
 	NameMissing struct {
 		World int
-		Ranks job.IntSet
+		Ranks intset.Set
 	}
 	// NameEnded tells the user of the programs that were ended while they could still write output.
 	NameEnded struct{ Hosts, Programs []string }

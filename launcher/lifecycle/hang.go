@@ -1,6 +1,9 @@
 package lifecycle
 
-import "mpishim/job"
+import (
+	"mpishim/internal/intset"
+	"mpishim/job"
+)
 
 func (e WorldWaiting) happen(m *Machine) {
 	w := m.ranks.worlds[e]
@@ -25,7 +28,7 @@ func (m *Machine) nameMissing(world int, progress []job.Progress) {
 // missingRanks lists those that keep others waiting at start-up: in the first fence, or, as MPICH does
 // on one host, in shared memory before it. A later fence may be that of MPI_Finalize, where a long
 // wait is normal.
-func missingRanks(world int, progress []job.Progress) job.IntSet {
+func missingRanks(world int, progress []job.Progress) intset.Set {
 	var absent, unfenced []int
 	inFence, inInit := false, false
 	for _, rank := range progress {
@@ -41,9 +44,9 @@ func missingRanks(world int, progress []job.Progress) job.IntSet {
 	}
 	switch {
 	case (inFence || inInit) && len(absent) > 0:
-		return job.NewIntSet(absent...)
+		return intset.New(absent...)
 	case inFence:
-		return job.NewIntSet(unfenced...)
+		return intset.New(unfenced...)
 	}
 	return nil
 }

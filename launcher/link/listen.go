@@ -15,7 +15,7 @@ import (
 	"github.com/flynn/noise"
 	"golang.org/x/sys/unix"
 
-	"mpishim/job"
+	"mpishim/internal/intset"
 	"mpishim/launcher/awake"
 	"mpishim/launcher/process"
 )
@@ -46,7 +46,7 @@ type Listener struct {
 
 // Listen opens a port, the first free one of ports if any are given. Agents are told the address,
 // when one is given, else those of the named interface, else all of this host's.
-func Listen(secret Secret, interfaceName, address string, ports job.IntSet) (*Listener, error) {
+func Listen(secret Secret, interfaceName, address string, ports intset.Set) (*Listener, error) {
 	hosts := []string{address}
 	if address == "" {
 		var err error
@@ -66,7 +66,7 @@ func Listen(secret Secret, interfaceName, address string, ports job.IntSet) (*Li
 	return listener, nil
 }
 
-func openFreePort(ports job.IntSet) (socket *net.TCPListener, err error) {
+func openFreePort(ports intset.Set) (socket *net.TCPListener, err error) {
 	if len(ports) == 0 {
 		return openPort(0)
 	}

@@ -1,6 +1,7 @@
 package link
 
 import (
+	"mpishim/internal/intset"
 	"mpishim/job"
 	"mpishim/pmi"
 )
@@ -26,7 +27,7 @@ type Start struct {
 type Started struct {
 	ID   job.RankID
 	PID  int
-	CPUs job.IntSet
+	CPUs intset.Set
 }
 
 // Exits tells how some ranks of one host ended, in that order.

@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"mpishim/internal/intset"
 	"mpishim/job"
 )
 
@@ -60,7 +61,7 @@ func fork(spec Spec, ownSession bool) (int, error) {
 // A bitmask is a set of CPUs or nodes as the kernel takes it. unix.CPUSet stops at 1024.
 type bitmask []uint64
 
-func maskOf(set job.IntSet) bitmask {
+func maskOf(set intset.Set) bitmask {
 	mask := make(bitmask, slices.Max(append([]int{0}, set...))/64+1)
 	for _, number := range set {
 		mask[number/64] |= 1 << (number % 64)

@@ -11,6 +11,7 @@ import (
 	"syscall"
 	"time"
 
+	"mpishim/internal/machine"
 	"mpishim/job"
 )
 
@@ -85,7 +86,7 @@ func lookUp(command job.Command) (string, error) {
 	if dir == "" {
 		dir, _ = os.Getwd()
 	}
-	path, err := job.System{Env: command.Env, Dir: dir, FS: job.RootFS("")}.LookPath(command.Argv[0])
+	path, err := machine.System{Env: command.Env, Dir: dir, FS: machine.RootFS("")}.LookPath(command.Argv[0])
 	if errors.Is(err, os.ErrNotExist) {
 		return "", fmt.Errorf("cannot run %s: it was not found; install it, or add its folder to PATH", command.Argv[0])
 	}
@@ -149,7 +150,7 @@ func (h *Helper) Finish(limit time.Duration) {
 	}
 }
 
-// Run runs a command to its end and returns its standard output. It serves as job.System.Run.
+// Run runs a command to its end and returns its standard output. It serves as machine.System.Run.
 func (t *Table) Run(command job.Command) ([]byte, error) {
 	helper, err := t.startCommand(command)
 	if err != nil {

@@ -6,6 +6,7 @@ import (
 	"sync"
 	"syscall"
 
+	"mpishim/internal/machine"
 	"mpishim/job"
 )
 
@@ -50,7 +51,7 @@ func killCounters(groups string) (files []string) {
 
 // killsIn gives 0 where the file is missing, or the kernel is older than 4.13.
 func killsIn(file string) int {
-	text, _ := job.RootFS("").ReadFile(file[1:])
+	text, _ := machine.RootFS("").ReadFile(file[1:])
 	return parseKills(string(text))
 }
 

@@ -7,6 +7,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"mpishim/internal/intset"
 	"mpishim/job"
 )
 
@@ -27,7 +28,7 @@ type Spec struct {
 	Dir  string
 	// Files are the descriptors that become the child's 0, 1, 2 and so on.
 	Files  []uintptr
-	CPUs   job.IntSet
+	CPUs   intset.Set
 	Memory job.MemoryPolicy
 	// Console makes Files[0] the controlling terminal of the child, in a session of its own.
 	Console bool

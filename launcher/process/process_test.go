@@ -13,6 +13,7 @@ import (
 	"testing"
 	"time"
 
+	"mpishim/internal/intset"
 	"mpishim/job"
 )
 
@@ -116,7 +117,7 @@ func TestOnlyTheBoundChildIsBound(t *testing.T) {
 		line, _ := stdout.ReadString('\n')
 		return strings.TrimSpace(line)
 	}
-	all, err := job.ParseIntSet(allowed(Spec{}))
+	all, err := intset.Parse(allowed(Spec{}))
 	if err != nil || len(all) == 0 {
 		t.Fatal(all, err)
 	}

@@ -10,6 +10,7 @@ import (
 	"syscall"
 	"time"
 
+	"mpishim/internal/machine"
 	"mpishim/job"
 	"mpishim/launcher/link"
 	"mpishim/launcher/poll"
@@ -20,7 +21,7 @@ import (
 
 // Config is what a Group needs. Its functions are called on any goroutine, and must not wait.
 type Config struct {
-	System    job.System
+	System    machine.System
 	Processes *process.Table
 	Poller    *poll.Loop
 	Log       *trace.Log

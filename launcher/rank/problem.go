@@ -7,13 +7,14 @@ import (
 	"strings"
 	"syscall"
 
+	"mpishim/internal/machine"
 	"mpishim/job"
 	"mpishim/launcher/link"
 	"mpishim/launcher/process"
 )
 
 // Execute has start run a program, through the shell if it is a script without "#!", and explains a failure.
-func Execute(sys job.System, spec process.Spec, start func(process.Spec) error) link.Problem {
+func Execute(sys machine.System, spec process.Spec, start func(process.Spec) error) link.Problem {
 	err := start(spec)
 	if errors.Is(err, syscall.ENOEXEC) && isText(firstLine(sys, spec.Path)) {
 		err = start(spec.ThroughShell())
@@ -25,13 +26,13 @@ func Execute(sys job.System, spec process.Spec, start func(process.Spec) error) 
 }
 
 // IsWrapper reports whether a program is likely to start others: a script, its interpreter, or a tool such as timeout.
-func IsWrapper(sys job.System, path string) bool {
+func IsWrapper(sys machine.System, path string) bool {
 	name := strings.TrimRight(filepath.Base(path), "0123456789.")
 	return process.RunsOthers(path) || name == "python" || name == "perl" || isText(firstLine(sys, path))
 }
 
 // StartProblem puts a failed exec into words.
-func StartProblem(sys job.System, name, path string, err error) link.Problem {
+func StartProblem(sys machine.System, name, path string, err error) link.Problem {
 	status, why := job.StatusLaunch, err.Error()
 	switch {
 	case errors.Is(err, syscall.ENOENT):
@@ -63,7 +64,7 @@ func missingInterpreter(line string) string {
 	}
 }
 
-func firstLine(sys job.System, path string) string {
+func firstLine(sys machine.System, path string) string {
 	file, err := sys.FS.Open(sys.FSName(path))
 	if err != nil {
 		return ""

@@ -10,13 +10,14 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"mpishim/internal/machine"
 	"mpishim/job"
 	"mpishim/launcher/link"
 )
 
 // Resolve finds a program as its ranks on this host would: in its own folders, by its own PATH,
 // and last in its working directory, as Open MPI does.
-func Resolve(sys job.System, program job.Program, inherited job.Env) (job.ProbeProgram, link.Problem) {
+func Resolve(sys machine.System, program job.Program, inherited job.Env) (job.ProbeProgram, link.Problem) {
 	env := inherited.Without(program.Unset).With(slices.Concat(job.Env{"PWD=" + program.Dir}, program.Env)...)
 	found := job.ProbeProgram{Argv: program.Argv, Dir: program.Dir, Env: env}
 	sys.Env, sys.Dir = env, program.Dir
@@ -53,7 +54,7 @@ func Resolve(sys job.System, program job.Program, inherited job.Env) (job.ProbeP
 // denied reports whether the kernel will not let us run a file or enter a folder, whatever its mode says.
 func denied(path string) bool { return errors.Is(syscall.Access(path, unix.X_OK), syscall.EACCES) }
 
-func notRunnable(sys job.System, name string, cause error) link.Problem {
+func notRunnable(sys machine.System, name string, cause error) link.Problem {
 	_, unseen := sys.Stat(name)
 	switch {
 	case errors.Is(cause, syscall.EACCES), errors.Is(unseen, fs.ErrPermission) && strings.Contains(name, "/"):

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"mpishim/internal/machine"
 	"mpishim/job"
 )
 
@@ -16,7 +17,7 @@ const Limit = 20 * time.Second
 const maxFrames = 64
 
 // Of returns the functions on the stack of a process's main thread, innermost first.
-func Of(sys job.System, pid int) ([]string, error) {
+func Of(sys machine.System, pid int) ([]string, error) {
 	id := strconv.Itoa(pid)
 	// Neither tool may wait for symbols from the network.
 	env := sys.Env.Without(job.Names{"DEBUGINFOD_URLS", "LD_PRELOAD"})

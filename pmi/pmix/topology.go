@@ -6,12 +6,13 @@ import (
 	"slices"
 	"strings"
 
+	"mpishim/internal/intset"
 	"mpishim/job"
 	"mpishim/pmi"
 )
 
 // locality spells what a bound rank's CPUs belong to. Two ranks share a level when their lists overlap.
-func locality(topology job.Topology, bound job.IntSet) string {
+func locality(topology job.Topology, bound intset.Set) string {
 	levels := [...]string{"SK", "L3", "L2", "L1", "CR", "HT", "NM"}
 	var indexes [len(levels)][]int
 	for thread, cpu := range topology.CPUs {
@@ -23,7 +24,7 @@ func locality(topology job.Topology, bound job.IntSet) string {
 	}
 	var fields []string
 	for level, name := range levels {
-		if set := job.NewIntSet(indexes[level]...); len(set) > 0 && set[0] >= 0 {
+		if set := intset.New(indexes[level]...); len(set) > 0 && set[0] >= 0 {
 			fields = append(fields, name+set.String())
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"testing"
 
+	"mpishim/internal/intset"
 	"mpishim/job"
 )
 
@@ -23,7 +24,7 @@ func machine(packages, nodes int) job.Topology {
 }
 
 func TestLocalityListsEachLevel(t *testing.T) {
-	if got, want := locality(machine(2, 4), job.IntSet{15, 16, 48}), "SK0-1:L33-4:L215-16:L115-16:CR15-16:HT30,32-33:NM1-2"; got != want {
+	if got, want := locality(machine(2, 4), intset.Set{15, 16, 48}), "SK0-1:L33-4:L215-16:L115-16:CR15-16:HT30,32-33:NM1-2"; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
 }

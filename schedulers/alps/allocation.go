@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"mpishim/internal/machine"
 	"mpishim/job"
 )
 
@@ -19,7 +20,7 @@ var (
 
 // Present reports whether ALPS starts the programs here. The aprun of HPE's PALS comes without apstat,
 // and a Slurm job is Slurm's own unless it holds a reservation.
-func (Scheduler) Present(sys job.System) bool {
+func (Scheduler) Present(sys machine.System) bool {
 	if sys.Env.Has("SLURM_JOB_ID") && !sys.Env.Has("BASIL_RESERVATION_ID") {
 		return false
 	}
@@ -47,7 +48,7 @@ func firstSet(env job.Env, names []string) string {
 
 // Allocation reads the reservation. It starts nothing on a compute node: a node runs one application
 // at a time, and sites cap the number of apruns in a job.
-func (Scheduler) Allocation(sys job.System) (job.Allocation, error) {
+func (Scheduler) Allocation(sys machine.System) (job.Allocation, error) {
 	alloc := job.Allocation{Ordered: true, JobID: sys.Env.Get(firstSet(sys.Env, jobVariables))}
 	if isPE(sys.Env) {
 		rank, err := strconv.ParseUint(sys.Env.Get("ALPS_APP_PE"), 10, 31)
@@ -72,7 +73,7 @@ func (Scheduler) Allocation(sys job.System) (job.Allocation, error) {
 
 // listedNodes returns the compute node of each slot, where the batch system tells them. Torque's node
 // file holds their numbers; that of PBS Professional holds only the service node, and gives none.
-func listedNodes(sys job.System) ([]string, error) {
+func listedNodes(sys machine.System) ([]string, error) {
 	name := sys.Env.Get("PBS_NODEFILE")
 	if name == "" {
 		return nil, nil
@@ -94,7 +95,7 @@ func listedNodes(sys job.System) ([]string, error) {
 // unnamedAllocation serves a reservation whose nodes only ALPS knows. aprun needs no names, so they are
 // made up. Where the nodes' width is unknown too, each could hold the whole reservation: ranks then land
 // on the first unless the command line spreads them, and aprun is left to pack them.
-func unnamedAllocation(sys job.System, alloc job.Allocation) job.Allocation {
+func unnamedAllocation(sys machine.System, alloc job.Allocation) job.Allocation {
 	size, width := reservedShape(sys, alloc.JobID)
 	var nodes int
 	switch {
@@ -114,7 +115,7 @@ func unnamedAllocation(sys job.System, alloc job.Allocation) job.Allocation {
 
 // reservedShape reads the job's PEs and PEs a node from a row of apstat such as
 // "2071 604112 batch:90417 XT 64 - - 2000 conf,claim". Each is 0 when not told.
-func reservedShape(sys job.System, id string) (size, width int) {
+func reservedShape(sys machine.System, id string) (size, width int) {
 	report, _ := sys.Run(job.Command{Argv: []string{"apstat", "-r"}, Env: sys.Env})
 	id, _, _ = strings.Cut(id, ".")
 	reservation := sys.Env.Get(firstSet(sys.Env, reservationVariables))

@@ -2,6 +2,7 @@
 package alps
 
 import (
+	"mpishim/internal/machine"
 	"mpishim/job"
 	"mpishim/schedulers/scheduler"
 )
@@ -19,7 +20,7 @@ func (Scheduler) Traits() scheduler.Traits {
 }
 
 // Bootstrap refuses to start agents: only aprun reaches the compute nodes, and Cray's MPI needs it to start the ranks.
-func (Scheduler) Bootstrap(job.System, scheduler.Choice) job.Bootstrap {
+func (Scheduler) Bootstrap(machine.System, scheduler.Choice) job.Bootstrap {
 	return job.Bootstrap{
 		Name: "aprun",
 		Commands: func([]string, func(string) []string) ([]job.AgentCommand, error) {
@@ -35,6 +36,6 @@ func (Scheduler) Bootstrap(job.System, scheduler.Choice) job.Bootstrap {
 }
 
 // Join has nothing to add: aprun serves the one MPI that runs here.
-func (Scheduler) Join(job.System, *job.Plan) (job.Handover, error) {
+func (Scheduler) Join(machine.System, *job.Plan) (job.Handover, error) {
 	return job.Handover{RankVariable: rankVariable}, nil
 }

@@ -6,12 +6,14 @@ import (
 	"testing"
 	"testing/fstest"
 
+	"mpishim/internal/intset"
+	"mpishim/internal/machine"
 	"mpishim/job"
 	"mpishim/schedulers/scheduler"
 )
 
-func system(nodeFile, reservations string, env ...string) job.System {
-	return job.System{
+func system(nodeFile, reservations string, env ...string) machine.System {
+	return machine.System{
 		Env: job.Env{"PATH=/bin", "PBS_JOBID=90417.sdb", "PBS_NODEFILE=/nodes"}.With(env...), Dir: "/", Hostname: "nid00002",
 		FS:  fstest.MapFS{"bin/aprun": {Mode: 0o755}, "nodes": {Data: []byte(nodeFile)}},
 		Run: func(job.Command) ([]byte, error) { return []byte(reservations), nil },
@@ -20,7 +22,7 @@ func system(nodeFile, reservations string, env ...string) job.System {
 
 func TestReservation(t *testing.T) {
 	const others = "ResId ApId From Arch PEs N d Memory State\n2070 1 batch:9041 XT 8 - - 2000 conf\n"
-	for want, sys := range map[string]job.System{
+	for want, sys := range map[string]machine.System{
 		"[{nid00414 2} {nid02015 1}] 0 false": system("414\r\n414\r\n2015\r\n", ""),
 		"[{node0 4} {node1 4}] 8 true":        system("nid00002\n", others+"2071 2 batch:90417 XT 8 4 1 2000 conf\nA 2071 3 batch:90417 XT 1 1 1 2000 conf,claim\n"),
 		"[{node0 2} {node1 2}] 2 true":        system("", others+"77 2 aprun XT 2 - - 2000 conf\n", "BASIL_RESERVATION_ID=77"),
@@ -66,7 +68,7 @@ func TestAprunCommand(t *testing.T) {
 		"-N 1 -cc none ./app]":                     planOf(policy(job.Policy{BindTo: job.Unbound}), 1),
 		"-j 2 -cc cpu ./app]":                      planOf(policy(job.Policy{BindTo: job.LevelThread}), 1),
 		"-S 2 -cc numa_node ./app]":                planOf(policy(job.Policy{MapBy: job.LevelPackage, PerObject: 2}), 1),
-		"-cc 0,2:5 ./app]":                         planOf(job.Layout{Hydra: job.HydraBinding{User: []job.IntSet{{0, 2}, {5}}}}, 1),
+		"-cc 0,2:5 ./app]":                         planOf(job.Layout{Hydra: job.HydraBinding{User: []intset.Set{{0, 2}, {5}}}}, 1),
 		"cannot deal ranks round-robin":            planOf(job.Layout{}, 1, 2, 1),
 		"cannot take nodes out of order":           planOf(named, 14, 12),
 		"cannot express a rank file":               planOf(job.Layout{RankFile: []job.RankLine{{}}}, 1),

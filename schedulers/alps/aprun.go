@@ -6,13 +6,15 @@ import (
 	"strconv"
 	"strings"
 
+	"mpishim/internal/intset"
+	"mpishim/internal/machine"
 	"mpishim/job"
 	"mpishim/schedulers/scheduler"
 )
 
 // Direct spells a plan as one aprun command. The entry goes before each program only where it is needed, and
 // aprun is then told not to copy it to the nodes. Where aprun must move ranks off a shared node, so does the plan.
-func (Scheduler) Direct(sys job.System, plan *job.Plan, offered scheduler.Entry) (job.Handover, error) {
+func (Scheduler) Direct(sys machine.System, plan *job.Plan, offered scheduler.Entry) (job.Handover, error) {
 	plan.World.RankMap = plan.World.Unbound() // aprun binds
 	handover := job.Handover{RankVariable: rankVariable, Bare: !offered.ShapesOutput && !needsEntry(sys, plan), CountUnknown: takesWholeJob(plan)}
 	entry := offered.Argv
@@ -23,7 +25,7 @@ func (Scheduler) Direct(sys job.System, plan *job.Plan, offered scheduler.Entry)
 	if err != nil {
 		return handover, fmt.Errorf("cannot run aprun: %w; load Cray's alps module", err)
 	}
-	if stdin := plan.Request.Stdin; stdin.All || len(stdin.Ranks) > 0 && !slices.Equal(stdin.Ranks, job.IntSet{0}) {
+	if stdin := plan.Request.Stdin; stdin.All || len(stdin.Ranks) > 0 && !slices.Equal(stdin.Ranks, intset.Set{0}) {
 		return handover, cannot("give its input to any rank but 0")
 	}
 	binding, err := bindingOptions(sys, plan)
@@ -161,7 +163,7 @@ func shapeOf(plan *job.Plan, runs []job.Share) ([]string, error) {
 	if !slices.IsSorted(numbers) {
 		return nil, cannot("take nodes out of order: list them by rising number")
 	}
-	return append(shape, "-L", job.IntSet(numbers).String()), nil
+	return append(shape, "-L", intset.Set(numbers).String()), nil
 }
 
 // fixesWidth reports whether the plan's ranks a node mean anything. They do not where they come from

@@ -6,12 +6,13 @@ import (
 	"strconv"
 	"strings"
 
+	"mpishim/internal/machine"
 	"mpishim/job"
 )
 
 // bindingOptions translates what was asked, not the CPUs that were planned: the plan saw the service
 // node, which is built unlike the compute nodes.
-func bindingOptions(sys job.System, plan *job.Plan) ([]string, error) {
+func bindingOptions(sys machine.System, plan *job.Plan) ([]string, error) {
 	layout := plan.Request.Layout
 	if what := inexpressible(layout); what != "" {
 		return nil, cannot("express " + what)
@@ -55,7 +56,7 @@ func bindingOptions(sys job.System, plan *job.Plan) ([]string, error) {
 // isDomain reports whether aprun's NUMA node stands for the level. On XC nodes it is a socket.
 func isDomain(level job.Level) bool { return level == job.LevelNUMA || level == job.LevelPackage }
 
-func usesThreads(sys job.System, plan *job.Plan) bool {
+func usesThreads(sys machine.System, plan *job.Plan) bool {
 	threads := slices.Concat(sys.Env, plan.World.Programs[0].Env).Get("OMP_NUM_THREADS")
 	return threads != "" && threads != "1"
 }

@@ -5,12 +5,13 @@ import (
 	"path"
 	"slices"
 
+	"mpishim/internal/machine"
 	"mpishim/job"
 )
 
 // needsEntry reports whether aprun alone would lose part of the plan. It is better off alone: it then
 // copies the program to compute nodes, which may mount neither its folder nor ours.
-func needsEntry(sys job.System, plan *job.Plan) bool {
+func needsEntry(sys machine.System, plan *job.Plan) bool {
 	request, programs := plan.Request, plan.World.Programs
 	differs := func(p job.Program) bool {
 		return p.Dir != programs[0].Dir || !slices.Equal(p.Env, programs[0].Env) || len(p.Unset)+len(p.Path) > 0 || isScript(sys, p)
@@ -21,7 +22,7 @@ func needsEntry(sys job.System, plan *job.Plan) bool {
 }
 
 // isScript finds the programs that read their rank from variables, which aprun cannot set for each.
-func isScript(sys job.System, program job.Program) bool {
+func isScript(sys machine.System, program job.Program) bool {
 	if slices.Contains([]string{"sh", "bash", "csh", "tcsh", "ksh", "zsh", "env", "printenv"}, path.Base(program.Argv[0])) {
 		return true
 	}

@@ -5,18 +5,19 @@ import (
 	"strconv"
 	"strings"
 
+	"mpishim/internal/machine"
 	"mpishim/job"
 	"mpishim/schedulers/scheduler"
 )
 
 // Present reports whether the environment shows a PBS job, whole or not. PBS_JOBID or PBS_NODEFILE
 // alone is no sign: other schedulers and users' scripts set each for programs that expect it.
-func (Scheduler) Present(sys job.System) bool {
+func (Scheduler) Present(sys machine.System) bool {
 	return sys.Env.Get("PBS_ENVIRONMENT") != "" || sys.Env.Get("PBS_JOBID") != "" && sys.Env.Get("PBS_NODEFILE") != ""
 }
 
 // Leftovers reads a PBS_NODEFILE that stands alone, which is all that Hydra asks of a job.
-func (Scheduler) Leftovers(sys job.System) ([]job.Share, []string) {
+func (Scheduler) Leftovers(sys machine.System) ([]job.Share, []string) {
 	lines, err := readNodeFile(sys, sys.Env.Get("PBS_NODEFILE"))
 	if err != nil {
 		lines = nil
@@ -31,14 +32,16 @@ func (Scheduler) Leftovers(sys job.System) ([]job.Share, []string) {
 }
 
 // Present reports whether that job is Torque's.
-func (t Torque) Present(sys job.System) bool { return t.Scheduler.Present(sys) && isTorque(sys.Env) }
+func (t Torque) Present(sys machine.System) bool {
+	return t.Scheduler.Present(sys) && isTorque(sys.Env)
+}
 
 func isTorque(env job.Env) bool {
 	return strings.HasPrefix(strings.ToUpper(env.Get("PBS_VERSION")), "TORQUE")
 }
 
 // Allocation reads the node file, which has a line for each rank.
-func (Scheduler) Allocation(sys job.System) (job.Allocation, error) {
+func (Scheduler) Allocation(sys machine.System) (job.Allocation, error) {
 	if isTorque(sys.Env) {
 		return Torque{}.Allocation(sys)
 	}
@@ -48,7 +51,7 @@ func (Scheduler) Allocation(sys job.System) (job.Allocation, error) {
 }
 
 // Allocation also holds the node file against PBS_NP.
-func (Torque) Allocation(sys job.System) (job.Allocation, error) {
+func (Torque) Allocation(sys machine.System) (job.Allocation, error) {
 	alloc, err := readAllocation(sys, torqueName)
 	slots := 0
 	for _, share := range alloc.Shares {
@@ -63,7 +66,7 @@ func (Torque) Allocation(sys job.System) (job.Allocation, error) {
 	return alloc, err
 }
 
-func readAllocation(sys job.System, kind job.Scheduler) (job.Allocation, error) {
+func readAllocation(sys machine.System, kind job.Scheduler) (job.Allocation, error) {
 	lines, err := readNodeFile(sys, sys.Env.Get("PBS_NODEFILE"))
 	if err == nil && sys.Env.Get("PBS_JOBID") == "" {
 		err = scheduler.NotSet("PBS_JOBID")
@@ -71,6 +74,6 @@ func readAllocation(sys job.System, kind job.Scheduler) (job.Allocation, error) 
 	return job.Allocation{Scheduler: kind, JobID: sys.Env.Get("PBS_JOBID"), Shares: job.SharesOf(lines)}, err
 }
 
-func readNodeFile(sys job.System, file string) ([]string, error) {
+func readNodeFile(sys machine.System, file string) ([]string, error) {
 	return scheduler.HostFile{Variable: "PBS_NODEFILE", Path: file}.Hosts(sys)
 }

@@ -3,12 +3,13 @@ package pbs
 import (
 	"strings"
 
+	"mpishim/internal/machine"
 	"mpishim/job"
 	"mpishim/schedulers/scheduler"
 )
 
 // ScriptStart finds the environment that the job's login shell was started with.
-func (s Scheduler) ScriptStart(sys job.System) job.ScriptStart {
+func (s Scheduler) ScriptStart(sys machine.System) job.ScriptStart {
 	start := job.ScriptStart{Env: scheduler.FirstEnv(sys, s.Traits()), Assigned: job.Names{"NCPUS"}}
 	if threadsUnasked(sys.Env) {
 		start.Assigned = append(start.Assigned, "OMP_NUM_THREADS")

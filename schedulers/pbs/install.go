@@ -5,11 +5,12 @@ import (
 	"path"
 	"strings"
 
+	"mpishim/internal/machine"
 	"mpishim/job"
 )
 
 // setting reads one of PBS's own settings: from the environment, else from pbs.conf.
-func setting(sys job.System, name string) string {
+func setting(sys machine.System, name string) string {
 	if value := sys.Env.Get(name); value != "" {
 		return value
 	}
@@ -18,7 +19,7 @@ func setting(sys job.System, name string) string {
 }
 
 // findTool also looks where PBS is installed, since job scripts often set a PATH without it.
-func findTool(sys job.System, name string) (string, error) {
+func findTool(sys machine.System, name string) (string, error) {
 	if found, err := sys.LookPath(name); err == nil {
 		return found, nil
 	}
@@ -27,7 +28,7 @@ func findTool(sys job.System, name string) (string, error) {
 
 // originalNodeFile finds the file that PBS wrote, where a script has pointed PBS_NODEFILE at a copy.
 // Tasks are routed by line number in the original, so an edited copy sends them to the wrong hosts.
-func originalNodeFile(sys job.System) string {
+func originalNodeFile(sys machine.System) string {
 	named, id := sys.Env.Get("PBS_NODEFILE"), sys.Env.Get("PBS_JOBID")
 	if path.Base(named) == id && path.Base(path.Dir(named)) == "aux" {
 		return named

@@ -3,6 +3,7 @@
 package pbs
 
 import (
+	"mpishim/internal/machine"
 	"mpishim/job"
 	"mpishim/schedulers/scheduler"
 )
@@ -39,7 +40,7 @@ func (t Torque) Traits() scheduler.Traits {
 }
 
 // Check warns where agents will be no tasks of the job.
-func (Scheduler) Check(sys job.System, _ job.Allocation) []scheduler.Finding {
+func (Scheduler) Check(sys machine.System, _ job.Allocation) []scheduler.Finding {
 	if !canStartTasks(sys) {
 		return []scheduler.Finding{scheduler.FallsBackToSSH("neither " + tmrsh + " nor " + dsh + " is on PATH or in PBS_EXEC")}
 	}

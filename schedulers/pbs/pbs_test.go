@@ -8,16 +8,17 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"mpishim/internal/machine"
 	"mpishim/job"
 	"mpishim/schedulers/scheduler"
 )
 
-func system(files map[string]string, env ...string) job.System {
+func system(files map[string]string, env ...string) machine.System {
 	disk := fstest.MapFS{}
 	for name, text := range files {
 		disk[strings.TrimPrefix(name, "/")] = &fstest.MapFile{Data: []byte(text), Mode: 0o755}
 	}
-	return job.System{FS: disk, Dir: "/", Env: job.Env{"PBS_ENVIRONMENT=PBS_BATCH", "PBS_JOBID=7.srv", "HOME=/home/u"}.With(env...)}
+	return machine.System{FS: disk, Dir: "/", Env: job.Env{"PBS_ENVIRONMENT=PBS_BATCH", "PBS_JOBID=7.srv", "HOME=/home/u"}.With(env...)}
 }
 
 func TestJobsCapturedFromOpenPBS(t *testing.T) {

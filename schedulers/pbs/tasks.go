@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"strings"
 
+	"mpishim/internal/hostlist"
+	"mpishim/internal/machine"
 	"mpishim/job"
 	"mpishim/schedulers/scheduler"
 )
@@ -17,12 +19,12 @@ const (
 	dsh   = "pbsdsh"
 )
 
-func canStartTasks(sys job.System) bool {
+func canStartTasks(sys machine.System) bool {
 	_, err := findTool(sys, defaultTool(sys))
 	return err == nil
 }
 
-func defaultTool(sys job.System) string {
+func defaultTool(sys machine.System) string {
 	if _, err := findTool(sys, tmrsh); err != nil || isTorque(sys.Env) {
 		return dsh
 	}
@@ -31,13 +33,13 @@ func defaultTool(sys job.System) string {
 
 // tmrshWorksAsIs reports whether another launcher can call pbs_tmrsh by name, in our environment, and
 // reach the host that it means.
-func tmrshWorksAsIs(sys job.System) bool {
+func tmrshWorksAsIs(sys machine.System) bool {
 	_, err := sys.LookPath(tmrsh)
 	return err == nil && originalNodeFile(sys) == sys.Env.Get("PBS_NODEFILE")
 }
 
 // Login makes a process that ssh has started part of the job.
-func (Scheduler) Login(sys job.System, shell job.Bootstrap) job.Bootstrap {
+func (Scheduler) Login(sys machine.System, shell job.Bootstrap) job.Bootstrap {
 	if attach, err := findTool(sys, "pbs_attach"); err == nil && !isTorque(sys.Env) {
 		shell.Wrap = []string{attach, "-j", sys.Env.Get("PBS_JOBID")}
 	}
@@ -46,7 +48,7 @@ func (Scheduler) Login(sys job.System, shell job.Bootstrap) job.Bootstrap {
 
 // Bootstrap starts each agent as a task of the job, so that PBS accounts for it and can kill it. A task
 // gets none of the caller's environment and no streams, so the job's secret goes through a shared folder.
-func (Scheduler) Bootstrap(sys job.System, choice scheduler.Choice) job.Bootstrap {
+func (Scheduler) Bootstrap(sys machine.System, choice scheduler.Choice) job.Bootstrap {
 	tool, reach, fallback := choice.Word, choice.Reach, choice.SSH
 	if tool == "" && !canStartTasks(sys) {
 		return fallback
@@ -79,7 +81,7 @@ func (Scheduler) Bootstrap(sys job.System, choice scheduler.Choice) job.Bootstra
 
 // sharedFolder picks a folder that the job's other hosts are likely to see. Scripts move HOME into
 // TMPDIR, which each host has for itself.
-func sharedFolder(sys job.System) string {
+func sharedFolder(sys machine.System) string {
 	temporary := path.Clean(sys.Env.Get("TMPDIR")) + "/"
 	for _, name := range []string{"HOME", "PBS_O_HOME", "PBS_O_WORKDIR"} {
 		folder := sys.Env.Get(name)
@@ -91,7 +93,7 @@ func sharedFolder(sys job.System) string {
 	return sys.Env.Get("HOME")
 }
 
-func taskCommands(sys job.System, tool string, reach job.Reach, hosts []string, agent func(string) []string) ([]job.AgentCommand, error) {
+func taskCommands(sys machine.System, tool string, reach job.Reach, hosts []string, agent func(string) []string) ([]job.AgentCommand, error) {
 	if !(Scheduler{}).Present(sys) {
 		return nil, errors.New("the bootstrap " + tool + " needs a PBS job, but PBS_ENVIRONMENT is not set; " +
 			"run in a job script, or use --shim-bootstrap ssh")
@@ -124,7 +126,7 @@ func taskCommands(sys job.System, tool string, reach job.Reach, hosts []string, 
 }
 
 // lineNumbers gives each host's first line in the node file, from 0.
-func lineNumbers(sys job.System, nodeFile string, hosts []string) (map[string]int, error) {
+func lineNumbers(sys machine.System, nodeFile string, hosts []string) (map[string]int, error) {
 	lines, err := readNodeFile(sys, nodeFile)
 	if err != nil {
 		return nil, err
@@ -136,7 +138,7 @@ func lineNumbers(sys job.System, nodeFile string, hosts []string) (map[string]in
 	outside := slices.DeleteFunc(slices.Clone(hosts), func(host string) bool { _, in := numbers[host]; return in })
 	if len(outside) > 0 {
 		return nil, job.Usagef("PBS cannot reach %s: the job has only %s (PBS_NODEFILE); "+
-			"name those hosts, or use --shim-bootstrap ssh", job.FoldHosts(outside), job.FoldHosts(lines))
+			"name those hosts, or use --shim-bootstrap ssh", hostlist.Fold(outside), hostlist.Fold(lines))
 	}
 	return numbers, nil
 }

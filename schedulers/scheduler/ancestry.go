@@ -4,6 +4,7 @@ import (
 	"io/fs"
 	"strings"
 
+	"mpishim/internal/machine"
 	"mpishim/job"
 )
 
@@ -20,13 +21,13 @@ type Process struct {
 func (p Process) IsLauncher() bool { return p.pid == "self" }
 
 // Title returns the command line, with a NUL after each word.
-func (p Process) Title(sys job.System) string {
+func (p Process) Title(sys machine.System) string {
 	text, _ := fs.ReadFile(sys.FS, "proc/"+p.pid+"/cmdline")
 	return string(text)
 }
 
 // Env returns the environment with which the process's program started, or nil.
-func (p Process) Env(sys job.System) job.Env {
+func (p Process) Env(sys machine.System) job.Env {
 	text, _ := fs.ReadFile(sys.FS, "proc/"+p.pid+"/environ")
 	if len(text) == 0 {
 		return nil
@@ -37,7 +38,7 @@ func (p Process) Env(sys job.System) job.Env {
 // Nearest returns the nearest ancestor that has one of the names, and its child on the way to us.
 // Where the site hides other users' processes, as root's daemons, only the child is returned: the
 // oldest ancestor that can be seen. Both are zero if there is no such ancestor.
-func Nearest(sys job.System, names job.Names) (ancestor, child Process) {
+func Nearest(sys machine.System, names job.Names) (ancestor, child Process) {
 	pid := "self"
 	for range maxAncestors {
 		current, seen := read(sys, pid)
@@ -56,7 +57,7 @@ func Nearest(sys job.System, names job.Names) (ancestor, child Process) {
 
 // FirstEnv returns the environment with which a scheduler's daemon started the script that we run in.
 // It is nil where that is not known, as after the script's "exec mpirun".
-func FirstEnv(sys job.System, traits Traits) job.Env {
+func FirstEnv(sys machine.System, traits Traits) job.Env {
 	_, first := Nearest(sys, traits.Daemons)
 	if env, id := first.Env(sys), traits.Variables.Job; !first.IsLauncher() && env.Get(id) == sys.Env.Get(id) {
 		return env
@@ -65,7 +66,7 @@ func FirstEnv(sys job.System, traits Traits) job.Env {
 }
 
 // read reads "PID (NAME) STATE PARENT GROUP SESSION TERMINAL ...".
-func read(sys job.System, pid string) (Process, bool) {
+func read(sys machine.System, pid string) (Process, bool) {
 	data, err := fs.ReadFile(sys.FS, "proc/"+pid+"/stat")
 	text := string(data)
 	open, end := strings.IndexByte(text, '('), strings.LastIndexByte(text, ')')

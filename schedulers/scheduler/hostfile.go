@@ -5,7 +5,7 @@ import (
 	"strings"
 	"unicode"
 
-	"mpishim/job"
+	"mpishim/internal/machine"
 )
 
 // A HostFile is a scheduler's file whose every line begins with a host.
@@ -15,12 +15,12 @@ type HostFile struct {
 }
 
 // FileOf returns the file that a variable names.
-func FileOf(sys job.System, variable string) HostFile {
+func FileOf(sys machine.System, variable string) HostFile {
 	return HostFile{Variable: variable, Path: sys.Env.Get(variable)}
 }
 
 // Hosts reads a file that has nothing but one host on each line.
-func (f HostFile) Hosts(sys job.System) (hosts []string, err error) {
+func (f HostFile) Hosts(sys machine.System) (hosts []string, err error) {
 	err = f.Read(sys, "one host name", func(host string, rest []string) bool {
 		hosts = append(hosts, host)
 		return len(rest) == 0
@@ -29,7 +29,7 @@ func (f HostFile) Hosts(sys job.System) (hosts []string, err error) {
 }
 
 // Read hands each line's host and further words to take, which says whether they have the form that shape describes.
-func (f HostFile) Read(sys job.System, shape string, take func(host string, rest []string) bool) error {
+func (f HostFile) Read(sys machine.System, shape string, take func(host string, rest []string) bool) error {
 	if f.Path == "" {
 		return NotSet(f.Variable)
 	}

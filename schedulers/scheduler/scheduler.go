@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"mpishim/internal/machine"
 	"mpishim/job"
 )
 
@@ -15,32 +16,32 @@ type Interface interface {
 	Traits() Traits
 	// Present reports whether the environment shows a job, whole or not. Every launch asks every
 	// scheduler, so outside a job it must be quick.
-	Present(sys job.System) bool
+	Present(sys machine.System) bool
 	// Leftovers reads variables that are too little to be Present, where no scheduler is. It returns the
 	// hosts that Hydra would take from them, and a warning for a launch that uses only this host.
-	Leftovers(sys job.System) ([]job.Share, []string)
+	Leftovers(sys machine.System) ([]job.Share, []string)
 	// Allocation reads the job's hosts and slots.
-	Allocation(sys job.System) (job.Allocation, error)
+	Allocation(sys machine.System) (job.Allocation, error)
 
 	// Bootstrap is the scheduler's own way to start agents. A way that cannot work here fails only
 	// when it is used, since sites choose one for every shell.
-	Bootstrap(sys job.System, choice Choice) job.Bootstrap
+	Bootstrap(sys machine.System, choice Choice) job.Bootstrap
 	// Login adapts ssh, or another remote shell, to the job.
-	Login(sys job.System, shell job.Bootstrap) job.Bootstrap
+	Login(sys machine.System, shell job.Bootstrap) job.Bootstrap
 
 	// ScriptStart finds the environment with which the scheduler started the job's script.
-	ScriptStart(sys job.System) job.ScriptStart
+	ScriptStart(sys machine.System) job.ScriptStart
 	// TaskVariables names the variables that tell each rank its place.
-	TaskVariables(sys job.System) job.TaskVariables
+	TaskVariables(sys machine.System) job.TaskVariables
 
 	// Direct spells a plan as a command of the scheduler's own launcher, or returns errors.ErrUnsupported.
-	Direct(sys job.System, plan *job.Plan, entry Entry) (job.Handover, error)
+	Direct(sys machine.System, plan *job.Plan, entry Entry) (job.Handover, error)
 	// Join serves an Allocation with a Task: it says what the plan's library needs to form one world
 	// from the scheduler's tasks.
-	Join(sys job.System, plan *job.Plan) (job.Handover, error)
+	Join(sys machine.System, plan *job.Plan) (job.Handover, error)
 
 	// Check tells the doctor what the site's set-up means for a job.
-	Check(sys job.System, alloc job.Allocation) []Finding
+	Check(sys machine.System, alloc job.Allocation) []Finding
 }
 
 // Traits are a scheduler's names and variables.
@@ -127,32 +128,32 @@ func FallsBackToSSH(cause string) Finding {
 type Defaults struct{}
 
 // Leftovers finds none.
-func (Defaults) Leftovers(job.System) ([]job.Share, []string) { return nil, nil }
+func (Defaults) Leftovers(machine.System) ([]job.Share, []string) { return nil, nil }
 
 // Bootstrap is ssh.
-func (Defaults) Bootstrap(_ job.System, choice Choice) job.Bootstrap { return choice.SSH }
+func (Defaults) Bootstrap(_ machine.System, choice Choice) job.Bootstrap { return choice.SSH }
 
 // Login changes nothing.
-func (Defaults) Login(_ job.System, shell job.Bootstrap) job.Bootstrap { return shell }
+func (Defaults) Login(_ machine.System, shell job.Bootstrap) job.Bootstrap { return shell }
 
 // ScriptStart knows nothing, so that all variables count as the user's.
-func (Defaults) ScriptStart(job.System) job.ScriptStart { return job.ScriptStart{} }
+func (Defaults) ScriptStart(machine.System) job.ScriptStart { return job.ScriptStart{} }
 
 // TaskVariables names none.
-func (Defaults) TaskVariables(job.System) job.TaskVariables { return job.TaskVariables{} }
+func (Defaults) TaskVariables(machine.System) job.TaskVariables { return job.TaskVariables{} }
 
 // Direct has no launcher.
-func (Defaults) Direct(job.System, *job.Plan, Entry) (job.Handover, error) {
+func (Defaults) Direct(machine.System, *job.Plan, Entry) (job.Handover, error) {
 	return job.Handover{}, errors.ErrUnsupported
 }
 
 // Join has no tasks.
-func (Defaults) Join(job.System, *job.Plan) (job.Handover, error) {
+func (Defaults) Join(machine.System, *job.Plan) (job.Handover, error) {
 	return job.Handover{}, errors.ErrUnsupported
 }
 
 // Check finds nothing.
-func (Defaults) Check(job.System, job.Allocation) []Finding { return nil }
+func (Defaults) Check(machine.System, job.Allocation) []Finding { return nil }
 
 // NotSet is the fault of a variable that a job must have.
 func NotSet(name string) error { return fmt.Errorf("%s is not set", name) }

@@ -5,18 +5,19 @@ import (
 	"slices"
 	"strings"
 
+	"mpishim/internal/machine"
 	"mpishim/job"
 	"mpishim/schedulers/scheduler"
 )
 
 // Present reports whether the environment shows a Slurm job, whole or not.
-func (Scheduler) Present(sys job.System) bool {
+func (Scheduler) Present(sys machine.System) bool {
 	vars := variables{env: sys.Env}
 	return vars.id() != "" || sys.Env.Get(vars.nodeList()) != ""
 }
 
 // Allocation reads the job's hosts and slots. It runs no command.
-func (Scheduler) Allocation(sys job.System) (job.Allocation, error) {
+func (Scheduler) Allocation(sys machine.System) (job.Allocation, error) {
 	vars := variables{env: sys.Env}
 	alloc := job.Allocation{JobID: vars.id(), Ordered: true, OwnName: sys.Env.Get("SLURMD_NODENAME")}
 	if alloc.JobID == "" {

@@ -10,12 +10,13 @@ import (
 
 	"pgregory.net/rapid"
 
+	"mpishim/internal/machine"
 	"mpishim/job"
 )
 
 // system takes variables without their "SLURM_", and files as pairs of name and text.
-func system(env string, files ...string) job.System {
-	sys := job.System{Dir: "/", Env: job.Env{"PATH=/bin", "SLURM_JOB_ID=5"}}
+func system(env string, files ...string) machine.System {
+	sys := machine.System{Dir: "/", Env: job.Env{"PATH=/bin", "SLURM_JOB_ID=5"}}
 	for _, entry := range strings.Fields(env) {
 		sys.Env = sys.Env.With("SLURM_" + entry)
 	}

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"mpishim/job"
+	"mpishim/internal/machine"
 )
 
 const maxIncludeDepth = 4
@@ -16,7 +16,7 @@ type config map[string]string
 
 var configKeys = []string{"proctracktype", "taskplugin", "signalchildrenprocesses", "taskprolog", "plugstackconfig", "switchtype"}
 
-func readConfig(sys job.System) config {
+func readConfig(sys machine.System) config {
 	conf := config{}
 	for _, file := range []string{
 		sys.Env.Get("SLURM_CONF"), "/etc/slurm/slurm.conf", "/run/slurm/conf/slurm.conf", "/etc/slurm-llnl/slurm.conf",
@@ -32,7 +32,7 @@ func readConfig(sys job.System) config {
 	return nil
 }
 
-func (c config) read(sys job.System, file string, depth int) bool {
+func (c config) read(sys machine.System, file string, depth int) bool {
 	text, err := sys.ReadText(file)
 	for line := range strings.Lines(text) {
 		line, _, _ = strings.Cut(line, "#")
@@ -69,7 +69,7 @@ func (c config) mayBind() bool {
 }
 
 // hasVNIs reports whether each step gets its own virtual network on Slingshot, closed to other steps.
-func (c config) hasVNIs(sys job.System) bool {
+func (c config) hasVNIs(sys machine.System) bool {
 	if c == nil {
 		_, err := sys.Stat("/sys/class/cxi")
 		return err == nil

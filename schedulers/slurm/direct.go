@@ -8,6 +8,7 @@ import (
 	"strings"
 	"syscall"
 
+	"mpishim/internal/machine"
 	"mpishim/job"
 	"mpishim/schedulers/scheduler"
 )
@@ -17,7 +18,7 @@ const maxListedHosts = 64 << 10
 
 // Direct spells a plan as one srun command. Every task gets the words of all programs, since a step
 // has one command line.
-func (Scheduler) Direct(sys job.System, plan *job.Plan, entry scheduler.Entry) (job.Handover, error) {
+func (Scheduler) Direct(sys machine.System, plan *job.Plan, entry scheduler.Entry) (job.Handover, error) {
 	conf := readConfig(sys)
 	handover := job.Handover{
 		RankVariable: "SLURM_PROCID", HostVariable: "SLURMD_NODENAME", AllWords: true, SignalsRanks: conf.signalsDescendants(),
@@ -144,7 +145,7 @@ func (s segment) exceeds(shares []job.Share) bool {
 }
 
 // release returns Slurm's version as a number such as 22_05_08, or 0.
-func release(sys job.System) int {
+func release(sys machine.System) int {
 	answer, _ := sys.Run(job.Command{Argv: []string{"scontrol", "--version"}, Env: sys.Env})
 	var program string
 	var year, month, patch int
@@ -153,7 +154,7 @@ func release(sys job.System) int {
 }
 
 // gpuOptions addresses the component, and asks for all of its GPUs where its hosts have equally many.
-func (s segment) gpuOptions(sys job.System) []string {
+func (s segment) gpuOptions(sys machine.System) []string {
 	if steps := splitByGPUs(sys, s.hostGroup); len(steps) == 1 {
 		return steps[0].options
 	}
@@ -179,7 +180,7 @@ func killOption(request job.Request) string {
 
 // forVendor has a vendor's mpirun start its daemons with srun. The environment describes the job as
 // those launchers expect, with nothing that would narrow their step.
-func forVendor(sys job.System, plan *job.Plan, env job.Env) (job.VendorStart, error) {
+func forVendor(sys machine.System, plan *job.Plan, env job.Env) (job.VendorStart, error) {
 	start, alloc := job.VendorStart{Component: "slurm", OnePerHost: true, Env: env}, plan.Allocation
 	if alloc.Scheduler != name {
 		return start, nil

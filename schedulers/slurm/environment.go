@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"mpishim/internal/machine"
 	"mpishim/job"
 	"mpishim/schedulers/scheduler"
 )
@@ -36,7 +37,7 @@ func sortedVariables() scheduler.Variables {
 }
 
 // TaskVariables names what srun tells each task of its place.
-func (Scheduler) TaskVariables(sys job.System) job.TaskVariables {
+func (Scheduler) TaskVariables(sys machine.System) job.TaskVariables {
 	parts, _ := components(sys.Env) // reading the allocation has checked them
 	var lists []string
 	for _, part := range parts {
@@ -49,7 +50,7 @@ func (Scheduler) TaskVariables(sys job.System) job.TaskVariables {
 }
 
 // ScriptStart finds the environment that the job's script or shell was started with.
-func (Scheduler) ScriptStart(sys job.System) job.ScriptStart {
+func (Scheduler) ScriptStart(sys machine.System) job.ScriptStart {
 	var start job.ScriptStart
 	inStep := locate(sys) == inLoneTask // whose GPUs are not the job's
 	for _, name := range sys.Env.Only(job.DeviceVariables()).Names() {
@@ -93,7 +94,7 @@ func isAssigned(env job.Env, name string) bool {
 
 // askStep serves a script that has ended in exec, which leaves no trace of how it started. A step on
 // the same host gets the same from the site as the script did. It returns nil if the site sets nothing.
-func askStep(sys job.System, assigned job.Names) job.Env {
+func askStep(sys machine.System, assigned job.Names) job.Env {
 	conf := readConfig(sys)
 	if !conf.mayEditTasks() {
 		return nil

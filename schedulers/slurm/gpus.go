@@ -6,6 +6,8 @@ import (
 	"strconv"
 	"strings"
 
+	"mpishim/internal/hostlist"
+	"mpishim/internal/machine"
 	"mpishim/job"
 )
 
@@ -16,7 +18,7 @@ var countedGPURequests = []string{
 
 // splitByGPUs makes a step ask for all of the job's GPUs on its hosts. A step can spread GPUs only
 // evenly, so hosts that differ get steps of their own. When Slurm does not answer, the step keeps its default.
-func splitByGPUs(sys job.System, group hostGroup) []hostGroup {
+func splitByGPUs(sys machine.System, group hostGroup) []hostGroup {
 	asked := func(name string) bool { return sys.Env.Has(name) || sys.Env.Has(name+group.part.suffix) }
 	if !slices.ContainsFunc(countedGPURequests, asked) {
 		return []hostGroup{group}
@@ -48,7 +50,7 @@ func splitByGPUs(sys job.System, group hostGroup) []hostGroup {
 }
 
 // gpuCounts reads lines such as "Nodes=n[1-2] CPU_IDs=0-1 Mem=0 GRES=gpu:a100:2(IDX:0-1)".
-func gpuCounts(sys job.System, id string) map[string]int {
+func gpuCounts(sys machine.System, id string) map[string]int {
 	report, _ := sys.Run(job.Command{Argv: []string{"scontrol", "--details", "show", "job", id}, Env: sys.Env})
 	counts := map[string]int{}
 	for line := range strings.Lines(string(report)) {
@@ -58,7 +60,7 @@ func gpuCounts(sys job.System, id string) map[string]int {
 			continue
 		}
 		list, _, _ := strings.Cut(rest, " ")
-		hosts, _ := job.ExpandHosts(list)
+		hosts, _ := hostlist.Expand(list)
 		for _, host := range hosts {
 			if _, seen := counts[host]; !seen {
 				counts[host] = countGPUs(resources)

@@ -4,6 +4,7 @@ import (
 	"strconv"
 	"strings"
 
+	"mpishim/internal/machine"
 	"mpishim/job"
 	"mpishim/schedulers/scheduler"
 )
@@ -25,7 +26,7 @@ const (
 	stepDaemon       = "slurmstepd"
 )
 
-func locate(sys job.System) place {
+func locate(sys machine.System) place {
 	vars := variables{env: sys.Env}
 	step, err := strconv.ParseUint(sys.Env.Get(vars.name("SLURM_STEP_ID", "SLURM_STEPID")), 10, 32)
 	if err != nil || step >= firstSpecialStep {
@@ -48,7 +49,7 @@ func locate(sys job.System) place {
 // stepIsStale asks the nearest slurmstepd, whose title is like "slurmstepd: [80.batch]". A job
 // submitted from inside a step inherits that step's variables, and nothing in them shows it.
 // Where the ancestors are hidden, as in a container, the variables are believed.
-func stepIsStale(sys job.System, vars variables) bool {
+func stepIsStale(sys machine.System, vars variables) bool {
 	daemon, _ := scheduler.Nearest(sys, job.Names{stepDaemon})
 	_, title, _ := strings.Cut(daemon.Title(sys), "[")
 	title, _, _ = strings.Cut(title, "]")
@@ -66,7 +67,7 @@ func stepIsStale(sys job.System, vars variables) bool {
 // belowShell tells the shell of srun --pty from the tasks of an srun typed at that shell, which inherit
 // SLURM_PTY_PORT: only the former is a task with a controlling terminal. In "srun --pty --mpi=pmi2 mpirun"
 // we are that task ourselves, and the other tasks wait for us.
-func belowShell(sys job.System) bool {
+func belowShell(sys machine.System) bool {
 	daemon, task := scheduler.Nearest(sys, job.Names{stepDaemon})
 	servesPMI := sys.Env.Has("PMI_FD") || sys.Env.Has("PMIX_NAMESPACE")
 	return daemon.Name == "" || task.HasTerminal && (!task.IsLauncher() || !servesPMI)

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"mpishim/internal/machine"
 	"mpishim/job"
 )
 
@@ -22,7 +23,7 @@ const intelLibraryVariable = "I_MPI_PMI_LIBRARY"
 
 // suitableTypes lists the values of --mpi under which a plan's library forms one world, the best first.
 // It is empty when the library needs none, or is not known.
-func suitableTypes(sys job.System, plan *job.Plan) []string {
+func suitableTypes(sys machine.System, plan *job.Plan) []string {
 	linkage := linkageOf(plan)
 	switch library, _ := userValue(sys, plan, intelLibraryVariable); {
 	case linkage.SlurmPMI || plan.World.Flavor.Name == job.FlavorCray:
@@ -65,12 +66,12 @@ func linkageOf(plan *job.Plan) job.Linkage {
 	return job.Linkage{}
 }
 
-func userValue(sys job.System, plan *job.Plan, name string) (string, bool) {
+func userValue(sys machine.System, plan *job.Plan, name string) (string, bool) {
 	return slices.Concat(sys.Env, plan.World.Programs[0].Env).Lookup(name)
 }
 
 // offeredTypes asks srun. Before 22.05 it answers on stderr, and the list is then empty.
-func offeredTypes(sys job.System, srun string) []string {
+func offeredTypes(sys machine.System, srun string) []string {
 	answer, _ := sys.Run(job.Command{Argv: []string{srun, "--mpi=list"}, Env: sys.Env.Without(optionVariables).With(sys.Env.Only(neededVariables)...)})
 	var types []string
 	for _, word := range strings.Fields(strings.ReplaceAll(string(answer), ",", " ")) {
@@ -82,7 +83,7 @@ func offeredTypes(sys job.System, srun string) []string {
 }
 
 // choosePMI returns the type that this Slurm and the plan's library share; "" leaves it to the site.
-func choosePMI(sys job.System, plan *job.Plan, srun string) (string, error) {
+func choosePMI(sys machine.System, plan *job.Plan, srun string) (string, error) {
 	offered, suitable := offeredTypes(sys, srun), suitableTypes(sys, plan)
 	switch {
 	case plan.World.Flavor.Name == job.FlavorCray:
@@ -120,7 +121,7 @@ func libraryName(plan *job.Plan) string {
 }
 
 // pmiLibrary gives Intel MPI the library without which it cannot talk to srun.
-func pmiLibrary(sys job.System, plan *job.Plan, pmi string) ([]job.Assignment, error) {
+func pmiLibrary(sys machine.System, plan *job.Plan, pmi string) ([]job.Assignment, error) {
 	if _, set := userValue(sys, plan, intelLibraryVariable); set || pmi != typePMI2 || plan.World.Flavor.Name != job.FlavorIntel {
 		return nil, nil
 	}
@@ -150,7 +151,7 @@ func pmiLibrary(sys job.System, plan *job.Plan, pmi string) ([]job.Assignment, e
 
 // Join checks that the plan's library can form one world from the tasks of the step that we are in,
 // and says what it needs for that.
-func (Scheduler) Join(sys job.System, plan *job.Plan) (handover job.Handover, err error) {
+func (Scheduler) Join(sys machine.System, plan *job.Plan) (handover job.Handover, err error) {
 	handover.RankVariable, handover.SignalsRanks = "SLURM_PROCID", readConfig(sys).signalsDescendants()
 	served := typeNone
 	switch {

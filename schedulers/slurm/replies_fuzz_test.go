@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"mpishim/internal/machine"
 	"mpishim/job"
 )
 
@@ -13,7 +14,7 @@ func FuzzSrunReplies(f *testing.F) {
 	f.Add("MPI plugin types are...\n\tnone\n\tpmi2\n\tcray_shasta\n\tpmix\nspecific pmix plugin versions available: pmix_v3,pmix_v4\n")
 	f.Add("no agent here\nsrun: error: n[2-3]: tasks 1-2: Exited with exit code 2\nsrun: error: n1: task 0: Killed\n")
 	f.Fuzz(func(t *testing.T, said string) {
-		sys := job.System{Run: func(job.Command) ([]byte, error) { return []byte(said), nil }}
+		sys := machine.System{Run: func(job.Command) ([]byte, error) { return []byte(said), nil }}
 		offered := offeredTypes(sys, "srun")
 		for _, name := range offered {
 			if !strings.Contains(said, name) || strings.ContainsAny(name, ", \t\n") {

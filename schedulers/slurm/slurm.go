@@ -2,6 +2,7 @@
 package slurm
 
 import (
+	"mpishim/internal/machine"
 	"mpishim/job"
 	"mpishim/schedulers/scheduler"
 )
@@ -21,7 +22,7 @@ func (Scheduler) Traits() scheduler.Traits {
 }
 
 // Check warns where agents will be no step of the job.
-func (Scheduler) Check(sys job.System, _ job.Allocation) []scheduler.Finding {
+func (Scheduler) Check(sys machine.System, _ job.Allocation) []scheduler.Finding {
 	if _, err := sys.LookPath("srun"); err != nil {
 		return []scheduler.Finding{scheduler.FallsBackToSSH("srun is not on PATH")}
 	}

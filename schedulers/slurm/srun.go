@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"strings"
 
+	"mpishim/internal/hostlist"
+	"mpishim/internal/machine"
 	"mpishim/job"
 	"mpishim/schedulers/scheduler"
 )
@@ -45,7 +47,7 @@ func stepEnv(env job.Env, parts []variables) job.Env {
 }
 
 // Bootstrap starts the agents as one step, or one for each component of a heterogeneous job.
-func (Scheduler) Bootstrap(sys job.System, choice scheduler.Choice) job.Bootstrap {
+func (Scheduler) Bootstrap(sys machine.System, choice scheduler.Choice) job.Bootstrap {
 	if _, err := sys.LookPath("srun"); err != nil && choice.Word == "" {
 		return choice.SSH
 	}
@@ -77,14 +79,14 @@ func endedOn(said string) (hosts []string) {
 	for line := range strings.Lines(said) {
 		_, report, _ := strings.Cut(line, "srun: error: ")
 		if list, _, isTask := strings.Cut(report, ": task"); isTask && !strings.Contains(list, " ") {
-			names, _ := job.ExpandHosts(list) // what is no host list is no such report
+			names, _ := hostlist.Expand(list) // what is no host list is no such report
 			hosts = append(hosts, names...)
 		}
 	}
 	return hosts
 }
 
-func agentCommands(sys job.System, conf config, reach job.Reach, hosts, tail []string) ([]job.AgentCommand, error) {
+func agentCommands(sys machine.System, conf config, reach job.Reach, hosts, tail []string) ([]job.AgentCommand, error) {
 	srun, err := srunCommand(sys, reach)
 	if err != nil {
 		return nil, err
@@ -121,7 +123,7 @@ func agentCommands(sys job.System, conf config, reach job.Reach, hosts, tail []s
 
 // externalEnv is the environment of an srun that starts daemons. It asks for an external launcher's
 // step, but where that would have no VNI: from 23.11.0 to 23.11.6.
-func externalEnv(sys job.System, conf config, parts []variables) job.Env {
+func externalEnv(sys machine.System, conf config, parts []variables) job.Env {
 	env := stepEnv(sys.Env, parts)
 	if conf.hasVNIs(sys) {
 		if number := release(sys); number >= 23_11_00 && number <= 23_11_06 {
@@ -131,7 +133,7 @@ func externalEnv(sys job.System, conf config, parts []variables) job.Env {
 	return env.With("SLURM_EXTERNAL_LAUNCHER=1")
 }
 
-func srunCommand(sys job.System, reach job.Reach) ([]string, error) {
+func srunCommand(sys machine.System, reach job.Reach) ([]string, error) {
 	argv := []string{"srun"}
 	if len(reach.Exec) > 0 {
 		argv = slices.Clone(reach.Exec)
@@ -182,7 +184,7 @@ func groupHosts(parts []variables, hosts []string) ([]hostGroup, error) {
 	if len(left) > 0 {
 		outside := slices.DeleteFunc(slices.Clone(hosts), func(host string) bool { return !left[host] })
 		return nil, job.Usagef("srun cannot reach %s: the job has only %s (SLURM_JOB_NODELIST); "+
-			"name those hosts, or use --shim-bootstrap ssh", job.FoldHosts(outside), job.FoldHosts(all))
+			"name those hosts, or use --shim-bootstrap ssh", hostlist.Fold(outside), hostlist.Fold(all))
 	}
 	return groups, nil
 }
@@ -198,7 +200,7 @@ func nodeList(hosts []string) string {
 		}
 	}
 	if len(numbered) > 0 {
-		items = append(items, job.FoldHosts(numbered))
+		items = append(items, hostlist.Fold(numbered))
 	}
 	return strings.Join(items, ",")
 }

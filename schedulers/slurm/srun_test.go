@@ -6,11 +6,12 @@ import (
 	"strings"
 	"testing"
 
+	"mpishim/internal/machine"
 	"mpishim/job"
 	"mpishim/schedulers/scheduler"
 )
 
-func answering(sys job.System, answer string) job.System {
+func answering(sys machine.System, answer string) machine.System {
 	sys.Run = func(job.Command) ([]byte, error) { return []byte(answer), nil }
 	return sys
 }

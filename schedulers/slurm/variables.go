@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"mpishim/internal/hostlist"
 	"mpishim/job"
 	"mpishim/schedulers/scheduler"
 )
@@ -63,7 +64,7 @@ func (v variables) index(name string, size int) (int, error) {
 }
 
 func (v variables) hosts(name string) ([]string, error) {
-	hosts, err := job.ExpandHosts(v.env.Get(name))
+	hosts, err := hostlist.Expand(v.env.Get(name))
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}

@@ -63,7 +63,7 @@ func TestLaunchTimes(t *testing.T) {
 		})
 	}
 	figures = withMeans(figures)
-	report := "\nMeasured on " + machine() + ".\n" + tables(figures)
+	report := "\nMeasured on " + describeMachine() + ".\n" + tables(figures)
 	fmt.Println("\n" + report)
 	if !*publish {
 		check(t, os.MkdirAll(filepath.Dir(scratchChart), 0o755))
@@ -118,7 +118,7 @@ func withMeans(figures []figure) []figure {
 	return figures
 }
 
-func machine() string {
+func describeMachine() string {
 	model := runtime.GOARCH
 	cpus, _ := os.ReadFile("/proc/cpuinfo") // without it, the architecture will do
 	if found := regexp.MustCompile(`model name\s*: (.*)`).FindSubmatch(cpus); found != nil {

@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"mpishim/internal/machine"
 	"mpishim/job"
 	"mpishim/test/bench/race"
 	"mpishim/test/rig"
@@ -84,7 +85,7 @@ type entrant struct {
 }
 
 func (b *bench) entrant(name string, env job.Env, argv ...string) entrant {
-	path, err := job.System{Env: env, Dir: b.Dir, FS: job.RootFS("")}.LookPath(argv[0])
+	path, err := machine.System{Env: env, Dir: b.Dir, FS: machine.RootFS("")}.LookPath(argv[0])
 	check(b.t, err)
 	return entrant{name, race.Runner{Path: path, Argv: argv, Env: env.With("PWD=" + b.Dir)}}
 }

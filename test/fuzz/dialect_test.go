@@ -14,6 +14,7 @@ import (
 
 	"mpishim/dialect"
 	"mpishim/hardware"
+	"mpishim/internal/intset"
 	"mpishim/job"
 	"mpishim/placement"
 )
@@ -64,7 +65,7 @@ func FuzzCommandLine(f *testing.F) {
 	f.Add(uint8(2), "-prepend-pattern %r%h -rankmap (0,2,1) -hosts a,b -membind bind:0 app", "MPIEXEC_PORT_RANGE=5:9\nHYDRA_LAUNCHER_EXTRA_ARGS='a b'")
 	f.Fuzz(func(t *testing.T, choice uint8, line, env string) {
 		args := strings.Split(line, " ")
-		sys := machine(strings.Split(env, "\n"), "", map[string]string{"/bin/app": "", "hf": "n1\nn2 slots=2\n"})
+		sys := fakeSystem(strings.Split(env, "\n"), "", map[string]string{"/bin/app": "", "hf": "n1\nn2 slots=2\n"})
 		dialect.Peek(args, sys)
 		request, err := dialect.Parse(pick(dialects, choice), args, sys)
 		checkRequest(t, request, err, longestNumber(line, env) <= 2)
@@ -89,7 +90,7 @@ func FuzzMapping(f *testing.F) {
 	f.Fuzz(func(t *testing.T, choice, ranks uint8, mapping, ranking, binding string) {
 		d, args, env := pick(dialects, choice), []string{"-hosts", "n1:8,n2:4"}, job.Env{}
 		if ranks%32 > 0 {
-			args = append(args, "-n", job.IntSet{int(ranks % 32)}.String())
+			args = append(args, "-n", intset.Set{int(ranks % 32)}.String())
 		}
 		for _, part := range [][3]string{
 			{"--map-by", "I_MPI_PIN_DOMAIN=", mapping},
@@ -100,7 +101,7 @@ func FuzzMapping(f *testing.F) {
 				args = append(args, part[0], part[2])
 			}
 		}
-		request, err := dialect.Parse(d, append(args, "app"), machine(env, "", nil))
+		request, err := dialect.Parse(d, append(args, "app"), fakeSystem(env, "", nil))
 		checkRequest(t, request, err, longestNumber(mapping, binding) <= 3)
 	})
 }
@@ -124,7 +125,7 @@ func FuzzJobFiles(f *testing.F) {
 	f.Add(uint8(0), uint8(5), "rmaps_base_mapping_policy = \"core\"\n--mca pml ob1 -x A = 1 # why\n")
 	f.Fuzz(func(t *testing.T, choice, use uint8, text string) {
 		parse := func(text string) (job.Request, error) {
-			return dialect.Parse(pick(dialects, choice), strings.Fields(pick(uses, use)), machine(nil, "", map[string]string{"f": text}))
+			return dialect.Parse(pick(dialects, choice), strings.Fields(pick(uses, use)), fakeSystem(nil, "", map[string]string{"f": text}))
 		}
 		if longestNumber(text) > 4 {
 			return

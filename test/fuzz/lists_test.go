@@ -5,6 +5,8 @@ import (
 	"strings"
 	"testing"
 
+	"mpishim/internal/hostlist"
+	"mpishim/internal/intset"
 	"mpishim/job"
 )
 
@@ -15,12 +17,12 @@ func FuzzLists(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, text string) {
 		checkHostList(t, text)
-		set, err := job.ParseIntSetUpTo(text, job.MaxCPUs)
+		set, err := intset.ParseUpTo(text, job.MaxCPUs)
 		if err != nil {
 			return
 		}
 		checkSet(t, set)
-		if again, err := job.ParseIntSet(set.String()); err != nil || !slices.Equal(again, set) || len(set) > job.MaxCPUs {
+		if again, err := intset.Parse(set.String()); err != nil || !slices.Equal(again, set) || len(set) > job.MaxCPUs {
 			t.Errorf("%q reads back as %q, %v", set, again, err)
 		}
 	})
@@ -28,24 +30,24 @@ func FuzzLists(f *testing.F) {
 
 func checkHostList(t *testing.T, text string) {
 	t.Helper()
-	count, countErr := job.CountHosts(text)
-	if count > job.MaxHosts {
+	count, countErr := hostlist.Count(text)
+	if count > hostlist.MaxHosts {
 		t.Fatalf("%d hosts are let through", count)
 	} else if count > 2000 {
 		return
 	}
-	hosts, err := job.ExpandHosts(text)
+	hosts, err := hostlist.Expand(text)
 	if len(hosts) != count || (err == nil) != (countErr == nil) {
 		t.Fatalf("counted %d hosts (%v), but made %d (%v)", count, countErr, len(hosts), err)
 	}
 	for _, host := range hosts {
-		if host == "" || len(host) > job.MaxHostName || strings.ContainsAny(host, "[], ") {
+		if host == "" || len(host) > hostlist.MaxHostName || strings.ContainsAny(host, "[], ") {
 			t.Fatalf("%q is no name", host)
 		}
 	}
 	distinct := func(names []string) []string { return slices.Compact(slices.Sorted(slices.Values(names))) }
-	folded := job.FoldHosts(hosts)
-	if again, err := job.ExpandHosts(folded); err != nil || !slices.Equal(distinct(again), distinct(hosts)) {
+	folded := hostlist.Fold(hosts)
+	if again, err := hostlist.Expand(folded); err != nil || !slices.Equal(distinct(again), distinct(hosts)) {
 		t.Errorf("%q folds to %q, which gives %q, %v", hosts, folded, again, err)
 	}
 }

@@ -7,6 +7,8 @@ import (
 	"testing"
 	"testing/fstest"
 
+	"mpishim/internal/intset"
+	"mpishim/internal/machine"
 	"mpishim/job"
 )
 
@@ -15,9 +17,9 @@ var dialects = []job.Dialect{job.DialectOpenMPI4, job.DialectOpenMPI5, job.Diale
 func pick[T any](choices []T, choice uint8) T { return choices[int(choice)%len(choices)] }
 
 // machine is the host n1, in /work. Its files can all be run, and its commands all print output.
-func machine(env job.Env, output string, files map[string]string) job.System {
+func fakeSystem(env job.Env, output string, files map[string]string) machine.System {
 	root := fstest.MapFS{}
-	sys := job.System{Env: job.Env{"PATH=/bin", "HOME=/home"}.With(env...), Dir: "/work", Hostname: "n1", FS: root}
+	sys := machine.System{Env: job.Env{"PATH=/bin", "HOME=/home"}.With(env...), Dir: "/work", Hostname: "n1", FS: root}
 	sys.Run = func(job.Command) ([]byte, error) { return []byte(output), nil }
 	for name, text := range files {
 		root[sys.FSName(name)] = &fstest.MapFile{Data: []byte(text), Mode: 0o755}
@@ -41,7 +43,7 @@ func checkRefusal(t *testing.T, err error) {
 	}
 }
 
-func checkSet(t *testing.T, set job.IntSet) {
+func checkSet(t *testing.T, set intset.Set) {
 	t.Helper()
 	for i, number := range set {
 		if number < 0 || i > 0 && number <= set[i-1] {

@@ -16,7 +16,7 @@ func FuzzReplies(f *testing.F) {
 	f.Add(`{"env": [{"name": "A", "value": "1", "reason": "r"}, {"name": "MINE", "value": "y"}], "warnings": ["w"], "refuse": ""}`)
 	f.Add("TID 7:\n#0  0x7f3a poll@GLIBC_2.2.5\n#1  0x7f3b in main () at a.c:3\n")
 	f.Fuzz(func(t *testing.T, reply string) {
-		sys := machine(job.Env{"MINE=x"}, reply, map[string]string{"/bin/hook": "", "/bin/gdb": ""})
+		sys := fakeSystem(job.Env{"MINE=x"}, reply, map[string]string{"/bin/hook": "", "/bin/gdb": ""})
 		verdict, err := rules.RunHook(sys, "hook", nil)
 		if err != nil && (!strings.Contains(err.Error(), "hook") || len(verdict.Env) > 0) {
 			t.Errorf("%q comes with %v", err, verdict.Env)
@@ -44,7 +44,7 @@ func FuzzInstallation(f *testing.F) {
 		for _, name := range []string{"/bin/app", "/bin/mpirun", "/bin/mpiexec.hydra", "/bin/python3"} {
 			files[name] = text
 		}
-		sys := machine(strings.Split(env, "\n"), "", files)
+		sys := fakeSystem(strings.Split(env, "\n"), "", files)
 		probe := job.ProbeProgram{Path: "/bin/app", Argv: strings.Split("app|"+line, "|"), Env: sys.Env}
 		program := mpi.Of(sys, probe, job.Flavor{}, "/self")
 		_, mpirun := mpi.Loaded(sys, "/self")

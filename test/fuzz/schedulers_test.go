@@ -4,6 +4,7 @@ import (
 	"strings"
 	"testing"
 
+	"mpishim/internal/machine"
 	"mpishim/job"
 	"mpishim/schedulers"
 )
@@ -28,7 +29,7 @@ func FuzzSchedulers(f *testing.F) {
 		if strings.Contains(env+reply, "[") && longestNumber(env, reply) > 4 {
 			return
 		}
-		sys := machine(strings.Split(env, " "), reply, map[string]string{
+		sys := fakeSystem(strings.Split(env, " "), reply, map[string]string{
 			"/file": file, "/etc/slurm/slurm.conf": file, "/proc/self/stat": file, "/proc/self/cmdline": file,
 			"/bin/srun": "", "/bin/pbs_tmrsh": "", "/bin/pbsdsh": "", "/cray/aprun": "", "/cray/apstat": "",
 		})
@@ -60,7 +61,7 @@ func checkAllocation(t *testing.T, allocation job.Allocation) {
 	}
 }
 
-func checkAgents(t *testing.T, sys job.System, allocation job.Allocation) {
+func checkAgents(t *testing.T, sys machine.System, allocation job.Allocation) {
 	t.Helper()
 	hosts := allocation.Hosts()
 	bootstrap, err := schedulers.Bootstrap(sys, allocation, "", job.Reach{})

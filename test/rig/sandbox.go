@@ -11,6 +11,7 @@ import (
 	"strings"
 	"testing"
 
+	"mpishim/internal/machine"
 	"mpishim/job"
 )
 
@@ -131,7 +132,7 @@ func allowScript(path string) error {
 
 // Command prepares a command that runs in Dir with Env, found by Env's PATH.
 func (s *Sandbox) Command(argv ...string) *exec.Cmd {
-	path, err := job.System{Env: s.Env, Dir: s.Dir, FS: job.RootFS("")}.LookPath(argv[0])
+	path, err := machine.System{Env: s.Env, Dir: s.Dir, FS: machine.RootFS("")}.LookPath(argv[0])
 	if err != nil {
 		err = fmt.Errorf("%s: %w", argv[0], err)
 	}

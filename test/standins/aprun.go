@@ -13,6 +13,7 @@ import (
 	"strings"
 	"syscall"
 
+	"mpishim/internal/intset"
 	"mpishim/job"
 )
 
@@ -21,12 +22,12 @@ const applicationID = "604112"
 // A reservation is read from STANDIN_NODES, such as "2-4", and STANDIN_WIDTH, the CPUs of each node.
 // Node K is the test cluster's host nK.
 type reservation struct {
-	nodes job.IntSet
+	nodes intset.Set
 	width int
 }
 
 func readReservation() reservation {
-	nodes, err := job.ParseIntSet(os.Getenv("STANDIN_NODES"))
+	nodes, err := intset.Parse(os.Getenv("STANDIN_NODES"))
 	check(err)
 	width, err := strconv.Atoi(os.Getenv("STANDIN_WIDTH"))
 	check(err)
@@ -100,7 +101,7 @@ func (s site) claim(node int) bool {
 
 // place fills free nodes in rising order, and returns the node of each of the part's PEs.
 func (s site) place(p part, held reservation) ([]int, error) {
-	allowed, err := job.ParseIntSet(cmp.Or(p.nodes, held.nodes.String()))
+	allowed, err := intset.Parse(cmp.Or(p.nodes, held.nodes.String()))
 	if err != nil {
 		return nil, fmt.Errorf("aprun: -L: %w", err)
 	}

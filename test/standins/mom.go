@@ -17,6 +17,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"mpishim/internal/machine"
 	"mpishim/job"
 )
 
@@ -99,7 +100,7 @@ func (d *daemon) runTask(req request, started func(pid int)) int {
 	if req.Dir == "" {
 		req.Dir = env.Get("HOME")
 	}
-	path, err := job.System{Env: env, Dir: req.Dir, FS: job.RootFS("")}.LookPath(req.Argv[0])
+	path, err := machine.System{Env: env, Dir: req.Dir, FS: machine.RootFS("")}.LookPath(req.Argv[0])
 	task := &exec.Cmd{
 		Path: path, Args: req.Argv, Env: env, Dir: req.Dir, Stdout: os.Stdout, Stderr: os.Stderr, Err: err,
 		SysProcAttr: &syscall.SysProcAttr{Setsid: true},

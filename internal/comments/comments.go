@@ -1,10 +1,11 @@
-package job
+// Package comments takes the comments out of the vendors' files.
+package comments
 
 import "strings"
 
-// WithoutBlockComments blanks out the /* comments */ of Open MPI's files, and keeps the numbers of lines.
+// WithoutBlocks blanks out the /* comments */ of Open MPI's files, and keeps the numbers of lines.
 // One must begin a word, so that a pattern such as /opt/*/lib is none, and stand outside other comments.
-func WithoutBlockComments(text string) string {
+func WithoutBlocks(text string) string {
 	var kept strings.Builder
 	copied, lastEnd := 0, strings.LastIndex(text, "*/")
 	for at := 0; at+2 <= lastEnd; at++ {
@@ -28,9 +29,9 @@ func WithoutBlockComments(text string) string {
 	return kept.String() + text[copied:]
 }
 
-// CutComment drops a comment that begins a word, outside quotes, with one of the marks. A quote that
+// Cut drops a comment that begins a word, outside quotes, with one of the marks. A quote that
 // is never closed, as in "it's", quotes nothing.
-func CutComment(line string, marks ...string) string {
+func Cut(line string, marks ...string) string {
 	for at := 0; at < len(line); at++ {
 		if char := line[at]; char == '"' || char == '\'' {
 			at += strings.IndexByte(line[at+1:], char) + 1

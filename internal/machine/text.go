@@ -1,4 +1,4 @@
-package job
+package machine
 
 import (
 	"bytes"
@@ -8,6 +8,8 @@ import (
 	"io/fs"
 	"strings"
 
+	"mpishim/job"
+
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 )
@@ -16,7 +18,7 @@ import (
 const MaxTextFile = 256 << 20
 
 const (
-	maxLines      = MaxRanks
+	maxLines      = job.MaxRanks
 	maxLineLength = 16 << 20
 )
 

@@ -1,25 +1,29 @@
-package job
+// Package mca reads Open MPI's parameter and tune files.
+package mca
 
 import (
 	"fmt"
 	"strings"
+
+	"mpishim/internal/comments"
+	"mpishim/job"
 )
 
-// An MCAFile is an Open MPI parameter or tune file.
-type MCAFile struct {
+// A File is an Open MPI parameter or tune file.
+type File struct {
 	// Params holds the parameters in the file's order. Of a repeated name the last counts.
-	Params []KeyValue
+	Params []job.KeyValue
 	// Exports holds the values of its -x words: NAME or NAME=VALUE.
 	Exports []string
 }
 
-// ParseMCAFile reads lines of "name = value", and lines of "--mca name value" and "-x NAME=VALUE"
+// Parse reads lines of "name = value", and lines of "--mca name value" and "-x NAME=VALUE"
 // words. It skips a line that it cannot read, as Open MPI does, and the error names the first one.
-func ParseMCAFile(text string) (file MCAFile, err error) {
+func Parse(text string) (file File, err error) {
 	number := 0
-	for line := range strings.Lines(WithoutBlockComments(text)) {
+	for line := range strings.Lines(comments.WithoutBlocks(text)) {
 		number++
-		if line = strings.TrimSpace(CutComment(line, "#", "//")); !file.addLine(line) && err == nil {
+		if line = strings.TrimSpace(comments.Cut(line, "#", "//")); !file.addLine(line) && err == nil {
 			err = fmt.Errorf(`line %d: %q is not "name = value", "--mca name value" or "-x NAME=VALUE"`, number, line)
 		}
 	}
@@ -27,7 +31,7 @@ func ParseMCAFile(text string) (file MCAFile, err error) {
 }
 
 // Lookup returns the value of a parameter.
-func (f MCAFile) Lookup(name string) (value string, found bool) {
+func (f File) Lookup(name string) (value string, found bool) {
 	for _, param := range f.Params {
 		if param.Key == name {
 			value, found = param.Value, true
@@ -36,7 +40,7 @@ func (f MCAFile) Lookup(name string) (value string, found bool) {
 	return value, found
 }
 
-func (f *MCAFile) addLine(line string) bool {
+func (f *File) addLine(line string) bool {
 	if line == "" {
 		return true
 	}
@@ -51,11 +55,11 @@ func (f *MCAFile) addLine(line string) bool {
 	if word, rest := cutWord(value); rest == "" && word != value {
 		value = word
 	}
-	f.Params = append(f.Params, KeyValue{name, value})
+	f.Params = append(f.Params, job.KeyValue{Key: name, Value: value})
 	return true
 }
 
-func (f *MCAFile) addWords(line string) bool {
+func (f *File) addWords(line string) bool {
 	for line != "" && line != `\` {
 		var option, name, value string
 		option, line = cutWord(line)
@@ -71,7 +75,7 @@ func (f *MCAFile) addWords(line string) bool {
 			f.Exports = append(f.Exports, name)
 		case strings.HasSuffix(option, "mca") && line != "":
 			value, line = cutWord(line)
-			f.Params = append(f.Params, KeyValue{name, value})
+			f.Params = append(f.Params, job.KeyValue{Key: name, Value: value})
 		default:
 			return false
 		}

@@ -1,4 +1,5 @@
-package job
+// Package intset holds sets of CPUs, NUMA nodes, ranks or ports, and reads and writes them as lists like "0-3,8".
+package intset
 
 import (
 	"fmt"
@@ -7,22 +8,22 @@ import (
 	"strings"
 )
 
-// MaxCPUs is the most CPUs that a list or a topology may hold. Linux supports an eighth as many.
-const MaxCPUs = 1 << 16
+// maxNumbers is the longest list that Parse reads: one of all the ranks that a world may have.
+const maxNumbers = 1 << 22
 
-// An IntSet is a sorted list of distinct numbers: CPUs, NUMA nodes or ranks.
-type IntSet []int
+// A Set is a sorted list of distinct numbers: CPUs, NUMA nodes or ranks.
+type Set []int
 
-// NewIntSet returns the set of the given numbers.
-func NewIntSet(numbers ...int) IntSet {
+// New returns the set of the given numbers.
+func New(numbers ...int) Set {
 	return slices.Compact(slices.Sorted(slices.Values(numbers)))
 }
 
-// ParseIntSet reads the kernel's list form, such as "0-3,8". Empty text is the empty set.
-func ParseIntSet(text string) (IntSet, error) { return ParseIntSetUpTo(text, MaxRanks) }
+// Parse reads the kernel's list form, such as "0-3,8". Empty text is the empty set.
+func Parse(text string) (Set, error) { return ParseUpTo(text, maxNumbers) }
 
-// ParseIntSetUpTo is ParseIntSet for a list of at most so many numbers, repeats included.
-func ParseIntSetUpTo(text string, most int) (IntSet, error) {
+// ParseUpTo is Parse for a list of at most so many numbers, repeats included.
+func ParseUpTo(text string, most int) (Set, error) {
 	if text = strings.TrimSpace(text); text == "" {
 		return nil, nil
 	}
@@ -49,15 +50,16 @@ func ParseIntSetUpTo(text string, most int) (IntSet, error) {
 }
 
 // Has reports whether number is in the set.
-func (s IntSet) Has(number int) bool {
+func (s Set) Has(number int) bool {
 	_, found := slices.BinarySearch(s, number)
 	return found
 }
 
-// String gives the form that ParseIntSet reads.
-func (s IntSet) String() string { return s.padded(0) }
+// String gives the form that Parse reads.
+func (s Set) String() string { return s.Padded(0) }
 
-func (s IntSet) padded(width int) string {
+// Padded is String with zeros before each number of fewer digits than width.
+func (s Set) Padded(width int) string {
 	var items []string
 	for first := 0; first < len(s); {
 		last := first

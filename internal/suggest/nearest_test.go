@@ -1,12 +1,12 @@
-package job_test
+package suggest_test
 
 import (
 	"slices"
 	"testing"
 
-	"pgregory.net/rapid"
+	"mpishim/internal/suggest"
 
-	"mpishim/job"
+	"pgregory.net/rapid"
 )
 
 func TestNearest(t *testing.T) {
@@ -22,12 +22,12 @@ func TestNearest(t *testing.T) {
 		{"FL_PROVIDER", "FI_PROVIDER", 1},
 		{"ovrsubscrib", "oversubscribe", 2},
 	} {
-		if nearest, slips := job.Nearest(c.word, candidates); nearest != c.nearest || slips != c.slips {
+		if nearest, slips := suggest.Nearest(c.word, candidates); nearest != c.nearest || slips != c.slips {
 			t.Errorf("Nearest(%q) = %q, %d; want %q, %d", c.word, nearest, slips, c.nearest, c.slips)
 		}
 	}
 	for _, word := range []string{"", "x", "verbose"} {
-		if nearest, _ := job.Nearest(word, candidates); nearest != "" {
+		if nearest, _ := suggest.Nearest(word, candidates); nearest != "" {
 			t.Errorf("Nearest(%q) = %q, want none", word, nearest)
 		}
 	}
@@ -40,7 +40,7 @@ func TestNearestCountsOneSlipOnce(t *testing.T) {
 		before, here, next, after := word[:at], word[at:at+1], word[at+1:at+2], word[at+2:]
 		typos := []string{next, "x" + next, "x" + here + next, next + here}
 		for _, typo := range slices.DeleteFunc(typos, func(typo string) bool { return typo == here+next }) {
-			if nearest, slips := job.Nearest(before+typo+after, []string{word}); nearest != word || slips != 1 {
+			if nearest, slips := suggest.Nearest(before+typo+after, []string{word}); nearest != word || slips != 1 {
 				t.Fatalf("Nearest(%q) = %q, %d", before+typo+after, nearest, slips)
 			}
 		}

@@ -1,15 +1,17 @@
-package job
+// Package machine gives a stage its view of the host: variables, files and commands, which a test can replace.
+package machine
 
 import (
 	"io/fs"
 	"path"
 	"strings"
-	"time"
+
+	"mpishim/job"
 )
 
 // System is all that a stage may know of the machine that it runs on.
 type System struct {
-	Env      Env
+	Env      job.Env
 	Dir      string // absolute working directory
 	Hostname string
 	// FS is the machine's file system, rooted at "/". Its files offer io.ReaderAt.
@@ -17,16 +19,7 @@ type System struct {
 	// Texts, unless nil, keeps what ReadText has read from pipes, which can be read only once.
 	Texts map[string]string
 	// Run runs a command to its end and returns its standard output. The error holds its standard error.
-	Run func(Command) ([]byte, error)
-}
-
-// A Command is a program to run, with no shell involved.
-type Command struct {
-	Argv    []string
-	Env     Env // the whole environment
-	Dir     string
-	Stdin   []byte
-	Timeout time.Duration // for System.Run; 0 means 10 seconds
+	Run func(job.Command) ([]byte, error)
 }
 
 // Abs resolves name against the working directory.

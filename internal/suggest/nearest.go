@@ -1,4 +1,5 @@
-package job
+// Package suggest finds what a misspelt word may mean.
+package suggest
 
 import "strings"
 

@@ -1,13 +1,13 @@
-package job_test
+package hostlist_test
 
 import (
 	"slices"
 	"strings"
 	"testing"
 
-	"pgregory.net/rapid"
+	"mpishim/internal/hostlist"
 
-	"mpishim/job"
+	"pgregory.net/rapid"
 )
 
 func TestExpandHosts(t *testing.T) {
@@ -25,7 +25,7 @@ func TestExpandHosts(t *testing.T) {
 		"n[1-2]-ib":          "n1-ib n2-ib",
 		"10.0.0.[1-2]":       "10.0.0.1 10.0.0.2",
 	} {
-		if hosts, err := job.ExpandHosts(list); err != nil || strings.Join(hosts, " ") != want {
+		if hosts, err := hostlist.Expand(list); err != nil || strings.Join(hosts, " ") != want {
 			t.Errorf("ExpandHosts(%q) = %q, %v; want %s", list, hosts, err, want)
 		}
 	}
@@ -44,7 +44,7 @@ func TestExpandHostsRefusesBadLists(t *testing.T) {
 		"n[0-99999999999]":            "more than",
 		"a[1-9999]b[1-9999]c[1-9999]": "more than",
 	} {
-		if _, err := job.ExpandHosts(list); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := hostlist.Expand(list); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("ExpandHosts(%q): %v; want an error about %q", list, err, want)
 		}
 	}
@@ -61,7 +61,7 @@ func TestFoldHosts(t *testing.T) {
 		"r1n1 r1n2 r2n1":      "r1n[1-2],r2n1",
 		"n1.site n2.site n3x": "n[1-2].site,n3x",
 	} {
-		if got := job.FoldHosts(strings.Fields(hosts)); got != want {
+		if got := hostlist.Fold(strings.Fields(hosts)); got != want {
 			t.Errorf("FoldHosts(%s) = %q, want %q", hosts, got, want)
 		}
 	}
@@ -72,8 +72,8 @@ func TestFoldedHostsExpandToTheSameSet(t *testing.T) {
 	asSet := func(hosts []string) []string { return slices.Compact(slices.Sorted(slices.Values(hosts))) }
 	rapid.Check(t, func(t *rapid.T) {
 		hosts := rapid.SliceOf(name).Draw(t, "hosts")
-		folded := job.FoldHosts(hosts)
-		back, err := job.ExpandHosts(folded)
+		folded := hostlist.Fold(hosts)
+		back, err := hostlist.Expand(folded)
 		if slices.Sort(back); err != nil || !slices.Equal(back, asSet(hosts)) {
 			t.Fatalf("%q expands to %q, %v", folded, back, err)
 		}

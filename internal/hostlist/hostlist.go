@@ -1,10 +1,13 @@
-package job
+// Package hostlist reads and writes lists of hosts like "n[01-16],login".
+package hostlist
 
 import (
 	"errors"
 	"fmt"
 	"strconv"
 	"strings"
+
+	"mpishim/internal/intset"
 )
 
 // MaxHosts is the most names that one host list may expand to.
@@ -13,25 +16,25 @@ const MaxHosts = 1 << 20
 // MaxHostName is the length of the longest host name, as in DNS.
 const MaxHostName = 255
 
-// ExpandHosts reads a folded list such as "n[01-03,7],r[1-2]n[1-2]-ib".
+// Expand reads a folded list such as "n[01-03,7],r[1-2]n[1-2]-ib".
 // Order and repeats are kept.
-func ExpandHosts(list string) ([]string, error) {
-	count, err := CountHosts(list)
+func Expand(list string) ([]string, error) {
+	count, err := Count(list)
 	if err != nil || count == 0 {
 		return nil, err
 	}
 	hosts := make([]string, 0, count)
-	for _, item := range SplitHostList(list) {
+	for _, item := range Split(list) {
 		pattern, _ := parseHostPattern(item) // counting has checked it
 		hosts = pattern.appendNames(hosts)
 	}
 	return hosts, nil
 }
 
-// CountHosts tells how many names ExpandHosts would give, or its error, without making them.
-func CountHosts(list string) (int, error) {
+// Count tells how many names Expand would give, or its error, without making them.
+func Count(list string) (int, error) {
 	total := 0
-	for _, item := range SplitHostList(list) {
+	for _, item := range Split(list) {
 		pattern, err := parseHostPattern(item)
 		if err != nil {
 			return 0, fmt.Errorf("host list %.80q: %w", item, err)
@@ -43,8 +46,8 @@ func CountHosts(list string) (int, error) {
 	return total, nil
 }
 
-// SplitHostList cuts a list at the commas and spaces outside brackets, and drops empty items.
-func SplitHostList(list string) []string {
+// Split cuts a list at the commas and spaces outside brackets, and drops empty items.
+func Split(list string) []string {
 	var items []string
 	start, inside := 0, false
 	for i, char := range list + "," {
@@ -160,9 +163,9 @@ func (p hostPattern) appendNames(hosts []string) []string {
 	return hosts
 }
 
-// FoldHosts writes a set of hosts briefly, as in "n[1-64],login". ExpandHosts reads it back, but
+// Fold writes a set of hosts briefly, as in "n[1-64],login". Expand reads it back, but
 // order and repeats are lost.
-func FoldHosts(hosts []string) string {
+func Fold(hosts []string) string {
 	type family struct {
 		prefix, suffix string
 		width          int // -1: the name holds no number
@@ -191,13 +194,13 @@ func FoldHosts(hosts []string) string {
 	}
 	items := make([]string, len(order))
 	for i, key := range order {
-		switch numbers := NewIntSet(members[key]...); {
+		switch numbers := intset.New(members[key]...); {
 		case key.width < 0:
 			items[i] = key.prefix
 		case len(numbers) == 1:
-			items[i] = key.prefix + numbers.padded(key.width) + key.suffix
+			items[i] = key.prefix + numbers.Padded(key.width) + key.suffix
 		default:
-			items[i] = key.prefix + "[" + numbers.padded(key.width) + "]" + key.suffix
+			items[i] = key.prefix + "[" + numbers.Padded(key.width) + "]" + key.suffix
 		}
 	}
 	return strings.Join(items, ",")

@@ -1,4 +1,4 @@
-package job_test
+package machine_test
 
 import (
 	"errors"
@@ -10,6 +10,7 @@ import (
 	"testing"
 	"testing/fstest"
 
+	"mpishim/internal/machine"
 	"mpishim/job"
 )
 
@@ -22,7 +23,7 @@ func TestReadTextAsPeopleSaveIt(t *testing.T) {
 		"UTF-16LE":   "\xff\xfen\x001\x00\r\x00\n\x00\xe9\x00\n\x00",
 		"UTF-16BE":   "\xfe\xff\x00n\x001\x00\n\x00\xe9\x00\n",
 	} {
-		system := job.System{Dir: "/work", FS: fstest.MapFS{"work/hosts": {Data: []byte(saved)}}}
+		system := machine.System{Dir: "/work", FS: fstest.MapFS{"work/hosts": {Data: []byte(saved)}}}
 		if text, err := system.ReadText("./hosts"); err != nil || text != "n1\né\n" {
 			t.Errorf("%s: read %q, %v", form, text, err)
 		}
@@ -38,7 +39,7 @@ func TestReadTextOnARealFileSystem(t *testing.T) {
 	); err != nil {
 		t.Fatal(err)
 	}
-	system := job.System{Dir: "/link", FS: job.RootFS(root)}
+	system := machine.System{Dir: "/link", FS: machine.RootFS(root)}
 	if text, err := system.ReadText("../caf\xe9"); err != nil || text != "caf\xe9" {
 		t.Errorf("a Latin-1 file above a linked folder reads as %q, %v", text, err)
 	}
@@ -75,7 +76,7 @@ func TestLookPath(t *testing.T) {
 		{job.Env{"PATH=/b"}, "./tool", "", fs.ErrNotExist},
 		{nil, "cat", "/usr/bin/cat", nil},
 	} {
-		path, err := job.System{Env: c.env, Dir: "/work", FS: files}.LookPath(c.name)
+		path, err := machine.System{Env: c.env, Dir: "/work", FS: files}.LookPath(c.name)
 		if path != c.path || !errors.Is(err, c.err) {
 			t.Errorf("with %q, LookPath(%q) = %q, %v; want %q, %v", c.env, c.name, path, err, c.path, c.err)
 		}

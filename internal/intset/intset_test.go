@@ -1,12 +1,12 @@
-package job_test
+package intset_test
 
 import (
 	"slices"
 	"testing"
 
-	"pgregory.net/rapid"
+	"mpishim/internal/intset"
 
-	"mpishim/job"
+	"pgregory.net/rapid"
 )
 
 func TestParseIntSet(t *testing.T) {
@@ -17,12 +17,12 @@ func TestParseIntSet(t *testing.T) {
 		"8, 1,0 ,2-2": "0-2,8",
 		"1-4,3-6,007": "1-7",
 	} {
-		if set, err := job.ParseIntSet(text); err != nil || set.String() != want {
+		if set, err := intset.Parse(text); err != nil || set.String() != want {
 			t.Errorf("ParseIntSet(%q) = %q, %v; want %q", text, set, err, want)
 		}
 	}
 	for _, text := range []string{"a", "-1", "1-", "3-1", "1,,2", "1-2-3", "+1", "0-2000000000", "0-99999999999"} {
-		if set, err := job.ParseIntSet(text); err == nil {
+		if set, err := intset.Parse(text); err == nil {
 			t.Errorf("ParseIntSet(%q) gave %d numbers, want an error", text, len(set))
 		}
 	}
@@ -31,7 +31,7 @@ func TestParseIntSet(t *testing.T) {
 func TestIntSetSurvivesItsText(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		numbers := rapid.SliceOf(rapid.IntRange(0, 40)).Draw(t, "numbers")
-		set, err := job.ParseIntSet(job.NewIntSet(numbers...).String())
+		set, err := intset.Parse(intset.New(numbers...).String())
 		if err != nil {
 			t.Fatal(err)
 		}
