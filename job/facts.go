@@ -77,8 +77,19 @@ type Port struct {
 	Driver string
 	Active bool
 	// Trouble says why a port is not active.
-	Trouble string
+	Trouble   string
+	Abilities []Ability
 }
+
+// An Ability is what some transports need of a port, beyond its being active.
+type Ability string
+
+// The abilities, as rules spell them.
+const (
+	AbleRDMACM Ability = "rdma_cm" // connections by IP address, which libfabric's verbs provider needs
+	AbleVNI    Ability = "vni"     // the ranks have been given a Slingshot network identifier
+	AblePSM2   Ability = "psm2"    // the first generation of Omni-Path, the only one that PSM2 drives
+)
 
 // A Protocol is a way for ranks to talk to their launcher.
 type Protocol string
@@ -115,7 +126,25 @@ type Linkage struct {
 	PlainProviders []string
 	// OwnHwloc says that the program uses hwloc itself, apart from its MPI.
 	OwnHwloc bool
+	// Uses lists what the program does, apart from its MPI, that a rule's variables could disturb.
+	Uses []Use
+	// WrapperEnv holds the variables that a wrapper such as env(1) sets for it.
+	WrapperEnv Env
+	// Named says that the flavor is the user's word.
+	Named bool
 }
+
+// A Use is something that a program's files show it to be capable of.
+type Use string
+
+// The uses, as rules spell them.
+const (
+	UsesSetenv      Use = "setenv"       // it sets variables, perhaps its library's
+	UsesOtherCode   Use = "other-code"   // it loads or starts code that we cannot see
+	UsesOwnProvider Use = "own-provider" // it calls libfabric itself, or its MPI was built for one provider
+	UsesHardware    Use = "hardware"     // it asks hwloc or its MPI about the host's devices
+	UsesPorts       Use = "ports"        // it may connect to a job that was started separately
+)
 
 // A Library is a shared library that a program will load. The zero value is none.
 type Library struct {

@@ -3,6 +3,7 @@ package rules
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -19,9 +20,9 @@ type Verdict struct {
 // Mode returns the mode that the strongest rule asks for and why, or "".
 func (s *Set) Mode(situation Situation) (mode job.Mode, reason string) {
 	scene := newScene(situation)
-	for _, rule := range slices.Backward(s.inForce(kindRule, topicsFor(scene.Flavor.Name))) {
-		if rule.get("mode") != nil && scene.fires(rule) != nil {
-			return job.Mode(rule.get("mode").text), rule.get("reason").text
+	for _, rule := range slices.Backward(inForce[*rule](s, topicsFor(scene.Flavor.Name))) {
+		if rule.Mode != "" && scene.fires(&rule.entry) != nil {
+			return rule.Mode, rule.Reason
 		}
 	}
 	return "", ""
@@ -47,23 +48,23 @@ func (s *Set) apply(situation Situation, hook []job.Assignment) (Verdict, error)
 	d.decided, d.hook = &d.Verdict, hook
 	var refusals []error
 	// The strongest rule goes first, and claims its variables.
-	for _, rule := range slices.Backward(s.inForce(kindRule, topicsFor(d.Flavor.Name))) {
-		if !slices.ContainsFunc([]string{"set", "exclude", "warn", "refuse"}, func(key string) bool { return rule.get(key) != nil }) {
+	for _, rule := range slices.Backward(inForce[*rule](s, topicsFor(d.Flavor.Name))) {
+		if rule.Set == nil && rule.Exclude == nil && rule.Warn == "" && rule.Refuse == "" {
 			continue
 		}
-		m := d.fires(rule)
+		m := d.fires(&rule.entry)
 		if m == nil {
 			continue
 		}
-		if text := rule.get("refuse"); text != nil {
-			refusals = append(refusals, errors.New(signed(m.fill(text.text), rule)))
+		if rule.Refuse != "" {
+			refusals = append(refusals, errors.New(signed(m.fill(rule.Refuse), rule)))
 		}
 		if !d.set(rule, m) {
 			continue
 		}
 		d.exclude(rule)
-		if text := rule.get("warn"); text != nil {
-			d.Warnings = append(d.Warnings, signed(m.fill(text.text), rule))
+		if rule.Warn != "" {
+			d.Warnings = append(d.Warnings, signed(m.fill(rule.Warn), rule))
 		}
 	}
 	slices.Reverse(d.Warnings)
@@ -71,7 +72,7 @@ func (s *Set) apply(situation Situation, hook []job.Assignment) (Verdict, error)
 	return d.Verdict, errors.Join(refusals...)
 }
 
-func signed(message string, rule entry) string { return fmt.Sprintf("%s [rule %s]", message, rule.id) }
+func signed(message string, rule *rule) string { return fmt.Sprintf("%s [rule %s]", message, rule.ID) }
 
 // A decision is a verdict in the making.
 type decision struct {
@@ -85,26 +86,26 @@ type decision struct {
 
 // set gives a rule's variables their values, and reports whether it could. They work only
 // together, so one that the user has chosen otherwise holds all of them back.
-func (d *decision) set(rule entry, m *match) bool {
+func (d *decision) set(rule *rule, m *match) bool {
 	var wanted []job.Assignment
-	for _, variable := range rule.get("set").entries() {
-		if !d.claimed[variable.key] {
-			d.claimed[variable.key] = true
-			wanted = append(wanted, assignment(rule, variable.key, m.fill(variable.text)))
+	for _, name := range slices.Sorted(maps.Keys(rule.Set)) {
+		if !d.claimed[name] {
+			d.claimed[name] = true
+			wanted = append(wanted, assignment(rule, name, m.fill(string(rule.Set[name]))))
 		}
 	}
 	if len(wanted) == 0 {
 		// A rule that is wholly overruled has nothing to warn of either.
-		return len(rule.get("set").entries()) == 0
+		return len(rule.Set) == 0
 	}
-	for _, name := range rule.get("yields_to").texts() {
+	for _, name := range rule.YieldsTo {
 		if have, set := d.settings.lookup(name); set {
-			if !satisfies(have.value, wanted[0].Value) {
+			if !slices.ContainsFunc(wanted, func(a job.Assignment) bool { return satisfies(have.value, a.Value) }) {
 				d.giveWay(rule, name, have, "set "+wanted[0].Name+"="+wanted[0].Value)
 			}
 			return false
 		}
-		if _, set := valueIn(d.sites, name); set && rule.file == "" && rule.get("optional").isTrue() {
+		if _, set := valueIn(d.sites, name); set && rule.file == "" && rule.Optional {
 			return false
 		}
 	}
@@ -155,9 +156,9 @@ func satisfies(have, want string) bool {
 }
 
 // exclude takes components out of lists. A variable hides the parameter files, so their list is kept in it.
-func (d *decision) exclude(rule entry) {
-	for _, variable := range rule.get("exclude").entries() {
-		name, unwanted := variable.key, variable.texts()
+func (d *decision) exclude(rule *rule) {
+	for _, name := range slices.Sorted(maps.Keys(rule.Exclude)) {
+		unwanted := rule.Exclude[name]
 		if i := slices.IndexFunc(d.Env, func(a job.Assignment) bool { return a.Name == name }); i >= 0 {
 			if list := parseSelection(d.Env[i].Value); list.excludes {
 				d.Env[i].Value = list.without(unwanted)
@@ -168,7 +169,7 @@ func (d *decision) exclude(rule entry) {
 		list := parseSelection(have.value)
 		switch {
 		case !slices.ContainsFunc(unwanted, list.allows):
-		case !list.excludes || have.fixed || set && !have.site && rule.get("optional").isTrue():
+		case !list.excludes || have.fixed || set && !have.site && rule.Optional:
 			d.giveWay(rule, name, have, "leave out "+strings.Join(unwanted, " and "))
 		default:
 			d.claimed[name] = true
@@ -177,13 +178,13 @@ func (d *decision) exclude(rule entry) {
 	}
 }
 
-func (d *decision) giveWay(rule entry, name string, have setting, wish string) {
-	if !rule.get("optional").isTrue() {
+func (d *decision) giveWay(rule *rule, name string, have setting, wish string) {
+	if !rule.Optional {
 		d.Warnings = append(d.Warnings, signed(fmt.Sprintf("keeping %s=%s%s, though it would be better to %s: %s",
-			name, have.value, have.origin(), wish, rule.get("reason").text), rule))
+			name, have.value, have.origin(), wish, rule.Reason), rule))
 	}
 }
 
-func assignment(rule entry, name, value string) job.Assignment {
-	return job.Assignment{Name: name, Value: value, Rule: rule.id, Reason: rule.get("reason").text}
+func assignment(rule *rule, name, value string) job.Assignment {
+	return job.Assignment{Name: name, Value: value, Rule: rule.ID, Reason: rule.Reason}
 }

@@ -12,8 +12,8 @@ import (
 // A launch trusts the built-in files, so they meet a site's checks here.
 func TestBuiltinFilesAreValid(t *testing.T) {
 	for _, topic := range builtinTopics {
-		if err := (&Set{}).add(topic, builtinText(topic)); err != nil {
-			t.Error(locate(topic, builtinText(topic), err))
+		if m := (&Set{}).add(topic, builtinText(topic)); m != nil {
+			t.Errorf("%s.toml:%d: %v", topic, m.lineIn(builtinText(topic)), m)
 		}
 	}
 	files, err := builtinFiles.ReadDir("builtin")
@@ -24,13 +24,14 @@ func TestBuiltinFilesAreValid(t *testing.T) {
 
 func TestEveryBuiltinEntryHasItsOwnIDASourceAndACase(t *testing.T) {
 	set, seen := load(t), map[string]bool{}
-	for _, e := range set.entries(builtinTopics) {
-		if seen[e.id] || set.checkKnown(e) != nil || !strings.HasPrefix(e.get("source").value(), "https://") {
-			t.Errorf("%s: repeated, or not written as id = \"…\", or without a source", e.id)
+	for _, item := range set.items(builtinTopics) {
+		e := item.common()
+		if seen[e.ID] || set.checkKnown(e) != nil || !strings.HasPrefix(e.Source, "https://") {
+			t.Errorf("%s: repeated, or not written as id = \"…\", or without a source", e.ID)
 		}
-		seen[e.id] = true
-		if len(ruleCases[e.id].quiet) == 0 && signatureCases[e.id].fires == "" {
-			t.Errorf("%s has no test case", e.id)
+		seen[e.ID] = true
+		if len(ruleCases[e.ID].quiet) == 0 && signatureCases[e.ID].fires == "" {
+			t.Errorf("%s has no test case", e.ID)
 		}
 	}
 }
@@ -125,22 +126,22 @@ var ruleCases = map[string]ruleCase{
 
 func TestEachRuleFiresAndKeepsQuiet(t *testing.T) {
 	set := load(t)
-	for _, rule := range set.inForce(kindRule, builtinTopics) {
+	for _, rule := range inForce[*rule](set, builtinTopics) {
 		effects := func(words string) string {
 			s := describe(t, words, nil)
-			if mode, reason := set.Mode(s); reason == rule.get("reason").text && rule.get("mode") != nil {
+			if mode, reason := set.Mode(s); reason == rule.Reason && rule.Mode != "" {
 				return string(mode)
 			}
-			others := func(line string) bool { return !strings.HasSuffix(line, "[rule "+rule.id+"]") }
+			others := func(line string) bool { return !strings.HasSuffix(line, "[rule "+rule.ID+"]") }
 			return strings.Join(slices.DeleteFunc(report(set, s), others), "\n")
 		}
-		c := ruleCases[rule.id]
+		c := ruleCases[rule.ID]
 		if got := effects(c.fires); !strings.Contains(got, c.does) {
-			t.Errorf("%s with %q: got %q, want %q", rule.id, c.fires, got, c.does)
+			t.Errorf("%s with %q: got %q, want %q", rule.ID, c.fires, got, c.does)
 		}
 		for _, change := range c.quiet {
 			if got := effects(c.fires + " " + change); got != "" {
-				t.Errorf("%s with %q: got %q, want nothing", rule.id, c.fires+" "+change, got)
+				t.Errorf("%s with %q: got %q, want nothing", rule.ID, c.fires+" "+change, got)
 			}
 		}
 	}

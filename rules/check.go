@@ -2,235 +2,210 @@ package rules
 
 import (
 	"fmt"
+	"maps"
+	"path"
+	"reflect"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
-	"github.com/pelletier/go-toml/v2/unstable"
-
-	"mpishim/internal/suggest"
 	"mpishim/job"
 )
 
-// formatVersion is the only version of the format so far.
-const formatVersion = "1"
+// stages spells job.Stage, in order.
+var stages = []string{"started", "init", "wired", "finalized"}
 
-// A check finds the mistakes in one value.
-type check func(*node) error
-
-func checkDocument(document *node) error {
-	version, holdsEntries := document.get("version"), false
-	if version != nil && (version.kind != unstable.Integer || version.text != formatVersion) {
-		return version.mistakef("this mpishim reads only version = %s (a number, without quotes) of the rule format", formatVersion)
-	}
-	kinds := []string{kindRule, kindSignature}
-	for _, item := range document.items {
-		isTables := len(item.values()) > 0 && item.values()[0].kind == unstable.Table
-		switch known := slices.Contains(kinds, item.key); {
-		case !known && isTables:
-			return item.mistakef("unknown table %q%s", item.key, suggestion(item.key, kinds))
-		case !known:
-			continue
-		case item.kind != unstable.Array || slices.ContainsFunc(item.items, func(n *node) bool { return n.kind != unstable.Table }):
-			return item.mistakef("begin each %s with [[%[1]s]]", item.key)
-		}
-		holdsEntries = true
-	}
-	if holdsEntries && version == nil {
-		return document.mistakef("a file with rules must begin with version = %s", formatVersion)
-	}
-	seen := map[string]bool{}
-	for _, e := range entriesOf(document) {
-		if err := checkEntry(e); err != nil {
-			return err
-		}
-		if seen[e.id] {
-			return e.get("id").mistakef("the id %q stands twice in this file", e.id)
-		}
-		seen[e.id] = true
+// vocabulary lists the values that a field with this "is" tag may have.
+func vocabulary(kind string) []string {
+	switch kind {
+	case "flavor":
+		return []string{"openmpi", "mpich", "mvapich", "intel", "cray", "unknown"}
+	case "scheduler":
+		return []string{"none", "slurm", "pbs", "torque", "alps"}
+	case "mode":
+		return []string{"native", "direct", "vendor"}
+	case "dialect":
+		return []string{"openmpi4", "openmpi5", "hydra", "intel"}
+	case "fabric":
+		return append([]string{fabricNone, fabricPartial, string(job.FabricUnknown)}, spelt(fabricsBySpeed)...)
+	case "gpu":
+		return []string{"nvidia", "amd", "intel"}
+	case "use":
+		return spelt([]job.Use{job.UsesSetenv, job.UsesOtherCode, job.UsesOwnProvider, job.UsesHardware, job.UsesPorts})
+	case "ability":
+		return spelt([]job.Ability{job.AbleRDMACM, job.AbleVNI, job.AblePSM2})
+	case "stage":
+		return stages
+	case "trait":
+		return []string{"arch", "mpi", "ucx", "fabric"}
 	}
 	return nil
 }
 
-func checkEntry(e entry) error {
-	conditions := func(table *node) error { return checkConditions(table, e.key) }
-	message := func(n *node) error { return checkMessage(n, e) }
-	keys := map[string]check{
-		"id": isText, "source": isText, "reason": isText, "disabled": isBool,
-		"when": conditions, "unless": each(conditions),
+func spelt[T ~string](names []T) []string {
+	var texts []string
+	for _, name := range names {
+		texts = append(texts, string(name))
 	}
-	required, actions := []string{"id", "cause", "remedy", "when"}, []string{"cause"}
-	if e.key == kindSignature {
-		keys["cause"], keys["remedy"] = message, message
-	} else {
-		required, actions = []string{"id", "reason"}, []string{"set", "exclude", "mode", "warn", "refuse"}
-		keys["set"], keys["exclude"] = byVariable(isValue), byVariable(each(isText))
-		keys["warn"], keys["refuse"], keys["optional"], keys["yields_to"] = message, message, isBool, each(isText)
-		keys["mode"] = oneOf(string(job.ModeNative), string(job.ModeDirect), string(job.ModeVendor))
-	}
-	if err := checkTable(e.node, keys, "key"); err != nil {
-		return err
-	}
-	if e.disabled() {
-		required = []string{"id"}
-	}
-	for _, key := range required {
-		if e.get(key) == nil {
-			return e.mistakef("this %s has no %q", e.key, key)
-		}
-	}
-	if !e.disabled() && !slices.ContainsFunc(actions, func(key string) bool { return e.get(key) != nil }) {
-		return e.mistakef("rule %q does nothing; give it one of %s", e.id, strings.Join(actions, ", "))
-	}
-	if mode := e.get("when").get("mode"); mode != nil && e.get("mode") != nil {
-		return mode.mistakef("a rule that chooses the mode cannot also depend on it")
-	}
-	return nil
+	return texts
 }
 
-func checkConditions(table *node, kind string) error {
-	keys := map[string]check{everyHost: isBool}
-	for _, c := range conditions {
-		if !c.afterRun || kind == kindSignature {
-			keys[c.key] = c.check
+// fault says what is wrong with one value of a kind, to follow its key; or "".
+func fault(kind, text string) string {
+	switch known := vocabulary(kind); {
+	case strings.Contains(text, "\x00"), text == "" && kind != "value":
+		return "must be some text in quotes"
+	case kind == "trait" && strings.Contains(text, "/"):
+	case known != nil && !slices.Contains(known, text):
+		return fmt.Sprintf("cannot be %q%s; it is one of %s", text, suggestion(text, known), strings.Join(known, ", "))
+	case kind == "component" && !strings.Contains(text, "/"):
+		return `takes a component's kind and name, such as "pml/ucx" or "provider/mlx"`
+	case kind == "range":
+		if _, err := parseRange(text); err != nil {
+			return `must be a version or a range in quotes, such as "4.1" or ">=4.0.2, <4.0.6"`
 		}
-	}
-	return checkTable(table, keys, "condition")
-}
-
-func checkTable(table *node, keys map[string]check, what string) error {
-	if table.kind != unstable.Table {
-		return table.mistakef("%s must be a table, as in %[1]s.flavor = \"intel\"", table.key)
-	}
-	for _, item := range table.items {
-		if keys[item.key] == nil {
-			var known []string
-			for key := range keys {
-				known = append(known, key)
-			}
-			slices.Sort(known)
-			return item.mistakef("unknown %s %q%s", what, item.key, suggestion(item.key, known))
+	case kind == "pattern":
+		if _, err := regexp.Compile(text); err != nil {
+			return "is no pattern: " + err.Error()
 		}
-		if err := keys[item.key](item); err != nil {
-			return err
+	case kind == "glob":
+		if _, err := path.Match(text, ""); err != nil {
+			return `must be a pattern such as "gpu*"`
 		}
-	}
-	return nil
-}
-
-func suggestion(word string, known []string) string {
-	if nearest, _ := suggest.Nearest(word, known); nearest != "" {
-		return fmt.Sprintf(" (did you mean %q?)", nearest)
 	}
 	return ""
 }
 
-// checkMessage finds placeholders that nothing would fill.
-func checkMessage(n *node, e entry) error {
-	if err := isText(n); err != nil {
-		return err
-	}
-	known := slices.Clone(placeholders)
-	for _, pattern := range e.get("when").get("printed").texts() {
-		if compiled, err := regexp.Compile(pattern); err == nil {
-			known = append(known, compiled.SubexpNames()...)
-		}
-	}
-	var err error
-	fill(n.text, func(name string) (string, bool) {
-		if err == nil && !slices.Contains(known, name) && !strings.HasPrefix(name, envPlaceholder) {
-			err = n.mistakef("unknown placeholder {%s}%s", name, suggestion(name, known))
-		}
-		return "", false
-	})
-	return err
-}
-
-// each accepts one value or a list of them.
-func each(one check) check {
-	return func(n *node) error {
-		if len(n.values()) == 0 {
-			return n.mistakef("the list for %s is empty", n.key)
-		}
-		for _, value := range n.values() {
-			if err := one(value); err != nil {
-				return err
+// checkValue finds the first mistake in what a key holds: a table, a table of variables, a list or one text.
+func checkValue(key, kind string, v reflect.Value) *mistake {
+	var found *mistake
+	switch v.Kind() {
+	case reflect.Struct:
+		for _, field := range reflect.VisibleFields(v.Type()) {
+			if name := field.Tag.Get("toml"); found == nil && name != "" && !v.FieldByIndex(field.Index).IsZero() {
+				found = checkValue(name, field.Tag.Get("is"), v.FieldByIndex(field.Index))
 			}
 		}
-		return nil
-	}
-}
-
-func byVariable(one check) check {
-	return func(table *node) error {
-		if table.kind != unstable.Table {
-			return table.mistakef("%s must be a table of variables, as in %[1]s.NAME = \"…\"", table.key)
-		}
-		for _, item := range table.items {
-			if !isVariableName(item.key) {
-				return item.mistakef("%q cannot be the name of a variable", item.key)
-			}
-			if err := one(item); err != nil {
-				return err
+	case reflect.Map:
+		for _, name := range slices.SortedFunc(v.Seq(), func(a, b reflect.Value) int { return strings.Compare(b.String(), a.String()) }) {
+			if m := checkValue(name.String(), kind, v.MapIndex(name)); !isVariableName(name.String()) {
+				found = mistakeAt(name.String(), "%q cannot be the name of a variable", name)
+			} else if m != nil {
+				found = m
 			}
 		}
-		return nil
+	case reflect.Slice:
+		for _, item := range v.Seq2() {
+			if m := checkValue(key, kind, item); m != nil {
+				return m
+			}
+		}
+		if v.Len() == 0 {
+			return mistakeAt(key, "the list for %s is empty", key)
+		}
+	case reflect.String:
+		if text := fault(kind, v.String()); text != "" {
+			return &mistake{text: key + " " + text, keys: []string{key}, value: v.String()}
+		}
+	default:
 	}
+	if found != nil && key != "" {
+		found.keys = slices.Insert(found.keys, 0, key)
+	}
+	return found
 }
 
 func isVariableName(name string) bool { return name != "" && !strings.ContainsAny(name, "= \t\n\x00") }
 
-func oneOf(words ...string) check {
-	return func(n *node) error {
-		if n.kind != unstable.String || !slices.Contains(words, n.text) {
-			return n.mistakef("%s cannot be %q%s; it is one of %s", n.key, n.text, suggestion(n.text, words), strings.Join(words, ", "))
+func (d *document) check() *mistake {
+	seen := map[string]bool{}
+	for _, item := range d.items() {
+		e, m := item.common(), item.check()
+		if m == nil && seen[e.ID] {
+			m = mistakeAt("id", "the id %q stands twice in this file", e.ID)
 		}
-		return nil
-	}
-}
-
-func isText(n *node) error {
-	if n.kind != unstable.String || n.text == "" {
-		return n.mistakef("%s must be some text in quotes", n.key)
+		if m != nil {
+			m.line = e.line
+			return m
+		}
+		seen[e.ID] = true
 	}
 	return nil
 }
 
-func isValue(n *node) error {
-	if n.kind != unstable.String && isCount(n) != nil || strings.Contains(n.text, "\x00") {
-		return n.mistakef("the value of %s must be text in quotes", n.key)
+func (r *rule) check() *mistake {
+	if m := r.checkEntry(r, map[string]string{"warn": r.Warn, "refuse": r.Refuse}); m != nil || r.Disabled {
+		return m
+	}
+	switch {
+	case r.Reason == "":
+		return &mistake{text: `this rule has no "reason"`}
+	case r.Set == nil && r.Exclude == nil && r.effect() == "":
+		return &mistake{text: fmt.Sprintf("rule %q does nothing; give it one of set, exclude, mode, warn, refuse", r.ID)}
+	case r.Mode != "" && r.When.Mode != nil:
+		return &mistake{text: "a rule that chooses the mode cannot also depend on it", keys: []string{"when", "mode"}}
 	}
 	return nil
 }
 
-func isBool(n *node) error {
-	if n.kind != unstable.Bool {
-		return n.mistakef("%s must be true or false", n.key)
+func (s *signature) check() *mistake {
+	if m := s.checkEntry(s, map[string]string{"cause": s.Cause, "remedy": s.Remedy}); m != nil || s.Disabled {
+		return m
+	}
+	switch {
+	case s.Cause == "":
+		return &mistake{text: `this signature has no "cause"`}
+	case s.Remedy == "":
+		return &mistake{text: `this signature has no "remedy"`}
+	case reflect.ValueOf(s.When).IsZero():
+		return &mistake{text: `this signature has no "when"`}
 	}
 	return nil
 }
 
-func isCount(n *node) error {
-	if _, err := strconv.ParseUint(n.text, 10, 31); n.kind != unstable.Integer || err != nil {
-		return n.mistakef("%s must be a whole number", n.key)
+func (e *entry) checkEntry(whole item, messages map[string]string) *mistake {
+	unless, err := e.exceptions()
+	if err != nil {
+		m := explainDecoder(err, "condition")
+		m.keys = []string{"unless"}
+		return m
+	}
+	m := checkValue("", "", reflect.ValueOf(whole).Elem())
+	if m == nil && e.Unless != nil {
+		m = checkValue("unless", "", reflect.ValueOf(unless))
+	}
+	if m != nil {
+		return m
+	}
+	for _, table := range append(unless, e.When) {
+		for field, value := range reflect.ValueOf(table.failureConditions).Fields() {
+			if key := field.Tag.Get("toml"); whole.kind() == kindRule && !value.IsZero() {
+				return mistakeAt(key, "unknown condition %q; only a signature has it", key)
+			}
+		}
+	}
+	for _, key := range slices.Sorted(maps.Keys(messages)) {
+		if m := e.checkPlaceholders(key, messages[key]); m != nil {
+			return m
+		}
+	}
+	if e.ID == "" {
+		return &mistake{text: fmt.Sprintf(`this %s has no "id"`, whole.kind())}
 	}
 	return nil
 }
 
-func isPattern(n *node) error {
-	if err := isText(n); err != nil {
-		return err
+// checkPlaceholders finds those that nothing would fill.
+func (e *entry) checkPlaceholders(key, message string) (m *mistake) {
+	known := slices.Clone(placeholders)
+	for _, pattern := range e.When.Printed {
+		known = append(known, regexp.MustCompile(pattern).SubexpNames()...) // It has been checked.
 	}
-	if _, err := regexp.Compile(n.text); err != nil {
-		return n.mistakef("%s: %v", n.key, err)
-	}
-	return nil
-}
-
-func isRange(n *node) error {
-	if _, err := parseRange(n.text); n.kind != unstable.String || err != nil {
-		return n.mistakef(`%s must be a version or a range in quotes, such as "4.1" or ">=4.0.2, <4.0.6"`, n.key)
-	}
-	return nil
+	fill(message, func(name string) (string, bool) {
+		if m == nil && !slices.Contains(known, name) && !strings.HasPrefix(name, envPlaceholder) {
+			m = mistakeAt(key, "unknown placeholder {%s}%s", name, suggestion(name, known))
+		}
+		return "", false
+	})
+	return m
 }

@@ -2,138 +2,120 @@ package rules
 
 import (
 	"path"
+	"regexp"
 	"slices"
-	"strconv"
-	"strings"
 
 	"mpishim/job"
-	"mpishim/schedulers"
 )
 
-// everyHost is the key that makes a table's conditions on hosts hold for all of them, not just one.
-const everyHost = "every_host"
-
-// A condition is one key of a "when" or "unless" table. It asks about the job or about a place.
-type condition struct {
-	key      string
-	check    check
-	ofJob    func(m *match, want *node) bool
-	ofPlace  func(m *match, p place, want *node) bool
-	afterRun bool
+// holdsForJob asks the cheap questions first.
+func (m *match) holdsForJob(c *jobConditions) bool {
+	return c.Flavor.admit(string(m.Flavor.Name)) &&
+		c.Scheduler.admit(string(m.Scheduler)) &&
+		c.Mode.admit(string(m.Mode)) &&
+		c.Dialect.admit(string(m.Dialect)) &&
+		c.Fabric.admit(m.fabric) &&
+		agrees(c.Linked, m.Flavor.Linked) &&
+		agrees(c.Certain, m.certain) &&
+		agrees(c.Bound, m.Bound) &&
+		agrees(c.MultiHost, len(m.Hosts) > 1) &&
+		(c.PlainProviders == nil || *c.PlainProviders == (m.plainProviders() != "")) &&
+		inRanges(m.Flavor.Version, c.Version) &&
+		forEach(c.Env, m.userSet) &&
+		forEach(c.Gets, m.ranksGet) &&
+		forEach(c.Allows, m.allows) &&
+		(c.Misspelt == nil || m.misspelt(c.Misspelt)) &&
+		c.Differs.anyOr(m.differs)
 }
 
-var conditions = []condition{
-	{key: "flavor", check: isFlavor, ofJob: func(m *match, want *node) bool { return want.has(string(m.Flavor.Name)) }},
-	{key: "version", check: isRanges, ofJob: func(m *match, want *node) bool { return inRanges(m.Flavor.Version, want) }},
-	{key: "linked", check: isBool, ofJob: func(m *match, want *node) bool { return m.Flavor.Linked == want.isTrue() }},
-	{key: "scheduler", check: isScheduler, ofJob: func(m *match, want *node) bool { return want.has(string(m.Scheduler)) }},
-	{key: "mode", check: isMode, ofJob: func(m *match, want *node) bool { return want.has(string(m.Mode)) }},
-	{key: "dialect", check: isDialect, ofJob: func(m *match, want *node) bool { return want.has(string(m.Dialect)) }},
-	{key: "fabric", check: isFabric, ofJob: func(m *match, want *node) bool { return want.has(m.fabric) }},
-	{key: "bound", check: isBool, ofJob: func(m *match, want *node) bool { return m.Bound == want.isTrue() }},
-	{key: "multi_host", check: isBool, ofJob: func(m *match, want *node) bool { return len(m.Hosts) > 1 == want.isTrue() }},
-	{key: "env", check: isPatternsByVariable, ofJob: (*match).envMatches},
-	{key: "gets", check: isPatternsByVariable, ofJob: (*match).gets},
-	{key: "plain_providers", check: isBool, ofJob: func(m *match, want *node) bool { return m.plainProviders() != "" == want.isTrue() }},
-	{key: "allows", check: isTextsByVariable, ofJob: (*match).allows},
-	{key: "misspelt", check: isPatternsByVariable, ofJob: (*match).misspelt},
-	{key: "differs", check: isTrait, ofJob: (*match).differs},
-
-	{key: "host", check: isGlobs, ofPlace: func(_ *match, p place, want *node) bool { return matchesGlob(p.hosts[0], want) }},
-	{key: "arch", check: isTexts, ofPlace: func(_ *match, p place, want *node) bool { return want.has(p.Arch) }},
-	{key: "ucx", check: isRanges, ofPlace: func(_ *match, p place, want *node) bool { return inRanges(p.UCX.Version, want) }},
-	{key: "libfabric", check: isRanges, ofPlace: func(_ *match, p place, want *node) bool {
-		return inRanges(p.Libfabric.Version, want)
-	}},
-	{key: "component", check: isComponent, ofPlace: func(_ *match, p place, want *node) bool {
-		return slices.ContainsFunc(p.Components, want.has)
-	}},
-	{key: "lacks", check: isComponent, ofPlace: func(_ *match, p place, want *node) bool {
-		return slices.ContainsFunc(want.texts(), p.lacks)
-	}},
-	{key: "driver", check: isTexts, ofPlace: func(_ *match, p place, want *node) bool {
-		return slices.ContainsFunc(p.Fabrics, func(port job.Port) bool { return port.Active && want.has(port.Driver) })
-	}},
-	{key: "fabric_down", check: isBool, ofPlace: func(m *match, p place, want *node) bool {
-		return len(m.deadPorts(p)) > 0 == want.isTrue()
-	}},
-	{key: "gpu", check: isGPU, ofPlace: func(_ *match, p place, want *node) bool {
-		return slices.ContainsFunc(p.GPUs, func(gpu job.GPU) bool { return want.has(gpu.Vendor) })
-	}},
-	{key: "kernel_module", check: isBool, ofPlace: func(_ *match, p place, want *node) bool { return len(p.Modules) > 0 == want.isTrue() }},
-	{key: "own_hwloc", check: isBool, ofPlace: func(_ *match, p place, want *node) bool { return p.OwnHwloc == want.isTrue() }},
-	{key: "bridge", check: isBool, ofPlace: func(_ *match, p place, want *node) bool { return len(p.Bridges) > 0 == want.isTrue() }},
-	{key: "locked_mib_below", check: isCount, ofPlace: func(_ *match, p place, want *node) bool {
-		mebibytes, _ := strconv.ParseUint(want.text, 10, 31)
-		return p.Limits.LockedMemory && p.Limits.LockedBytes < mebibytes<<20
-	}},
-	{key: "peer_memory", check: isBool, ofPlace: func(_ *match, p place, want *node) bool { return p.Limits.NoPeerMemory != want.isTrue() }},
-	{key: "slurm_pmi", check: isBool, ofPlace: func(_ *match, p place, want *node) bool { return p.SlurmPMI == want.isTrue() }},
-	{key: "missing_libraries", check: isBool, ofPlace: func(_ *match, p place, want *node) bool {
-		return len(p.Missing) > 0 == want.isTrue()
-	}},
-	{key: "missing_symbols", check: isBool, ofPlace: func(_ *match, p place, want *node) bool {
-		return len(p.MissingSymbols) > 0 == want.isTrue()
-	}},
-
-	{key: "printed", check: isPatterns, ofJob: (*match).printed, afterRun: true},
-	{key: "stack", check: isPatterns, ofJob: (*match).onStack, afterRun: true},
-	{key: "stage", check: isStage, ofJob: (*match).stoppedAt, afterRun: true},
-	{key: "signal", check: isCounts, ofJob: (*match).signalled, afterRun: true},
-	{key: "exit_status", check: isCounts, ofJob: (*match).exited, afterRun: true},
-	{key: "timed_out", check: isBool, ofJob: (*match).timedOut, afterRun: true},
-}
-
-// stages spells job.Stage, in order.
-var stages = []string{"started", "init", "wired", "finalized"}
-
-func isFlavor(n *node) error {
-	return each(oneOf("openmpi", "mpich", "mvapich", "intel", "cray", "unknown"))(n)
-}
-func isScheduler(n *node) error { return each(oneOf(schedulers.Names()...))(n) }
-func isMode(n *node) error      { return each(oneOf("native", "direct", "vendor"))(n) }
-func isDialect(n *node) error   { return each(oneOf("openmpi4", "openmpi5", "hydra", "intel"))(n) }
-func isGPU(n *node) error       { return each(oneOf("nvidia", "amd", "intel"))(n) }
-func isStage(n *node) error     { return each(oneOf(stages...))(n) }
-func isRanges(n *node) error    { return each(isRange)(n) }
-func isTexts(n *node) error     { return each(isText)(n) }
-func isCounts(n *node) error    { return each(isCount)(n) }
-func isPatterns(n *node) error  { return each(isPattern)(n) }
-
-func isPatternsByVariable(n *node) error { return byVariable(isPatterns)(n) }
-func isTextsByVariable(n *node) error    { return byVariable(isTexts)(n) }
-
-func isFabric(n *node) error {
-	names := []string{fabricNone, fabricPartial, string(job.FabricUnknown)}
-	for _, fabric := range fabricsBySpeed {
-		names = append(names, string(fabric))
+// holdsAt leaves out the condition "host", which is about one of a place's hosts.
+func (m *match) holdsAt(p place, c *hostConditions) bool {
+	has := func(component string) bool { return slices.Contains(p.Components, component) }
+	activePort := func(fits func(job.Port) bool) bool {
+		return slices.ContainsFunc(p.Fabrics, func(port job.Port) bool { return port.Active && fits(port) })
 	}
-	return each(oneOf(names...))(n)
+	return c.Arch.admit(p.Arch) &&
+		c.Component.anyOr(has) &&
+		!slices.ContainsFunc(c.Needs, func(component string) bool { return !has(component) }) &&
+		c.Lacks.anyOr(p.lacks) &&
+		c.Uses.anyOr(func(use string) bool { return slices.Contains(p.Uses, job.Use(use)) }) &&
+		c.Driver.anyOr(func(driver string) bool { return activePort(func(port job.Port) bool { return port.Driver == driver }) }) &&
+		c.PortHas.anyOr(func(ability string) bool {
+			return activePort(func(port job.Port) bool {
+				return string(port.Fabric) == m.fabric && slices.Contains(port.Abilities, job.Ability(ability))
+			})
+		}) &&
+		c.GPU.anyOr(func(vendor string) bool {
+			return slices.ContainsFunc(p.GPUs, func(gpu job.GPU) bool { return gpu.Vendor == vendor })
+		}) &&
+		agrees(c.KernelModule, len(p.Modules) > 0) &&
+		agrees(c.OwnHwloc, p.OwnHwloc) &&
+		agrees(c.Bridge, len(p.Bridges) > 0) &&
+		agrees(c.PeerMemory, !p.Limits.NoPeerMemory) &&
+		agrees(c.SlurmPMI, p.SlurmPMI) &&
+		agrees(c.MissingLibraries, len(p.Missing) > 0) &&
+		agrees(c.MissingSymbols, len(p.MissingSymbols) > 0) &&
+		(c.LockedMiBBelow == nil || p.Limits.LockedMemory && p.Limits.LockedBytes < uint64(*c.LockedMiBBelow)<<20) &&
+		(c.FabricDown == nil || *c.FabricDown == (len(m.deadPorts(p)) > 0)) &&
+		inRanges(p.UCX.Version, c.UCX) &&
+		inRanges(p.Libfabric.Version, c.Libfabric)
 }
 
-func isComponent(n *node) error {
-	return each(func(n *node) error {
-		if !strings.Contains(n.text, "/") {
-			return n.mistakef(`%s takes a component's kind and name, such as "pml/ucx" or "provider/mlx"`, n.key)
+// admit reports whether a condition is left out or lists the word.
+func (w words) admit(word string) bool { return w == nil || slices.Contains(w, word) }
+
+// anyOr reports whether a condition is left out or holds for one of its words.
+func (w words) anyOr(holds func(string) bool) bool { return w == nil || slices.ContainsFunc(w, holds) }
+
+func agrees(want *bool, have bool) bool { return want == nil || *want == have }
+
+func forEach(variables map[string]words, holds func(name string, want words) bool) bool {
+	for name, want := range variables {
+		if !holds(name, want) {
+			return false
 		}
-		return nil
-	})(n)
+	}
+	return true
 }
 
-func isTrait(n *node) error {
-	return each(func(n *node) error {
-		if strings.Contains(n.text, "/") {
-			return nil
-		}
-		return oneOf("arch", "mpi", "ucx", "fabric")(n)
-	})(n)
+func (m *match) userSet(name string, patterns words) bool {
+	have, set := m.settings.lookup(name)
+	return set && matchesPattern(have.value, patterns)
 }
 
-func isGlobs(n *node) error {
-	return each(func(n *node) error {
-		if _, err := path.Match(n.text, ""); err != nil {
-			return n.mistakef("%q is not a pattern such as \"gpu*\"", n.text)
-		}
-		return isText(n)
-	})(n)
+// ranksGet is userSet for what the ranks will get, which stronger rules or the hook may have set.
+func (m *match) ranksGet(name string, patterns words) bool {
+	if value, given := valueIn(slices.Concat(m.decided.Env, m.hook), name); given {
+		return matchesPattern(value, patterns)
+	}
+	return m.userSet(name, patterns)
+}
+
+// allows holds when the variable, read as a list of components, lets one of the named ones in.
+func (m *match) allows(name string, components words) bool {
+	have, _ := m.settings.lookup(name)
+	return slices.ContainsFunc(components, parseSelection(have.value).allows)
+}
+
+func (m *match) differs(trait string) bool {
+	text, answers := byHosts(m.places, func(p place) string { return p.trait(trait) })
+	if answers > 1 {
+		m.note("differences", text)
+	}
+	return answers > 1
+}
+
+func matchesGlob(host string, globs words) bool {
+	return globs.anyOr(func(glob string) bool {
+		matches, _ := path.Match(glob, host)
+		return matches
+	})
+}
+
+// matchesPattern compiles its patterns each time: few conditions come this far in a launch.
+func matchesPattern(text string, patterns words) bool {
+	return slices.ContainsFunc(patterns, func(pattern string) bool {
+		matches, _ := regexp.MatchString(pattern, text)
+		return matches
+	})
 }

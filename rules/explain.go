@@ -3,7 +3,6 @@ package rules
 import (
 	"regexp"
 	"slices"
-	"strconv"
 
 	"mpishim/job"
 )
@@ -23,20 +22,28 @@ func (s *Set) Explain(situation Situation, outcome job.Outcome) []Explanation {
 	scene := newScene(situation)
 	scene.outcome = &outcome
 	var explanations []Explanation
-	for _, signature := range s.inForce(kindSignature, []string{"signatures"}) {
-		if m := scene.fires(signature); m != nil {
+	for _, signature := range inForce[*signature](s, []string{"signatures"}) {
+		if m := scene.fires(&signature.entry); m != nil {
 			explanations = append(explanations, Explanation{
-				ID: signature.id, Source: signature.get("source").value(),
-				Cause: m.fill(signature.get("cause").text), Remedy: m.fill(signature.get("remedy").text),
+				ID: signature.ID, Source: signature.Source, Cause: m.fill(signature.Cause), Remedy: m.fill(signature.Remedy),
 			})
 		}
 	}
 	return explanations
 }
 
+func (m *match) holdsForFailure(c *failureConditions) bool {
+	return (c.Stage == nil || m.stoppedAt(c.Stage)) &&
+		(c.Signal == nil || m.failedWith(job.FailedSignal, c.Signal)) &&
+		(c.ExitStatus == nil || m.failedWith(job.FailedExit, c.ExitStatus)) &&
+		(c.TimedOut == nil || *c.TimedOut == m.timedOut()) &&
+		(c.Printed == nil || m.printed(c.Printed)) &&
+		(c.Stack == nil || m.onStack(c.Stack))
+}
+
 // printed also notes the pattern's named groups as placeholders.
-func (m *match) printed(patterns *node) bool {
-	for _, pattern := range patterns.texts() {
+func (m *match) printed(patterns words) bool {
+	for _, pattern := range patterns {
 		compiled := regexp.MustCompile(pattern) // It was checked when it was read.
 		groups := compiled.FindSubmatch(m.outcome.Printed)
 		if groups == nil {
@@ -52,40 +59,35 @@ func (m *match) printed(patterns *node) bool {
 	return false
 }
 
-func (m *match) onStack(patterns *node) bool {
+func (m *match) onStack(patterns words) bool {
 	var frames []string
 	for _, stack := range m.outcome.Stacks {
 		frames = append(frames, stack.Frames...)
 	}
 	frames = distinct(frames)
-	return slices.ContainsFunc(patterns.texts(), func(pattern string) bool {
+	return slices.ContainsFunc(patterns, func(pattern string) bool {
 		return slices.ContainsFunc(frames, regexp.MustCompile(pattern).MatchString)
 	})
 }
 
 // stoppedAt asks about the rank that failed first, or else the one that came least far.
-func (m *match) stoppedAt(want *node) bool {
+func (m *match) stoppedAt(want words) bool {
 	if len(m.outcome.Progress) == 0 {
 		return false
 	}
 	if failures := m.outcome.Failures; len(failures) > 0 && failures[0].Kind <= job.FailedDeserted {
 		if i := slices.IndexFunc(m.outcome.Progress, func(p job.Progress) bool { return p.ID == failures[0].Rank }); i >= 0 {
-			return want.has(stages[m.outcome.Progress[i].Stage])
+			return want.admit(stages[m.outcome.Progress[i].Stage])
 		}
 	}
 	last := slices.MinFunc(m.outcome.Progress, func(a, b job.Progress) int { return int(a.Stage - b.Stage) })
-	return want.has(stages[last.Stage])
+	return want.admit(stages[last.Stage])
 }
 
-func (m *match) signalled(want *node) bool { return m.failedWith(job.FailedSignal, want) }
-func (m *match) exited(want *node) bool    { return m.failedWith(job.FailedExit, want) }
-
-func (m *match) failedWith(kind job.FailureKind, want *node) bool {
-	return slices.ContainsFunc(m.outcome.Failures, func(f job.Failure) bool {
-		return f.Kind == kind && want.has(strconv.Itoa(f.Code))
-	})
+func (m *match) failedWith(kind job.FailureKind, codes numbers) bool {
+	return slices.ContainsFunc(m.outcome.Failures, func(f job.Failure) bool { return f.Kind == kind && slices.Contains(codes, uint32(f.Code)) })
 }
 
-func (m *match) timedOut(want *node) bool {
-	return slices.ContainsFunc(m.outcome.Failures, func(f job.Failure) bool { return f.Kind == job.FailedTimeout }) == want.isTrue()
+func (m *match) timedOut() bool {
+	return slices.ContainsFunc(m.outcome.Failures, func(f job.Failure) bool { return f.Kind == job.FailedTimeout })
 }

@@ -1,8 +1,7 @@
 package rules
 
 import (
-	"path"
-	"regexp"
+	"reflect"
 	"slices"
 )
 
@@ -16,39 +15,36 @@ type match struct {
 }
 
 // fires returns the match of an entry's "when", or nil if that fails or one of its "unless" holds.
-func (s *scene) fires(e entry) *match {
-	m := s.try(e.get("when"))
-	if m == nil || slices.ContainsFunc(e.get("unless").values(), func(table *node) bool { return s.try(table) != nil }) {
+func (s *scene) fires(e *entry) *match {
+	m := s.try(&e.When)
+	if m == nil {
+		return nil
+	}
+	unless, _ := e.exceptions() // They have been checked.
+	if slices.ContainsFunc(unless, func(table conditions) bool { return s.try(&table) != nil }) {
 		return nil
 	}
 	return m
 }
 
-// try takes the conditions in the order written, so a rule can put its cheap ones first.
-func (s *scene) try(table *node) *match {
+func (s *scene) try(c *conditions) *match {
 	m := &match{scene: s, where: s.places}
-	for _, want := range table.entries() {
-		i := slices.IndexFunc(conditions, func(c condition) bool { return c.key == want.key })
-		switch {
-		case want.key == everyHost:
-		case conditions[i].ofJob != nil:
-			if !conditions[i].ofJob(m, want) {
-				return nil
-			}
-		case !m.narrow(conditions[i], want, table.get(everyHost).isTrue()):
-			return nil
-		}
+	if m.holdsForJob(&c.jobConditions) && m.narrow(&c.hostConditions, c.EveryHost) && m.holdsForFailure(&c.failureConditions) {
+		return m
 	}
-	return m
+	return nil
 }
 
-// narrow keeps the places that meet a condition, and reports whether enough are left.
-func (m *match) narrow(c condition, want *node, every bool) bool {
+// narrow keeps the places that meet the conditions, and reports whether enough are left.
+func (m *match) narrow(c *hostConditions, every bool) bool {
+	if reflect.ValueOf(c).Elem().IsZero() {
+		return true
+	}
 	before := m.where
-	if c.key == "host" {
+	if c.Host != nil {
 		before = oneHostEach(before)
 	}
-	m.where = slices.DeleteFunc(slices.Clone(before), func(p place) bool { return !c.ofPlace(m, p, want) })
+	m.where = slices.DeleteFunc(slices.Clone(before), func(p place) bool { return !matchesGlob(p.hosts[0], c.Host) || !m.holdsAt(p, c) })
 	return len(m.where) > 0 && (!every || len(m.where) == len(before))
 }
 
@@ -67,55 +63,4 @@ func (m *match) note(name, value string) {
 		m.found = map[string]string{}
 	}
 	m.found[name] = value
-}
-
-func (m *match) envMatches(want *node) bool {
-	return !slices.ContainsFunc(want.items, func(variable *node) bool {
-		have, set := m.settings.lookup(variable.key)
-		return !set || !matchesPattern(have.value, variable)
-	})
-}
-
-// gets is envMatches for what the ranks will get, which stronger rules or the hook may have set.
-func (m *match) gets(want *node) bool {
-	return !slices.ContainsFunc(want.items, func(variable *node) bool {
-		have, set := m.settings.lookup(variable.key)
-		if value, given := valueIn(slices.Concat(m.decided.Env, m.hook), variable.key); given {
-			have.value, set = value, true
-		}
-		return !set || !matchesPattern(have.value, variable)
-	})
-}
-
-// allows holds when each variable, read as a list of components, lets one of the named ones in.
-func (m *match) allows(want *node) bool {
-	return !slices.ContainsFunc(want.items, func(variable *node) bool {
-		have, _ := m.settings.lookup(variable.key)
-		return !slices.ContainsFunc(variable.texts(), parseSelection(have.value).allows)
-	})
-}
-
-func (m *match) differs(want *node) bool {
-	for _, name := range want.texts() {
-		if text, answers := byHosts(m.places, func(p place) string { return p.trait(name) }); answers > 1 {
-			m.note("differences", text)
-			return true
-		}
-	}
-	return false
-}
-
-func matchesGlob(host string, globs *node) bool {
-	return slices.ContainsFunc(globs.texts(), func(glob string) bool {
-		matches, _ := path.Match(glob, host)
-		return matches
-	})
-}
-
-// matchesPattern compiles its patterns each time: few conditions come this far in a launch.
-func matchesPattern(text string, patterns *node) bool {
-	return slices.ContainsFunc(patterns.texts(), func(pattern string) bool {
-		matches, _ := regexp.MatchString(pattern, text)
-		return matches
-	})
 }

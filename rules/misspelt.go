@@ -1,16 +1,21 @@
 package rules
 
-import "strings"
+import (
+	"maps"
+	"slices"
+	"strings"
+)
 
 // misspelt looks for a variable that is one slip away from an unset one, and whose value suits that
 // one. The value keeps a stranger such as AI_PROVIDER from being taken for FI_PROVIDER.
-func (m *match) misspelt(known *node) bool {
+func (m *match) misspelt(known map[string]words) bool {
+	candidates := slices.Sorted(maps.Keys(known))
 	var typed, meant []string
 	for _, variable := range m.Env {
 		name, value, _ := strings.Cut(variable, "=")
-		for _, candidate := range known.items {
-			if oneSlipApart(name, candidate.key) && known.get(name) == nil && !m.Env.Has(candidate.key) && matchesPattern(value, candidate) {
-				typed, meant = append(typed, name), append(meant, candidate.key)
+		for _, candidate := range candidates {
+			if oneSlipApart(name, candidate) && known[name] == nil && !m.Env.Has(candidate) && matchesPattern(value, known[candidate]) {
+				typed, meant = append(typed, name), append(meant, candidate)
 				break
 			}
 		}

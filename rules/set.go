@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"slices"
 	"strings"
 
@@ -44,26 +45,41 @@ func topicsFor(name job.FlavorName) []string {
 
 // A Set holds the rules and signatures in force. It is not safe for concurrent use.
 type Set struct {
-	// local holds the entries of the site's and the user's files, weakest first.
-	local   []entry
-	builtin map[string][]entry
+	// local holds what the site's and the user's files have, weakest first.
+	local   []item
+	builtin map[string][]item
 }
 
-// An entry is a [[rule]] or a [[signature]].
-type entry struct {
-	*node
-	id string
-	// file is "" for a built-in entry.
-	file string
-	line int
+// An item is a rule or a signature.
+type item interface {
+	common() *entry
+	kind() string
+	// effect says in short what it does when it fires.
+	effect() string
+	check() *mistake
 }
 
-func (e entry) disabled() bool { return e.get("disabled").isTrue() }
+func (e *entry) common() *entry { return e }
+func (*rule) kind() string      { return kindRule }
+func (*signature) kind() string { return kindSignature }
+
+// items lists a document's rules and signatures in the order written.
+func (d *document) items() []item {
+	var items []item
+	for _, r := range d.Rules {
+		items = append(items, r)
+	}
+	for _, s := range d.Signatures {
+		items = append(items, s)
+	}
+	slices.SortStableFunc(items, func(a, b item) int { return a.common().line - b.common().line })
+	return items
+}
 
 // Load returns the built-in rules, amended by files in order. A file that does not exist is passed
 // over. Top-level keys other than version are settings, and not ours to judge.
 func Load(sys machine.System, files []string) (*Set, error) {
-	set := &Set{builtin: map[string][]entry{}}
+	set := &Set{builtin: map[string][]item{}}
 	for _, file := range files {
 		text, err := sys.ReadText(file)
 		if errors.Is(err, fs.ErrNotExist) {
@@ -72,40 +88,35 @@ func Load(sys machine.System, files []string) (*Set, error) {
 		if err != nil {
 			return nil, job.Usagef("cannot read the rule file %s: %w", file, err)
 		}
-		if err := set.add(file, text); err != nil {
-			return nil, job.Usagef("%w", locate(file, text, err))
+		if m := set.add(file, text); m != nil {
+			return nil, job.Usagef("%s:%d: %w", file, m.lineIn(text), m)
 		}
 	}
 	return set, nil
 }
 
-func (s *Set) add(file, text string) error {
-	if err := toml.Unmarshal([]byte(text), new(map[string]any)); err != nil {
-		return err
+func (s *Set) add(file, text string) *mistake {
+	d, m := decodeFile(text)
+	if m != nil {
+		return m
 	}
-	document, err := parseDocument(text)
-	if err != nil {
-		return err
-	}
-	if err := checkDocument(document); err != nil {
-		return err
-	}
-	line, counted := 1, 0
-	for _, e := range entriesOf(document) {
-		if e.disabled() && e.effect() == "" {
-			if err := s.checkKnown(e); err != nil {
-				return err
+	items, replaced := d.items(), map[string]bool{}
+	for _, added := range items {
+		e := added.common()
+		if e.Disabled && added.effect() == "" {
+			if m := s.checkKnown(e); m != nil {
+				return m
 			}
 		}
-		line, counted = line+strings.Count(text[counted:e.offset], "\n"), e.offset
-		e.file, e.line = file, line
-		s.local = append(slices.DeleteFunc(s.local, func(old entry) bool { return old.id == e.id }), e)
+		e.file, replaced[e.ID] = file, true
 	}
+	s.local = append(slices.DeleteFunc(s.local, func(old item) bool { return replaced[old.common().ID] }), items...)
 	return nil
 }
 
 // checkKnown refuses to switch off an id that nothing has, which would leave the intended rule on.
-func (s *Set) checkKnown(e entry) error {
+func (s *Set) checkKnown(e *entry) *mistake {
+	// To decode all the built-in files would slow down every launch of a site that switches a rule off.
 	const marker = "\nid = \""
 	var ids []string
 	for _, topic := range builtinTopics {
@@ -115,22 +126,14 @@ func (s *Set) checkKnown(e entry) error {
 		}
 	}
 	for _, old := range s.local {
-		ids = append(ids, old.id)
+		ids = append(ids, old.common().ID)
 	}
-	if slices.Contains(ids, e.id) {
+	if slices.Contains(ids, e.ID) {
 		return nil
 	}
-	return e.get("id").mistakef("there is no rule %q to switch off%s; `mpishim rules` lists them", e.id, suggestion(e.id, ids))
-}
-
-// entriesOf lists a document's entries in the order written.
-func entriesOf(document *node) []entry {
-	var entries []entry
-	for _, table := range slices.Concat(document.get(kindRule).values(), document.get(kindSignature).values()) {
-		entries = append(entries, entry{node: table, id: table.get("id").value()})
-	}
-	slices.SortFunc(entries, func(a, b entry) int { return a.offset - b.offset })
-	return entries
+	m := mistakeAt("id", "there is no rule %q to switch off%s; `mpishim rules` lists them", e.ID, suggestion(e.ID, ids))
+	m.line = e.line
+	return m
 }
 
 func builtinText(topic string) string {
@@ -138,38 +141,45 @@ func builtinText(topic string) string {
 	return string(data)
 }
 
-// builtinEntries parses a built-in file on first use. The tests check these files, so a launch need not.
-func (s *Set) builtinEntries(topic string) []entry {
+// builtinItems decodes a built-in file on first use. The tests check these files, so a launch need not.
+func (s *Set) builtinItems(topic string) []item {
 	if s.builtin[topic] == nil {
-		document, err := parseDocument(builtinText(topic))
-		if err != nil {
+		var d document
+		if err := toml.Unmarshal([]byte(builtinText(topic)), &d); err != nil {
 			panic(fmt.Sprintf("built-in rule file %s: %v", topic, err))
 		}
-		s.builtin[topic] = entriesOf(document)
+		s.builtin[topic] = d.items()
 	}
 	return s.builtin[topic]
 }
 
-// entries lists the built-in entries of some topics and then the local ones, less those replaced.
-func (s *Set) entries(topics []string) []entry {
-	var entries []entry
+// items lists the built-in items of some topics and then the local ones, less those replaced.
+func (s *Set) items(topics []string) []item {
+	var items []item
 	for _, topic := range topics {
-		for _, e := range s.builtinEntries(topic) {
-			if !slices.ContainsFunc(s.local, func(local entry) bool { return local.id == e.id }) {
-				entries = append(entries, e)
+		for _, builtin := range s.builtinItems(topic) {
+			if s.IsBuiltIn(builtin.common().ID) {
+				items = append(items, builtin)
 			}
 		}
 	}
-	return append(entries, s.local...)
+	return append(items, s.local...)
 }
 
-func (s *Set) inForce(kind string, topics []string) []entry {
-	return slices.DeleteFunc(s.entries(topics), func(e entry) bool { return e.key != kind || e.disabled() })
+// inForce lists the rules or the signatures that are not switched off, weakest first.
+func inForce[T item](s *Set, topics []string) []T {
+	var found []T
+	for _, candidate := range s.items(topics) {
+		if typed, ok := candidate.(T); ok && !typed.common().Disabled {
+			found = append(found, typed)
+		}
+	}
+	return found
 }
 
 // IsBuiltIn reports whether an Assignment's rule is one of ours, as against a file's or the hook.
 func (s *Set) IsBuiltIn(id string) bool {
-	return id != hookID && !slices.ContainsFunc(s.local, func(e entry) bool { return e.id == id })
+	return id != hookID && !slices.ContainsFunc(s.local, func(local item) bool { return local.common().ID == id })
 }
 
 // A Listing describes one rule or signature.
@@ -189,38 +199,43 @@ type Listing struct {
 // List describes every rule and signature, weakest first.
 func (s *Set) List() []Listing {
 	var list []Listing
-	for _, e := range s.entries(builtinTopics) {
-		item := Listing{
-			ID: e.id, Kind: e.key, Origin: "built-in", Disabled: e.disabled(), Effect: e.effect(),
-			Reason: e.get("reason").value() + e.get("cause").value(), Source: e.get("source").value(),
+	for _, each := range s.items(builtinTopics) {
+		e := each.common()
+		listing := Listing{ID: e.ID, Kind: each.kind(), Origin: "built-in", Disabled: e.Disabled, Effect: each.effect(), Reason: e.Reason, Source: e.Source}
+		if known, ok := each.(*signature); ok {
+			listing.Reason += known.Cause
 		}
 		if e.file != "" {
-			item.Origin = fmt.Sprintf("%s:%d", e.file, e.line)
+			listing.Origin = fmt.Sprintf("%s:%d", e.file, e.line)
 		}
-		list = append(list, item)
+		list = append(list, listing)
 	}
 	return list
 }
 
-func (e entry) effect() string {
+func (r *rule) effect() string {
 	var effects []string
-	for _, action := range e.items {
-		switch action.key {
-		case "set":
-			for _, variable := range action.items {
-				effects = append(effects, variable.key+"="+variable.text)
-			}
-		case "exclude":
-			for _, variable := range action.items {
-				effects = append(effects, variable.key+" without "+strings.Join(variable.texts(), ","))
-			}
-		case "mode":
-			effects = append(effects, action.text+" mode")
-		case "warn", "refuse":
-			effects = append(effects, action.key)
-		case "cause":
-			effects = append(effects, "explain")
-		}
+	for _, name := range slices.Sorted(maps.Keys(r.Set)) {
+		effects = append(effects, name+"="+string(r.Set[name]))
+	}
+	for _, name := range slices.Sorted(maps.Keys(r.Exclude)) {
+		effects = append(effects, name+" without "+strings.Join(r.Exclude[name], ","))
+	}
+	if r.Mode != "" {
+		effects = append(effects, string(r.Mode)+" mode")
+	}
+	if r.Warn != "" {
+		effects = append(effects, "warn")
+	}
+	if r.Refuse != "" {
+		effects = append(effects, "refuse")
 	}
 	return strings.Join(effects, "; ")
+}
+
+func (s *signature) effect() string {
+	if s.Cause == "" {
+		return ""
+	}
+	return "explain"
 }

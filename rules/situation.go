@@ -45,6 +45,8 @@ type scene struct {
 	places   []place
 	settings *settings
 	fabric   string
+	// certain says that no program's MPI is a guess.
+	certain bool
 	// decided holds what stronger rules have set, and hook what the hook has, once it has run.
 	decided *Verdict
 	hook    []job.Assignment
@@ -59,7 +61,7 @@ func newScene(situation Situation) *scene {
 	if situation.Scheduler == "" {
 		situation.Scheduler = job.SchedulerNone
 	}
-	s := &scene{Situation: situation, places: placesOf(situation), decided: new(Verdict)}
+	s := &scene{Situation: situation, places: placesOf(situation), decided: new(Verdict), certain: isCertain(situation)}
 	s.fabric = jobFabric(s.places)
 	if s.fabric == fabricNone && schedulers.Named(s.Scheduler).Traits().OnlyTasks {
 		// Only the service node is surveyed, and the compute nodes may well have what it lacks.
@@ -67,10 +69,26 @@ func newScene(situation Situation) *scene {
 	}
 	s.settings = &settings{sys: s.Sys, env: s.Env}
 	for _, p := range s.places {
+		if len(p.WrapperEnv) > 0 {
+			s.settings.env = s.settings.env.With(p.WrapperEnv...)
+		}
 		s.settings.configDir = cmp.Or(s.settings.configDir, p.ConfigDir)
 		s.settings.ucx, s.settings.libfabric = cmp.Or(s.settings.ucx, p.UCX.Path), cmp.Or(s.settings.libfabric, p.Libfabric.Path)
 	}
 	return s
+}
+
+// isCertain reports whether every program that may use MPI links it, or the user has named the library.
+func isCertain(situation Situation) bool {
+	isGuess := func(l job.Linkage) bool { return l.Flavor.Name != job.FlavorUnknown && !l.Flavor.Linked && !l.Named }
+	seen := map[*job.Facts]bool{nil: true}
+	for _, facts := range situation.Facts {
+		if !seen[facts] && slices.ContainsFunc(facts.Programs, isGuess) {
+			return false
+		}
+		seen[facts] = true
+	}
+	return situation.Flavor.Name != job.FlavorUnknown
 }
 
 // placesOf gives every host at least one place. Of a host's programs it keeps those that tell the

@@ -19,16 +19,16 @@ func numbersOf(release string) string {
 	return strings.TrimSuffix(release[:len(release)-len(strings.TrimLeft(release, "0123456789."))], ".")
 }
 
-// inRanges reports whether a release lies in one of ranges. An unknown one lies in none.
-func inRanges(release string, ranges *node) bool {
-	if release == "" {
-		return false
+// inRanges reports whether a release lies in one of ranges, if there are any. An unknown one lies in none.
+func inRanges(release string, ranges words) bool {
+	if ranges == nil || release == "" {
+		return ranges == nil
 	}
 	have, err := version.NewVersion(numbersOf(release))
 	if err != nil {
 		return false
 	}
-	for _, text := range ranges.texts() {
+	for _, text := range ranges {
 		if constraints, err := parseRange(text); err == nil && constraints.Check(have) {
 			return true
 		}
