@@ -33,7 +33,7 @@ func survey(sys machine.System, probe job.Probe) (job.Facts, error) {
 	facts := job.Facts{
 		Arch:    unix.ByteSliceToString(name.Machine[:]),
 		GPUs:    hardware.GPUs(root, sys.Env, schedulers.GrantedGPUs(sys.Env)),
-		Fabrics: hardware.Fabrics(root),
+		Fabrics: hardware.Fabrics(root, sys.Env),
 	}
 	if facts.Topology, err = surveyTopology(sys, root, probe); err != nil {
 		return job.Facts{}, err

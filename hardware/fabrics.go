@@ -3,6 +3,7 @@ package hardware
 import (
 	"io/fs"
 	"path"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -11,22 +12,22 @@ import (
 
 const (
 	vendorMellanox = "0x15b3"
+	vendorIntel    = "0x8086"
 	vendorAmazon   = "0x1d0f"
 )
 
-// Fabrics lists the ports of the RDMA and other fast network devices under root, up or down.
-func Fabrics(root fs.FS) []job.Port {
+// Fabrics lists the ports of the RDMA and other fast network devices under root, up or down. A port
+// is active only if ranks could open its device. env is theirs.
+func Fabrics(root fs.FS, env job.Env) []job.Port {
 	var ports []job.Port
 	for _, device := range entryNames(root, "sys/class/infiniband") {
 		ports = append(ports, verbsPorts(root, device)...)
 	}
 	for _, device := range entryNames(root, "sys/class/cxi") {
-		ports = append(ports, slingshotPort(root, device))
+		ports = append(ports, slingshotPort(root, device, env))
 	}
-	for _, device := range entryNames(root, "sys/class/gni") {
-		if strings.HasPrefix(device, "kgni") {
-			ports = append(ports, job.Port{Device: device, Number: 1, Fabric: job.FabricAries, Driver: "kgni", Active: true})
-		}
+	for _, device := range entriesLike(root, "sys/class/gni", "kgni") {
+		ports = append(ports, job.Port{Device: device, Number: 1, Fabric: job.FabricAries, Driver: "kgni", Active: true})
 	}
 	return ports
 }
@@ -45,10 +46,12 @@ func verbsPorts(root fs.FS, device string) []job.Port {
 			port.Trouble = "no subnet manager has set it up"
 		case !strings.HasSuffix(state, "ACTIVE"):
 			port.Trouble = "link down"
-		case lacksDevice(root, "dev/infiniband") && port.Fabric != job.FabricOmniPath:
-			port.Trouble = "/dev/infiniband is missing"
+		default:
+			port.Trouble = troubleOpening(root, deviceFiles(root, device, driver))
 		}
-		port.Active = port.Trouble == ""
+		if port.Active = port.Trouble == ""; port.Active {
+			port.Abilities = abilities(root, folder, port)
+		}
 		ports = append(ports, port)
 	}
 	if len(ports) == 0 {
@@ -56,6 +59,44 @@ func verbsPorts(root fs.FS, device string) []job.Port {
 		return []job.Port{{Device: device, Driver: driver, Fabric: job.FabricUnknown, Trouble: "no ports"}}
 	}
 	return ports
+}
+
+// deviceFiles lists the files through one of which a process drives an adapter.
+func deviceFiles(root fs.FS, device, driver string) []string {
+	if driver == "hfi1" {
+		return []string{"dev/" + device}
+	}
+	names := entryNames(root, "sys/class/infiniband/"+device+"/device/infiniband_verbs")
+	if len(names) == 0 {
+		names = entriesLike(root, "dev/infiniband", "uverbs")
+	}
+	if len(names) == 0 {
+		return []string{"dev/infiniband/uverbs0"}
+	}
+	for i, name := range names {
+		names[i] = "dev/infiniband/" + name
+	}
+	return names
+}
+
+// troubleOpening is "" if one of the files can be opened. A container shows its host's sysfs, devices or not.
+func troubleOpening(root fs.FS, files []string) string {
+	if slices.ContainsFunc(files, func(file string) bool { return canOpen(root, file) }) {
+		return ""
+	}
+	return "/" + files[0] + " cannot be opened"
+}
+
+func abilities(root fs.FS, folder string, port job.Port) (found []job.Ability) {
+	// The file reads "ChipABI 3.0, ChipRev 7.17, SW Compat 3". CN5000 has revision 8, and is not Intel's.
+	_, revision, known := strings.Cut(attribute(root, folder+"/boardversion"), "ChipRev ")
+	if port.Fabric == job.FabricOmniPath && (strings.HasPrefix(revision, "7.") || !known && attribute(root, folder+"/device/vendor") == vendorIntel) {
+		found = append(found, job.AblePSM2)
+	}
+	if canOpen(root, "dev/infiniband/rdma_cm") && hasAddress(root, folder, port.Number) {
+		found = append(found, job.AbleRDMACM)
+	}
+	return found
 }
 
 // verbsDriver judges by the device's name last, since udev may rename it.
@@ -91,14 +132,19 @@ func verbsFabric(driver, linkLayer string) job.Fabric {
 	return job.FabricUnknown
 }
 
-func slingshotPort(root fs.FS, device string) job.Port {
-	port := job.Port{Device: device, Number: 1, Fabric: job.FabricSlingshot, Driver: "cxi", Active: true}
+func slingshotPort(root fs.FS, device string, env job.Env) job.Port {
+	port := job.Port{Device: device, Number: 1, Fabric: job.FabricSlingshot, Driver: "cxi", Trouble: troubleOpening(root, []string{"dev/" + device})}
 	interfaces := "sys/class/cxi/" + device + "/device/net"
 	for _, name := range entryNames(root, interfaces) {
 		if attribute(root, interfaces+"/"+name+"/operstate") == "down" {
-			port.Active, port.Trouble = false, "link down"
+			port.Trouble = "link down"
 		}
 	}
+	// Without this libfabric asks the adapter for a service of the user's, which we cannot.
+	if env.Get("SLINGSHOT_VNIS") != "" {
+		port.Abilities = []job.Ability{job.AbleVNI}
+	}
+	port.Active = port.Trouble == ""
 	return port
 }
 
@@ -112,29 +158,4 @@ func Bridges(root fs.FS) []string {
 		}
 	}
 	return found
-}
-
-// lacksDevice reports whether a device is missing from a /dev that is otherwise in use, as in a
-// container. A copy of a host's sysfs comes with no /dev at all.
-func lacksDevice(root fs.FS, name string) bool {
-	return !present(root, name) && present(root, "dev/null")
-}
-
-func present(root fs.FS, name string) bool {
-	_, err := fs.Stat(root, name)
-	return err == nil
-}
-
-func attribute(root fs.FS, name string) string {
-	data, _ := fs.ReadFile(root, name)
-	return strings.TrimSpace(string(data))
-}
-
-func entryNames(root fs.FS, folder string) []string {
-	entries, _ := fs.ReadDir(root, folder)
-	names := make([]string, len(entries))
-	for i, entry := range entries {
-		names[i] = entry.Name()
-	}
-	return names
 }

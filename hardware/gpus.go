@@ -13,7 +13,6 @@ import (
 const (
 	pciDevices = "sys/bus/pci/devices/"
 	pciDrivers = "sys/bus/pci/drivers"
-	nvidiaGPUs = "proc/driver/nvidia/gpus"
 )
 
 type gpuVendor struct {
@@ -21,12 +20,21 @@ type gpuVendor struct {
 	drivers  []string
 	// variables limit the GPUs that a program sees. The first that is set counts.
 	variables []string
+	// units lists what the vendor's runtime numbers from 0, given the vendor's cards.
+	units func(root fs.FS, env job.Env, cards []string) []unit
 }
 
 var gpuVendors = []gpuVendor{
-	{"nvidia", "0x10de", []string{"nvidia"}, []string{"CUDA_VISIBLE_DEVICES"}},
-	{"amd", "0x1002", []string{"amdgpu"}, []string{"ROCR_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES"}},
-	{"intel", "0x8086", []string{"i915", "xe"}, []string{"ZE_AFFINITY_MASK"}},
+	{"nvidia", "0x10de", []string{"nvidia"}, []string{"CUDA_VISIBLE_DEVICES"}, nvidiaUnits},
+	{"amd", "0x1002", []string{"amdgpu"}, []string{"ROCR_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES"}, amdUnits},
+	{"intel", "0x8086", []string{"i915", "xe"}, []string{"ZE_AFFINITY_MASK"}, intelUnits},
+}
+
+// A unit is a device that can be opened: a card, or a part of one that has a number of its own.
+type unit struct {
+	address, uuid string
+	// parts names its pieces, if it is used piece by piece.
+	parts []string
 }
 
 // GPUs lists the GPUs under root that a program started with env may use, in the order that it
@@ -35,17 +43,19 @@ func GPUs(root fs.FS, env job.Env, given []string) []job.GPU {
 	var gpus []job.GPU
 	driven := present(root, pciDrivers)
 	for _, vendor := range gpuVendors {
-		addresses := vendor.addresses(root, driven)
-		if len(addresses) == 0 {
+		cards := vendor.addresses(root, driven)
+		if len(cards) == 0 {
 			continue
 		}
-		ids := vendor.visible(env, len(addresses))
+		units := vendor.units(root, env, cards)
+		ids := vendor.visible(env, units)
 		for i, id := range ids {
 			number := id
-			if id == strconv.Itoa(i) && len(given) == len(ids) && given[i] != "" {
+			// Where the other jobs' GPUs are closed to us, they have not been counted.
+			if id == strconv.Itoa(i) && len(given) == len(ids) && given[i] != "" && len(units) > len(ids) {
 				number = given[i]
 			}
-			address, valid := addressOf(root, addresses, number)
+			address, valid := addressOf(units, number)
 			if !valid {
 				break // CUDA ignores the rest of a list from its first bad entry.
 			}
@@ -76,46 +86,39 @@ func (v gpuVendor) computesAt(root fs.FS, address string) bool {
 	}
 	class := attribute(root, pciDevices+address+"/class")
 	display, accelerator := strings.HasPrefix(class, "0x03"), strings.HasPrefix(class, "0x1200")
-	switch v.name {
-	case "nvidia":
-		// A container lists only the GPUs that it was given.
-		return display && (present(root, nvidiaGPUs+"/"+address) || !present(root, nvidiaGPUs))
-	case "amd":
-		return (display || accelerator) && !lacksDevice(root, "dev/kfd")
-	}
-	return display && !strings.HasPrefix(address, "0000:00:") // That one is part of the processor.
+	return display || accelerator && v.name == "amd"
 }
 
-func (v gpuVendor) visible(env job.Env, count int) []string {
+func (v gpuVendor) visible(env job.Env, units []unit) []string {
 	for _, name := range v.variables {
 		if list, set := env.Lookup(name); set {
 			return strings.Split(strings.ReplaceAll(list, " ", ""), ",")
 		}
 	}
-	ids := make([]string, count)
-	for i := range ids {
-		ids[i] = strconv.Itoa(i)
+	var ids []string
+	for i, u := range units {
+		if ids = append(ids, u.parts...); u.parts == nil {
+			ids = append(ids, strconv.Itoa(i))
+		}
 	}
 	return ids
 }
 
-// addressOf finds the GPU that id names: a number, Intel's NUMBER.TILE, or a UUID. The address is
-// empty for a UUID that cannot be traced, such as that of a part of a GPU.
-func addressOf(root fs.FS, addresses []string, id string) (address string, valid bool) {
+// addressOf finds the card that id names: a number, Intel's NUMBER.TILE, or a UUID or its start. The address
+// is empty for a UUID that cannot be traced.
+func addressOf(units []unit, id string) (address string, valid bool) {
 	if strings.HasPrefix(id, "GPU-") || strings.HasPrefix(id, "MIG-") {
-		for _, address := range addresses {
-			if strings.Contains(attribute(root, nvidiaGPUs+"/"+address+"/information"), id) {
-				return address, true
-			}
+		if i := slices.IndexFunc(units, func(u unit) bool { return strings.HasPrefix(u.uuid, id) || slices.Contains(u.parts, id) }); i >= 0 {
+			return units[i].address, true
 		}
 		return "", true
 	}
 	id, _, _ = strings.Cut(id, ".")
 	number, err := strconv.Atoi(id)
-	if err != nil || number < 0 || number >= len(addresses) {
+	if err != nil || number < 0 || number >= len(units) {
 		return "", false
 	}
-	return addresses[number], true
+	return units[number].address, true
 }
 
 func cpusNear(root fs.FS, address string) intset.Set {

@@ -26,6 +26,7 @@ var builtInProviders = []struct{ provider, library, mark string }{
 	{"verbs", "librdmacm.so", "vrb_getinfo"},
 	{"efa", "libefa.so", "efa_getinfo"},
 	{"psm2", "libpsm2.so", "psmx2_getinfo"},
+	{"psm3", "", "psmx3_getinfo"},
 	{"opx", "", "fi_opx_"},
 	{"cxi", "libcxi.so", "cxip_"},
 	{"gni", "libugni.so", "gnix_"},
@@ -48,7 +49,11 @@ func (in *inspection) findComponents(id identity) {
 	default:
 		if modules, isCH4 := strings.CutPrefix(id.device, "ch4:"); isCH4 {
 			for i, module := range splitAt(modules, " ,") {
-				module, _, _ = strings.Cut(module, ":")
+				// A build for ch4:ofi:sockets works with that provider alone.
+				module, provider, _ := strings.Cut(module, ":")
+				if module == "ofi" && provider != "" && provider != "runtime" {
+					in.Uses = append(in.Uses, job.UsesOwnProvider)
+				}
 				if in.add("netmod/" + module); i == 0 {
 					in.add("default/" + module)
 				}
@@ -57,24 +62,12 @@ func (in *inspection) findComponents(id identity) {
 			in.add("netmod/ch3")
 		}
 	}
+	in.findUses()
 	in.findLibfabric(id)
 	in.findUCX(id)
-	in.OwnHwloc = slices.ContainsFunc(in.objects, in.usesHwlocItself)
+	in.OwnHwloc = slices.ContainsFunc(in.objects, func(o *object) bool { return o.needs("libhwloc") && in.isOwn(o) })
 	slices.Sort(in.Components)
 	in.Components = slices.Compact(in.Components)
-}
-
-// usesHwlocItself reports whether a file needs hwloc, and is neither the MPI library nor loaded for it.
-func (in *inspection) usesHwlocItself(o *object) bool {
-	if !o.needs("libhwloc") {
-		return false
-	}
-	for ; o != nil && o != in.root; o = o.parent {
-		if o == in.mpi || isMPIName(path.Base(o.path)) {
-			return false
-		}
-	}
-	return true
 }
 
 func (in *inspection) add(component string) { in.Components = append(in.Components, component) }
@@ -158,15 +151,9 @@ func (in *inspection) findLibfabric(id identity) {
 	}
 	providers, files := in.providerPlugIns(libfabric, id)
 	in.Components = append(in.Components, providers...)
-	if _, takesFiles := places[namedFilesMark]; takesFiles && !choosesProviders(in.sys.Env) {
+	if _, takesFiles := places[namedFilesMark]; takesFiles && !strings.ContainsAny(in.sys.Env.Get("FI_PROVIDER_PATH"), "@+") {
 		in.PlainProviders = plainProviders(in.sys, libfabric, files)
 	}
-}
-
-// choosesProviders also sees what rules do not: the variables of a wrapper, as in `env FI_PROVIDER=psm3 ./app`.
-func choosesProviders(env job.Env) bool {
-	return strings.ContainsAny(env.Get("FI_PROVIDER_PATH"), "@+") || env.Has("I_MPI_OFI_PROVIDER") ||
-		cmp.Or(env.Get("FI_PROVIDER"), "tcp") != "tcp"
 }
 
 // plainProviders picks from the providers' files, if all of them lie where Intel's installers or libfabric's own put them.
@@ -222,6 +209,13 @@ func (in *inspection) findUCX(id identity) {
 	in.UCX = job.Library{Path: tidy(in.sys, ucp.path), Version: ucp.release()}
 	if len(ucp.allSections()) > 0 {
 		in.MissingSymbols = in.missingUCXSymbols()
+	}
+	// Its transport for RDMA is a plug-in, which needs libibverbs. Before 1.6 it was built in.
+	if uct := in.named("libuct.so"); uct != nil {
+		in.add("ucx/tcp")
+		if uct.needs("libibverbs") || in.plugIn(folderOf(followLinks(in.sys, uct.path))+"/ucx/libuct_ib.so.0", uct) != nil {
+			in.add("ucx/ib")
+		}
 	}
 }
 

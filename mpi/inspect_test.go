@@ -3,6 +3,7 @@ package mpi
 import (
 	"debug/elf"
 	"encoding/binary"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -241,4 +242,21 @@ func FuzzInspect(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestUsesAreThoseOfTheProgramsOwnFiles(t *testing.T) {
+	imports := func(names ...string) func(*image) { return func(im *image) { im.imports = names } }
+	sys := fakeSystem(t, map[string]any{
+		"lib/libmpi.so.12":   mpich("4.1").with(imports("setenv", "dlopen", "fi_getinfo")),
+		"lib/libsolver.so":   image{imports: []string{"mpi_comm_split_type_f08_", "mpi_info_set_f08_", "system_clock"}},
+		"fixed/libmpi.so.12": mpich("4.1").with(func(im *image) { im.exports["MPII_Version_device"] = "ch4:ofi:sockets" }),
+		"work/plain":         app("libmpi.so.12").with(imports("MPI_Comm_split_type", "getenv")),
+		"work/busy":          app("libmpi.so.12", "libsolver.so").with(imports("putenv", "PMPI_Comm_accept")),
+		"work/fixed":         app("libmpi.so.12").with(func(im *image) { im.rpath = "/fixed" }),
+	})
+	for program, want := range map[string]string{"plain": "[]", "busy": "[setenv hardware ports]", "fixed": "[own-provider]"} {
+		if got := fmt.Sprint(Inspect(sys, program).Uses); got != want {
+			t.Errorf("%s: got %s, want %s", program, got, want)
+		}
+	}
 }

@@ -79,11 +79,14 @@ func of(sys machine.System, program job.ProbeProgram, setting job.Flavor, self s
 	if setting.Name == "" {
 		return linkage, indirect
 	}
-	return overrule(sys, linkage, setting, self), indirect
+	linkage = overrule(sys, linkage, setting, self)
+	linkage.Named = true
+	return linkage, indirect
 }
 
 func amongArguments(sys machine.System, program job.ProbeProgram) (job.Linkage, bool) {
 	var words []string
+	var assigned job.Env
 	for _, argument := range program.Argv[min(1, len(program.Argv)):] {
 		// A shell's -c has a whole command in one argument.
 		if words = append(words, argument); strings.ContainsAny(argument, " \t\n") {
@@ -99,7 +102,7 @@ func amongArguments(sys machine.System, program job.ProbeProgram) (job.Linkage, 
 		}
 		if name, _, assigns := strings.Cut(word, "="); assigns && !strings.Contains(name, "/") {
 			if !strings.ContainsAny(word, "$ ") {
-				sys.Env = sys.Env.With(word)
+				sys.Env, assigned = sys.Env.With(word), append(assigned, word)
 			}
 			continue
 		}
@@ -108,6 +111,7 @@ func amongArguments(sys machine.System, program job.ProbeProgram) (job.Linkage, 
 			continue
 		}
 		if linkage := Inspect(sys, file); linkage.Flavor.Linked {
+			linkage.WrapperEnv = assigned
 			if !slices.Contains(wrappers, path.Base(program.Path)) {
 				// A script may set up another environment first, or never run the program.
 				linkage.Flavor.Linked, linkage.Missing, linkage.MissingSymbols = false, nil, nil

@@ -166,3 +166,30 @@ func (o *object) imports(prefixes ...string) []string {
 	}
 	return names
 }
+
+// undefinedNames lists all the dynamic symbols that the file takes from others.
+func (o *object) undefinedNames() []string {
+	records, texts := o.table(unix.SHT_DYNSYM)
+	var offsets []uint64
+	size := o.pick(narrowSymbol, wideSymbol)
+	for _, chunk := range o.chunks(records, 0) {
+		for ; len(chunk) >= size; chunk = chunk[size:] {
+			if !o.symbolIn(chunk, "").defined {
+				offsets = append(offsets, texts.offset+uint64(o.order.Uint32(chunk)))
+			}
+		}
+	}
+	slices.Sort(offsets)
+	var names []string
+	var window []byte
+	var start uint64
+	for _, offset := range offsets {
+		if offset+overlap > start+uint64(len(window)) {
+			start, window = offset, o.read(span{offset, 16 * overlap})
+		}
+		if name, _, ended := bytes.Cut(window[offset-start:], []byte{0}); ended {
+			names = append(names, string(name))
+		}
+	}
+	return names
+}

@@ -172,6 +172,10 @@ func Place(in Input, hosts []job.Host, facts []*job.Facts) (job.Placement, error
 	if perRank := cmp.Or(in.GPUsPerRank, p.layout.GPUsPerRank); perRank > 0 && !p.blind {
 		placement.Movable = false
 		err = p.giveGPUs(perRank)
+	} else if !p.blind {
+		var shared bool
+		shared, err = p.shareIntelGPUs()
+		placement.Movable = placement.Movable && !shared
 	}
 	placement.Warnings = p.warnings
 	return placement, err

@@ -60,6 +60,7 @@ func describeHost(t testing.TB, facts *job.Facts, key, value string) {
 	program := &facts.Programs[0]
 	if port, known := ports[key]; known {
 		port.Device, port.Number, port.Active, port.Trouble = key, 1, value == "", value
+		port.Abilities = []job.Ability{job.AbleRDMACM, job.AbleVNI, job.AblePSM2}
 		facts.Fabrics = append(slices.DeleteFunc(facts.Fabrics, func(p job.Port) bool { return p.Device == key }), port)
 		return
 	}
@@ -74,6 +75,10 @@ func describeHost(t testing.TB, facts *job.Facts, key, value string) {
 		"gpu":       func() { facts.GPUs = []job.GPU{{Vendor: value}} },
 		"module":    func() { facts.Modules = []string{value} },
 		"hwloc":     func() { program.OwnHwloc = true },
+		"unable":    func() { facts.Fabrics[0].Abilities = nil },
+		"uses":      func() { program.Uses = []job.Use{job.Use(value)} },
+		"wrapper":   func() { program.WrapperEnv = job.Env{value} },
+		"named":     func() { program.Named = true },
 		"script":    func() { program.Flavor.Linked = false },
 		"plain":     func() { program.PlainProviders = strings.Fields(value) },
 		"docker":    func() { facts.Bridges = []string{"docker0"} },

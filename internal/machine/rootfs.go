@@ -36,6 +36,13 @@ func (r RootFS) open(name string) (int, error) {
 	}
 }
 
+// CanOpen reports whether the file could be opened to read and write. The kernel also asks the device
+// cgroup, by which schedulers and containers withhold devices that are still to be seen in /dev.
+func (r RootFS) CanOpen(name string) bool {
+	const readAndWrite = 6
+	return syscall.Access(r.path(name), readAndWrite) == nil
+}
+
 // Stat implements fs.StatFS.
 func (r RootFS) Stat(name string) (fs.FileInfo, error) { return os.Stat(r.path(name)) }
 
