@@ -11,7 +11,6 @@ import (
 	"mpishim/launcher/link"
 	"mpishim/launcher/pool"
 	"mpishim/launcher/trace"
-	"mpishim/launcher/wireup"
 	"mpishim/mpi"
 	"mpishim/placement"
 	"mpishim/rules"
@@ -54,7 +53,7 @@ func (a *app) readCommandLine(args []string) (*launch, error) {
 	if err != nil {
 		return nil, err
 	}
-	l := &launch{app: a, args: args, settings: s, log: a.newLog(s.log), inherited: wireup.Scrub(a.sys.Env)}
+	l := &launch{app: a, args: args, settings: s, log: a.newLog(s.log), inherited: mpi.Scrub(a.sys.Env)}
 	var program, loaded job.Flavor
 	if s.dialect == "" {
 		if program = s.flavor; !known(program) && len(preview.Programs) > 0 {

@@ -32,7 +32,7 @@ func runRank(words []string) int {
 // runSweep is this binary after the death of an agent or supervisor: see process.Sweeper.
 func runSweep() int {
 	process.Sweep()
-	wireup.Sweep(os.Environ())
+	wireup.RemoveAbandoned(os.Environ())
 	return 0
 }
 

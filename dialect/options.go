@@ -212,7 +212,11 @@ func reachOptions() []option {
 		keeps("rmk", "NAME", byHydras, func(p *parser, name string) { p.hosts.manager = p.given(name) },
 			"Take the hosts from this scheduler, or from the user"),
 		keeps("iface", "NAME", byHydras, func(p *parser, name string) { p.request.Reach.Interface = name },
-			"Have hosts call back on this network interface"),
+			"Have hosts call back, and MPICH's ch3 device talk, on this network interface"),
+		does("disable-hostname-propagation", "", byHydras, func(p *parser, _ []string) error {
+			p.global.set("HYDRA_HOSTNAME_PROPAGATION", "0")
+			return nil
+		}, "Do not tell MPICH's ch3 device its host's name"),
 		keeps("localhost", "NAME", byHydras, func(p *parser, name string) { p.request.Reach.Address = name },
 			"Have hosts call back by this name"),
 	}

@@ -13,7 +13,7 @@ func ignoredOptions() []option {
 		{vendors: byOpenMPI, values: "VALUE", names: "launch-agent max-vm-size tmpdir report-pid report-uri report-events personality " +
 			"cf cartofile spawn-timeout pset arch"},
 		{vendors: byO5 | byHydras, names: "debug"},
-		{vendors: byHydras, names: "profile enable-x disable-x enable-hostname-propagation disable-hostname-propagation"},
+		{vendors: byHydras, names: "profile enable-x disable-x enable-hostname-propagation"},
 		{vendors: byHydra, names: "hybrid-hosts"},
 		{vendors: byHydras, names: "demux topolib nameserver", values: "VALUE"},
 		{vendors: byIntel, names: "noconf cleanup silent-abort ordered-output prot pmi-aggregate"},

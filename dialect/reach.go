@@ -11,6 +11,7 @@ import (
 
 	"mpishim/internal/intset"
 	"mpishim/job"
+	"mpishim/mpi"
 	"mpishim/schedulers"
 )
 
@@ -45,6 +46,11 @@ func (p *parser) finishReach() error {
 	}
 	if len(reach.Args) == 0 {
 		reach.Args = nil
+	}
+	if p.dialect == job.DialectHydra && reach.Interface != "" {
+		for i, program := range p.request.Programs {
+			p.request.Programs[i].Env = slices.Concat(program.Env, mpi.InterfaceHint(reach.Interface, p.sys.Env, program.Env))
+		}
 	}
 	return p.takePorts()
 }

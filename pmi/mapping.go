@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strconv"
 
-	"mpishim/job"
+	"mpishim/mpi"
 )
 
 const (
@@ -22,12 +22,11 @@ func mappingKeys(world *World) map[string]string {
 	if whole := vector(world.turns(world.Size()), maxMapping); whole != "" {
 		return map[string]string{mappingKey: whole}
 	}
-	switch flavor := world.Flavor; {
-	case !flavor.Linked || len(world.Programs) > 1:
-	case flavor.Name == job.FlavorIntel && flavor.Version >= "2021":
+	switch form := mpi.TraitsOf(world.Flavor).LongMapping; {
+	case !world.Flavor.Linked || len(world.Programs) > 1:
+	case form == mpi.SegmentedMapping:
 		return segments(vector(world.turns(world.Size()), math.MaxInt))
-	case flavor.Name == job.FlavorMPICH || flavor.Name == job.FlavorMVAPICH:
-		// These repeat a vector until the ranks run out. Intel MPI does not, and would be misled.
+	case form == mpi.RepeatedMapping:
 		if period := vector(world.turns(world.period()), maxMapping); period != "" {
 			return map[string]string{mappingKey: period}
 		}

@@ -7,13 +7,13 @@ import (
 	"mpishim/job"
 	"mpishim/launcher/link"
 	"mpishim/launcher/rank"
-	"mpishim/launcher/wireup"
+	"mpishim/mpi"
 )
 
 func (j *hostJob) greet() {
 	greeting := j.Local()
 	if j.rankEnv = j.Inheritance.Env; j.remote {
-		j.loginEnv = wireup.Scrub(j.System.Env)
+		j.loginEnv = mpi.Scrub(j.System.Env)
 		j.rankEnv = j.Inheritance.On(j.loginEnv)
 	}
 	if greeting == nil {

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"mpishim/job"
+	"mpishim/mpi"
 )
 
 // Program picks, from a rank and its descendants, the process that does the work, and names the MPI
@@ -52,10 +53,8 @@ func loadedMPI(pid int) string {
 	maps, _ := os.ReadFile(procFile(pid, "maps"))
 	for line := range strings.Lines(string(maps)) {
 		_, file, _ := strings.Cut(strings.TrimSpace(line), " /")
-		for _, name := range []string{"libmpi.so", "libmpi_", "libmpich", "libmvapich"} {
-			if strings.HasPrefix(path.Base(file), name) {
-				return "/" + file
-			}
+		if mpi.IsLibrary(path.Base(file)) {
+			return "/" + file
 		}
 	}
 	return ""

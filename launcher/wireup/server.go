@@ -6,13 +6,13 @@ import (
 	"net"
 	"os"
 	"runtime"
-	"slices"
 	"sync"
 	"time"
 
 	"mpishim/job"
 	"mpishim/launcher/poll"
 	"mpishim/launcher/trace"
+	"mpishim/mpi"
 	"mpishim/pmi"
 	"mpishim/pmi/pmix"
 )
@@ -49,7 +49,7 @@ type Server struct {
 	conns      map[int]*conn // by socket
 	connsOf    map[*pmi.Rank][]*conn
 	initiators map[*pmi.Rank]initiator
-	litter     litter
+	files      jobFiles
 	buffer     []byte // for every connection's reads
 	closed     bool
 	// milestones are those of the first world.
@@ -61,7 +61,7 @@ type Server struct {
 func New(config Config) *Server {
 	s := &Server{config: config, began: time.Now(), offers: map[int]*offer{}, conns: map[int]*conn{}, connsOf: map[*pmi.Rank][]*conn{}}
 	s.initiators = map[*pmi.Rank]initiator{}
-	s.litter = litter{log: config.Log, parents: scratchParents(config.Env)}
+	s.files = jobFiles{log: config.Log, parents: scratchParents(config.Env)}
 	s.turns.width = 2 * runtime.NumCPU()
 	s.host = pmi.NewHost(config.Host, pmi.HostOutput{
 		Send: config.Send, Abort: config.Abort, Print: config.Print, Warn: config.Warn, Waiting: config.Waiting,
@@ -84,16 +84,10 @@ func (s *Server) AddWorld(plan *job.World) error {
 		return fmt.Errorf("cannot serve PMIx on the loopback interface: %w", err)
 	}
 	s.offers[plan.ID] = s.newOffer(world)
-	if hasWaitingParent(plan) {
+	if mpi.HasWaitingParent(plan) {
 		site{s}.After(lingerTime, func() { s.config.Waiting(plan.ID) })
 	}
 	return nil
-}
-
-// hasWaitingParent reports whether MPI_Comm_spawn started a world, and so waits for it to call MPI_Init.
-func hasWaitingParent(world *job.World) bool {
-	return world.ID > 0 && (world.Programs[0].Env.Get("OMPI_PARENT_PORT") != "" ||
-		slices.ContainsFunc(world.Preput, func(entry job.KeyValue) bool { return entry.Key == "PARENT_ROOT_PORT_NAME" }))
 }
 
 // Attach adds to a rank's environment what leads it here. It also returns the rank's end of the PMI
@@ -105,8 +99,8 @@ func (s *Server) Attach(id job.RankID, env job.Env) (job.Env, *os.File, error) {
 	if rank == nil || offer == nil {
 		return nil, nil, fmt.Errorf("rank %d of world %d is not on this host", id.Rank, id.World)
 	}
-	env = offer.environment(rank, env)
-	if !offer.hasSocket(rank) {
+	env = offer.Environment(numbersOf(rank), env)
+	if !offer.HasSocket(rank.Program()) {
 		return env, nil, nil
 	}
 	theirs, err := s.pair(rank)
@@ -136,7 +130,7 @@ func (s *Server) Exited(id job.RankID) job.Stage {
 	}
 	delete(s.connsOf, rank)
 	rank.Exit()
-	s.litter.removeFilesOf(id)
+	s.files.removeFilesOf(id)
 	return rank.Progress().Stage
 }
 
@@ -168,7 +162,7 @@ func (s *Server) noteStage(id job.RankID, stage job.Stage) {
 func (s *Server) HasFiles() bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.litter.folder != "" || s.milestones[job.StageInit].Ranks > 0
+	return s.files.folder != "" || s.milestones[job.StageInit].Ranks > 0
 }
 
 // Close ends all connections and removes all that the Server and its ranks left behind.
@@ -190,11 +184,11 @@ func (s *Server) Close() {
 	for _, rank := range s.host.Ranks() {
 		if stage := rank.Progress().Stage; (stage == job.StageInit || stage == job.StageWired) && !cutShort[rank.World] {
 			cutShort[rank.World] = true
-			s.litter.files = append(append(s.litter.files, namedSegments(rank)...), openMPISegments(rank)...)
+			s.files.owned = append(s.files.owned, worldSegments(rank)...)
 		}
 	}
 	if len(cutShort) > 0 {
-		s.litter.files = append(s.litter.files, abandonedSegments(sharedMemory, s.began)...)
+		s.files.owned = append(s.files.owned, abandonedSegments(sharedMemory, s.began)...)
 	}
-	s.litter.removeAll()
+	s.files.removeAll()
 }

@@ -24,20 +24,20 @@ func (s site) Describe(world *pmi.World) pmix.Description {
 		// Open MPI needs to see the devices of a host that has fast ones, to pick the nearest.
 		description.Topology, description.ShareTopology = facts.Topology, len(facts.Fabrics)+len(facts.GPUs) == 0
 	}
-	if folder := s.litter.scratch(); folder != "" {
+	if folder := s.files.scratch(); folder != "" {
 		description.Scratch, description.WorldScratch = folder, filepath.Join(folder, strconv.Itoa(world.ID))
 	}
 	return description
 }
 
-func (s site) RemoveFile(rank job.RankID, path string) { s.litter.addFile(ownedFile{rank, path}) }
-func (s site) Finalized(rank job.RankID)               { s.litter.removeFilesOf(rank) }
+func (s site) RemoveFile(rank job.RankID, path string) { s.files.addFile(ownedFile{rank, path}) }
+func (s site) Finalized(rank job.RankID)               { s.files.removeFilesOf(rank) }
 
 func (s site) RemoveFolder(path string, recursive bool) {
-	if s.litter.folders == nil {
-		s.litter.folders = map[string]bool{}
+	if s.files.folders == nil {
+		s.files.folders = map[string]bool{}
 	}
-	s.litter.folders[path] = recursive
+	s.files.folders[path] = recursive
 }
 
 func (s site) After(delay time.Duration, expire func()) func() {

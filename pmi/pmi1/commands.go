@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"mpishim/job"
+	"mpishim/mpi"
 	"mpishim/pmi"
 )
 
@@ -102,10 +103,8 @@ func (r request) init() {
 		r.link.Rank.Abort(1, err.Error())
 		return
 	}
-	// MPICH 5 asks for 1.1 and takes 1.2, whose barriers over groups let some ranks start a session
-	// without the rest. Other clients may insist on what they asked for.
 	subversion := 1
-	if flavor := r.link.Rank.World.Flavor; r.fields.Int("pmi_subversion", 1) > 1 || flavor.Name == job.FlavorMPICH && flavor.Version >= "5" {
+	if r.fields.Int("pmi_subversion", 1) > 1 || mpi.TraitsOf(r.link.Rank.World.Flavor).GroupBarriers {
 		subversion = 2
 	}
 	r.reply("response_to_init rc=0 pmi_version=1 pmi_subversion=%d", subversion)

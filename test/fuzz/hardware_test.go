@@ -64,7 +64,7 @@ func FuzzHardware(f *testing.F) {
 		for _, gpu := range hardware.GPUs(root, job.Env{"CUDA_VISIBLE_DEVICES=" + visible}, nil) {
 			checkSet(t, gpu.Near)
 		}
-		for _, port := range hardware.Fabrics(root) {
+		for _, port := range hardware.Fabrics(root, nil) {
 			if port.Active == (port.Trouble != "") {
 				t.Errorf("%+v is both up and down", port)
 			}

@@ -24,16 +24,16 @@ const (
 	ledgerName = "ledger"
 )
 
-// litter is what a job has made on this host and must remove.
-type litter struct {
+// jobFiles are what a job has made on this host and must remove.
+type jobFiles struct {
 	log *trace.Log
 	// parents lists the places to try for the scratch folder.
-	parents  []string
-	folder   string
-	ledger   *os.File
-	files    []ownedFile
-	folders  map[string]bool // whether to remove what is in each
-	sweeping sync.WaitGroup
+	parents []string
+	folder  string
+	ledger  *os.File
+	owned   []ownedFile
+	folders map[string]bool // whether to remove what is in each
+	tidying sync.WaitGroup
 }
 
 type ownedFile struct {
@@ -42,19 +42,19 @@ type ownedFile struct {
 }
 
 // scratch returns the job's private folder, which is made on first use, or "" when there can be none.
-func (l *litter) scratch() string {
-	for l.folder == "" && len(l.parents) > 0 {
-		parent := l.parents[0]
-		if l.parents = l.parents[1:]; !filepath.IsAbs(parent) {
+func (f *jobFiles) scratch() string {
+	for f.folder == "" && len(f.parents) > 0 {
+		parent := f.parents[0]
+		if f.parents = f.parents[1:]; !filepath.IsAbs(parent) {
 			continue
 		}
-		if err := l.makeScratch(parent); err != nil {
-			l.log.Note("cannot make a scratch folder", "error", err)
+		if err := f.makeScratch(parent); err != nil {
+			f.log.Note("cannot make a scratch folder", "error", err)
 			continue
 		}
-		l.sweeping.Go(func() { sweep(parent) })
+		f.tidying.Go(func() { removeAbandonedIn(parent) })
 	}
-	return l.folder
+	return f.folder
 }
 
 // scratchPrefix names the host too: TMPDIR may be shared by hosts that do not share locks.
@@ -63,7 +63,7 @@ func scratchPrefix() string {
 	return fmt.Sprintf("mpishim.%s.%d.", strings.ReplaceAll(host, "/", "_"), os.Geteuid())
 }
 
-func (l *litter) makeScratch(parent string) error {
+func (f *jobFiles) makeScratch(parent string) error {
 	folder, err := os.MkdirTemp(parent, scratchPrefix())
 	if err != nil {
 		return err
@@ -72,56 +72,56 @@ func (l *litter) makeScratch(parent string) error {
 	if err != nil {
 		return errors.Join(err, os.Remove(folder))
 	}
-	// The ledger gets its name only once it is locked. With no lock to be had, no sweep will find it.
+	// The ledger gets its name only once it is locked. With no lock to be had, no later job will remove it.
 	if unix.Flock(int(ledger.Fd()), unix.LOCK_EX|unix.LOCK_NB) == nil {
 		_ = os.Rename(ledger.Name(), filepath.Join(folder, ledgerName))
 	}
-	l.folder, l.ledger = folder, ledger
+	f.folder, f.ledger = folder, ledger
 	return nil
 }
 
-func (l *litter) addFile(file ownedFile) {
-	if slices.Contains(l.files, file) {
+func (f *jobFiles) addFile(file ownedFile) {
+	if slices.Contains(f.owned, file) {
 		return
 	}
-	l.files = append(l.files, file)
-	if l.ledger != nil && filepath.Dir(file.path) == sharedMemory {
-		_, err := l.ledger.WriteString(file.path + "\x00")
-		l.note(err)
+	f.owned = append(f.owned, file)
+	if f.ledger != nil && filepath.Dir(file.path) == sharedMemory {
+		_, err := f.ledger.WriteString(file.path + "\x00")
+		f.note(err)
 	}
 }
 
-func (l *litter) removeFilesOf(owner job.RankID) {
-	l.files = slices.DeleteFunc(l.files, func(file ownedFile) bool {
+func (f *jobFiles) removeFilesOf(owner job.RankID) {
+	f.owned = slices.DeleteFunc(f.owned, func(file ownedFile) bool {
 		if file.owner == owner {
-			l.note(removeOwn(file.path))
+			f.note(removeOwn(file.path))
 		}
 		return file.owner == owner
 	})
 }
 
-func (l *litter) removeAll() {
-	l.sweeping.Wait()
-	for _, file := range l.files {
-		l.note(removeOwn(file.path))
+func (f *jobFiles) removeAll() {
+	f.tidying.Wait()
+	for _, file := range f.owned {
+		f.note(removeOwn(file.path))
 	}
-	for folder, recursive := range l.folders {
+	for folder, recursive := range f.folders {
 		if recursive && isOwn(folder) {
-			l.note(os.RemoveAll(folder))
+			f.note(os.RemoveAll(folder))
 		} else {
-			l.note(removeOwn(folder))
+			f.note(removeOwn(folder))
 		}
 	}
-	if l.ledger != nil {
+	if f.ledger != nil {
 		// On NFS an open file would keep its folder.
-		l.note(errors.Join(l.ledger.Close(), os.RemoveAll(l.folder)))
+		f.note(errors.Join(f.ledger.Close(), os.RemoveAll(f.folder)))
 	}
-	l.files, l.folders, l.ledger, l.parents = nil, nil, nil, nil
+	f.owned, f.folders, f.ledger, f.parents = nil, nil, nil, nil
 }
 
-func (l *litter) note(err error) {
+func (f *jobFiles) note(err error) {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		l.log.Note("cannot clean up", "error", err)
+		f.log.Note("cannot clean up", "error", err)
 	}
 }
 
@@ -144,27 +144,27 @@ func removeOwn(path string) error {
 // scratchParents lists the places for a scratch folder, the best first.
 func scratchParents(env job.Env) []string { return []string{env.Get("TMPDIR"), "/tmp", sharedMemory} }
 
-// Sweep removes the scratch folders and shared-memory files of this user's killed agents on this host.
-func Sweep(env job.Env) {
+// RemoveAbandoned removes the scratch folders and shared-memory files of this user's killed agents on this host.
+func RemoveAbandoned(env job.Env) {
 	for _, parent := range scratchParents(env) {
 		if filepath.IsAbs(parent) {
-			sweep(parent)
+			removeAbandonedIn(parent)
 		}
 	}
 }
 
-// sweep removes what this user's killed agents left in a folder. What it cannot, it leaves for the next.
-func sweep(parent string) {
+// removeAbandonedIn removes what this user's killed agents left in a folder. What it cannot, it leaves for the next.
+func removeAbandonedIn(parent string) {
 	entries, _ := os.ReadDir(parent)
 	prefix := scratchPrefix()
 	for _, entry := range entries {
 		if folder := filepath.Join(parent, entry.Name()); strings.HasPrefix(entry.Name(), prefix) && isOwn(folder) {
-			sweepScratch(folder)
+			removeIfAbandoned(folder)
 		}
 	}
 }
 
-func sweepScratch(folder string) {
+func removeIfAbandoned(folder string) {
 	ledger, err := os.OpenFile(filepath.Join(folder, ledgerName), os.O_RDWR, 0)
 	if err != nil {
 		return

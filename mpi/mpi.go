@@ -1,5 +1,14 @@
-// Package mpi finds out which MPI, UCX and libfabric a program will load, by reading files as the
-// dynamic loader would. It never runs the program.
+// Package mpi holds all that differs between MPI libraries.
+//
+// It finds out which MPI, UCX and libfabric a program will load, by reading files as the dynamic loader
+// would, and never runs the program. A library's quirk is a row in one of these:
+//
+//	traits.go         how it behaves at run time, by release
+//	variables.go      what its ranks are told; network.go has the hints for MPICH
+//	scrub.go          what an outer launcher told it, and must not reach our ranks
+//	shared_memory.go  the files that it leaves when killed
+//
+// A quirk that depends on the hardware or the scheduler is a rule, in rules/builtin.
 package mpi
 
 import (

@@ -1,4 +1,4 @@
-package wireup
+package mpi
 
 import (
 	"strings"
@@ -10,7 +10,7 @@ import (
 // them that are the user's own settings.
 var (
 	jobVariables = job.Names{
-		"PMI_*", "PMI2_CONNECT_TO_SERVER", "PMIX_*", "PRTE_LAUNCHED", "MPI_LOCALRANKID", "MPI_LOCALNRANKS",
+		"PMI_*", "PMI2_CONNECT_TO_SERVER", "PMIX_*", "PRTE_LAUNCHED", "MPI_LOCALRANKID", "MPI_LOCALNRANKS", "I_MPI_HYDRA_UUID",
 		"OMPI_COMM_WORLD_*", "OMPI_WORLD_*", "OMPI_UNIVERSE_SIZE", "OMPI_NUM_APP_CTX", "OMPI_APP_CTX_NUM_PROCS",
 		"OMPI_FIRST_RANKS", "OMPI_COMMAND", "OMPI_ARGV", "OMPI_FILE_LOCATION", "OMPI_PARENT_PORT", "OMPI_TOOL_NAME",
 		"OMPI_MCA_ess", "OMPI_MCA_ess_base_*", "OMPI_MCA_pmix", "OMPI_MCA_schizo", "OMPI_MCA_initial_wdir",
@@ -31,8 +31,7 @@ var (
 
 // mayBeOurs is a quick first test for the name of a job variable.
 func mayBeOurs(name string) bool {
-	return strings.HasPrefix(name, "PMI") || strings.HasPrefix(name, "OMPI_") ||
-		strings.HasPrefix(name, "MPI_LOCAL") || strings.HasPrefix(name, "PRTE_")
+	return hasAnyPrefix(name, "PMI", "OMPI_", "MPI_LOCAL", "PRTE_", "I_MPI_HYDRA_")
 }
 
 // Scrub drops the job variables of an outer launcher and keeps the user's tuning.
@@ -40,6 +39,9 @@ func Scrub(env job.Env) job.Env {
 	kept := make(job.Env, 0, len(env))
 	for _, entry := range env {
 		name, _, _ := strings.Cut(entry, "=")
+		if name == hostnameVariable && (env.Has("PMI_RANK") || env.Has("PMI_ID")) {
+			continue // It names the outer rank's host, and would lead all of ours there.
+		}
 		if !mayBeOurs(name) || !jobVariables.Match(name) || tuning.Match(name) && !harmful.Match(name) {
 			kept = append(kept, entry)
 		}

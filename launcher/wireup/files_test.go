@@ -14,13 +14,13 @@ func exists(path string) bool {
 	return err == nil
 }
 
-func TestOnlyAbandonedScratchFoldersAreSwept(t *testing.T) {
+func TestOnlyAbandonedScratchFoldersAreRemoved(t *testing.T) {
 	parent := t.TempDir()
-	begin := func() *litter {
-		l := &litter{log: nil, parents: []string{filepath.Join(parent, "missing"), parent}}
-		l.scratch()
-		l.sweeping.Wait()
-		return l
+	begin := func() *jobFiles {
+		f := &jobFiles{log: nil, parents: []string{filepath.Join(parent, "missing"), parent}}
+		f.scratch()
+		f.tidying.Wait()
+		return f
 	}
 	running, killed := begin(), begin()
 	must(t, killed.ledger.Close())

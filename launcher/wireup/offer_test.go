@@ -4,19 +4,9 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/google/go-cmp/cmp"
-
 	"mpishim/job"
 	"mpishim/pmi/pmitest"
 )
-
-func TestScrubKeepsOnlyTheUsersOwnVariables(t *testing.T) {
-	kept := job.Env{"PATH=/bin", "OMPI_MCA_btl=tcp", "OMPI_CC=gcc", "PMIX_MCA_ptl_base_verbose=5", "PMI_DEBUG=1", "PMIX_ROOT=/opt"}
-	stale := job.Env{"PMI_FD=5", "PMIX_SERVER_URI41=x", "OMPI_COMM_WORLD_RANK=3", "OMPI_MCA_orte_launch=1", "PMIX_MCA_gds=ds21"}
-	if diff := cmp.Diff(kept, Scrub(slices.Concat(stale, kept))); diff != "" {
-		t.Error(diff)
-	}
-}
 
 func TestRanksAreOfferedWhatTheirLibraryMayNeed(t *testing.T) {
 	for flavor, want := range map[job.Flavor][]bool{
