@@ -78,6 +78,36 @@ func (w *World) Value(key string) (string, bool) {
 	return value, found
 }
 
+// offerKey cannot meet a client's key, since none holds a NUL.
+func offerKey(rank int, key string) string { return "\x00" + strconv.Itoa(rank) + " " + key }
+
+// Offer keeps a value of the rank's on this host, for those who ask. No fence spreads it.
+func (r *Rank) Offer(key, value string) error {
+	if err := r.admit(key, value); err != nil {
+		return err
+	}
+	r.World.set(offerKey(r.ID.Rank, key), value)
+	return nil
+}
+
+// Withdraw forgets a value of Offer.
+func (r *Rank) Withdraw(key string) {
+	key = offerKey(r.ID.Rank, key)
+	if value, found := r.World.keys[key]; found {
+		r.World.stored -= costOf(key, value)
+		delete(r.World.keys, key)
+	}
+}
+
+// Offered finds a value that a rank, which must exist, has offered.
+func (h *Host) Offered(id job.RankID, key string, done func(value string, found bool)) {
+	if key = offerKey(id.Rank, key); h.Rank(id) != nil {
+		done(h.worlds[id.World].Value(key))
+		return
+	}
+	h.ask(&Up{Fetch: &Fetch{Rank: id, Key: key}}, func(a *Answer) { done(a.Text, a.Status == OK) })
+}
+
 // An attributeKey names an attribute in one run, so that a script's second program does not read the
 // first one's.
 type attributeKey struct {

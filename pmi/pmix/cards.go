@@ -56,6 +56,8 @@ func (r *request) get(owner proc, key string, directives infos) {
 		r.reply(success().card(proc{owner.world, rankWildcard}, r.describe(world).plain))
 	case !world.Has(int(owner.rank)):
 		r.finish(statusNotFound)
+	case directives.get(keyContext).number != 0:
+		r.getFromGroup(owner, job.RankID{World: world.ID, Rank: int(owner.rank)}, directives.get(keyContext).number)
 	case strings.HasPrefix(key, "pmix."):
 		r.reply(success().card(owner, r.describe(world).rankKeys(nil, int(owner.rank))))
 	default:

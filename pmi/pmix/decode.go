@@ -127,9 +127,9 @@ func (d *decoder) bare(kind dataType, depth int) value {
 	case typeValue:
 		d.value(depth + 1)
 	case typeInfo:
-		d.nestedInfo(depth + 1)
+		v.infos = infos{d.nestedInfo(depth + 1)}
 	case typeArray:
-		v.procs = d.array(depth + 1)
+		v.procs, v.infos = d.array(depth + 1)
 	default:
 		if kind.width() == 0 {
 			d.fail(errUnknownType)
@@ -139,15 +139,15 @@ func (d *decoder) bare(kind dataType, depth int) value {
 	return v
 }
 
-// array passes over an array, and returns its elements when they are procs.
-func (d *decoder) array(depth int) []proc {
-	var procs []proc
+// array passes over an array, and returns its elements when they are procs or infos.
+func (d *decoder) array(depth int) (procs []proc, found infos) {
 	kind, count := dataType(d.uint(2)), d.native()
 	// Every type but this one takes room, so a false count ends at the end of the data.
 	for ; count > 0 && kind != typeUndefined && d.err == nil; count-- {
-		procs = append(procs, d.bare(kind, depth).procs...)
+		element := d.bare(kind, depth)
+		procs, found = append(procs, element.procs...), append(found, element.infos...)
 	}
-	return procs
+	return procs, found
 }
 
 func repeat[T any](d *decoder, count uint64, read func(*decoder) T) []T {

@@ -3,7 +3,6 @@ package pmix
 import (
 	"errors"
 	"fmt"
-	"slices"
 
 	"mpishim/pmi"
 )
@@ -24,41 +23,6 @@ func (r *request) readFence(c command) func() {
 			return reply
 		})
 	}
-}
-
-// readGroup serves the barriers that make and unmake a group, which MPI sessions build on.
-func (r *request) readGroup(c command) func() {
-	name, procs, directives := r.item().string(), r.procs(), r.infos()
-	fence := pmi.Fence{Tag: fmt.Sprint("pmix ", c, " ", name)}
-	if c == commandGroupConstruct {
-		fence.WantContext = directives.flag("pmix.grp.actxid")
-	}
-	return func() {
-		r.enter(fence, procs, directives, func(_ pmi.Members, context uint64) message {
-			if c == commandGroupDestruct {
-				return success()
-			}
-			return r.groupReply(procs, fence.WantContext, context)
-		})
-	}
-}
-
-// groupReply has a layout that follows the version of the client's library.
-func (r *request) groupReply(procs []proc, hasContext bool, context uint64) message {
-	reply := success()
-	if slices.Compare(r.version[:], []int{4, 2, 4}) >= 0 {
-		reply = reply.list(len(procs))
-		for _, p := range procs {
-			reply = reply.proc(p)
-		}
-	}
-	if !hasContext {
-		return reply
-	}
-	if r.version[0] >= 6 {
-		reply = append(reply.item(), 1)
-	}
-	return reply.item().size(context)
 }
 
 func (r *request) enter(fence pmi.Fence, procs []proc, directives infos, reply func(pmi.Members, uint64) message) {

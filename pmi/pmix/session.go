@@ -68,10 +68,14 @@ type Session struct {
 	version  [3]int // of the client's library
 	listener *pmi.Listener
 	open     int
+	// groups holds, by a group's name, the key under which the rank offers what it brought to it.
+	groups map[string]string
 }
 
 // Open starts a session.
-func (s *Server) Open(wire Wire) *Session { return &Session{Server: s, wire: wire} }
+func (s *Server) Open(wire Wire) *Session {
+	return &Session{Server: s, wire: wire, groups: map[string]string{}}
+}
 
 // Rank returns the client's rank, or nil before the handshake.
 func (s *Session) Rank() *pmi.Rank { return s.rank }

@@ -124,6 +124,7 @@ type value struct {
 	number uint64
 	text   string
 	procs  []proc // of a proc, or of an array of them
+	infos  infos  // of an info, or of an array of them
 	// encoded holds all its bytes, from the type code on.
 	encoded []byte
 }
