@@ -151,10 +151,10 @@ func TestABadFlavorSettingSaysWhatIsWrong(t *testing.T) {
 	}
 }
 
-// BenchmarkOf takes programs from the machine; FLAVOR_BENCH adds more, apart by colons.
+// BenchmarkOf takes programs from the machine; BENCH_PROGRAMS adds more, apart by colons.
 func BenchmarkOf(b *testing.B) {
-	sys := machine.System{Env: os.Environ(), Dir: "/", FS: machine.RootFS("")}
-	for _, name := range splitAt("/bin/true:/bin/sh:"+sys.Env.Get("FLAVOR_BENCH"), ":") {
+	sys := job.System{Env: os.Environ(), Dir: "/", FS: job.RootFS("")}
+	for _, name := range splitAt("/bin/true:/bin/sh:"+sys.Env.Get("BENCH_PROGRAMS"), ":") {
 		b.Run(name, func(b *testing.B) {
 			for b.Loop() {
 				Of(sys, job.ProbeProgram{Path: name, Env: sys.Env}, job.Flavor{}, "/proc/self/exe")

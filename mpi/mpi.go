@@ -5,8 +5,10 @@
 //
 //	traits.go         how it behaves at run time, by release
 //	variables.go      what its ranks are told; network.go has the hints for MPICH
+//	names.go          which variables it needs, and which are its installation's or its user's
 //	scrub.go          what an outer launcher told it, and must not reach our ranks
 //	shared_memory.go  the files that it leaves when killed
+//	gpus.go           what its launcher does for GPUs
 //
 // A quirk that depends on the hardware or the scheduler is a rule, in rules/builtin.
 package mpi

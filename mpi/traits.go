@@ -18,6 +18,9 @@ type Traits struct {
 	GroupBarriers bool
 	// NoCH3Hostname says that its own launcher does not set MPIR_CVAR_CH3_INTERFACE_HOSTNAME.
 	NoCH3Hostname bool
+	// OwnHostSuffices says that it wants the ranks of other hosts only for its error messages. Other clients of
+	// PMIx work out from them who shares a host.
+	OwnHostSuffices bool
 	// LostPeerCode, unless 0, is the code with which it aborts when a peer's socket closes.
 	LostPeerCode int
 }
@@ -41,7 +44,7 @@ var releases = []struct {
 	since  [2]int
 	traits Traits
 }{
-	{job.FlavorOpenMPI, [2]int{}, Traits{OnlyPMIx: true, LostPeerCode: errUnknown}},
+	{job.FlavorOpenMPI, [2]int{}, Traits{OnlyPMIx: true, OwnHostSuffices: true, LostPeerCode: errUnknown}},
 	{job.FlavorMPICH, [2]int{}, Traits{LongMapping: RepeatedMapping}},
 	{job.FlavorMPICH, [2]int{4, 3}, Traits{LongMapping: RepeatedMapping, NoCH3Hostname: true}},
 	{job.FlavorMPICH, [2]int{5, 0}, Traits{LongMapping: RepeatedMapping, NoCH3Hostname: true, GroupBarriers: true}},

@@ -19,15 +19,15 @@ const (
 // mappingKeys returns the keys that tell a library which ranks share a host. With none, it compares
 // its ranks' host names, which is as right but slow in a large job.
 func mappingKeys(world *World) map[string]string {
-	if whole := vector(world.turns(world.Size()), maxMapping); whole != "" {
+	if whole := vector(world.runs(world.Size()), maxMapping); whole != "" {
 		return map[string]string{mappingKey: whole}
 	}
 	switch form := mpi.TraitsOf(world.Flavor).LongMapping; {
 	case !world.Flavor.Linked || len(world.Programs) > 1:
 	case form == mpi.SegmentedMapping:
-		return segments(vector(world.turns(world.Size()), math.MaxInt))
+		return segments(vector(world.runs(world.Size()), math.MaxInt))
 	case form == mpi.RepeatedMapping:
-		if period := vector(world.turns(world.period()), maxMapping); period != "" {
+		if period := vector(world.runs(world.period()), maxMapping); period != "" {
 			return map[string]string{mappingKey: period}
 		}
 	}
@@ -44,9 +44,9 @@ func segments(whole string) map[string]string {
 	return keys
 }
 
-// turns yields the node and the length of each run of ranks that share a host, up to so many ranks.
+// runs yields the node and the length of each run of ranks that share a host, up to so many ranks.
 // Nodes are numbered as libraries want it: from 0, with no gaps.
-func (w *World) turns(ranks int) iter.Seq2[int, int] {
+func (w *World) runs(ranks int) iter.Seq2[int, int] {
 	return func(yield func(node, count int) bool) {
 		nodes := make([]int, slices.Max(w.UsedHosts)+1)
 		for node, host := range w.UsedHosts {
@@ -90,11 +90,11 @@ func periodOf(nodes []int) int {
 	return len(nodes) - border[len(nodes)]
 }
 
-// vector spells turns as blocks of (first node, node count, ranks each), or gives up at a length.
-func vector(turns iter.Seq2[int, int], limit int) string {
+// vector spells runs as blocks of (first node, node count, ranks each), or gives up at a length.
+func vector(runs iter.Seq2[int, int], limit int) string {
 	text := []byte("(vector")
 	var first, nodes, each int
-	for node, count := range turns {
+	for node, count := range runs {
 		if nodes > 0 && (node != first+nodes || count != each) {
 			if text, nodes = fmt.Appendf(text, ",(%d,%d,%d)", first, nodes, each), 0; len(text) > limit {
 				return ""

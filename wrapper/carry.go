@@ -6,24 +6,11 @@ import (
 	"strings"
 
 	"mpishim/job"
+	"mpishim/mpi"
 )
 
-var (
-	// jobVariables tell a rank its place, its way to the launcher, and its share of the network.
-	jobVariables = job.Names{
-		"MPISHIM_RANK", "MPISHIM_SIZE", "MPISHIM_LOCAL_*", "MPISHIM_JOB_MARK", "PMI_*", "PMIX_*", "PRTE_LAUNCHED", "MPI_LOCAL*",
-		"MPIR_CVAR_PMI_VERSION", "MPIR_CVAR_CH3_INTERFACE_HOSTNAME", "MPIR_CVAR_NEMESIS_TCP_NETWORK_IFACE", "I_MPI_NODEMAP_ALGORITHM",
-		"OMPI_COMM_WORLD_*", "OMPI_WORLD_*", "OMPI_UNIVERSE_SIZE", "OMPI_NUM_APP_CTX", "OMPI_APP_CTX_NUM_PROCS", "OMPI_FIRST_RANKS",
-		"OMPI_FILE_LOCATION", "OMPI_PARENT_PORT", "OMPI_MCA_*", "SLINGSHOT_*", "CUDA_DEVICE_ORDER",
-	}
-	// installVariables share those prefixes, but name the host's files, which a container is meant to lose.
-	installVariables = job.Names{
-		"PMIX_INSTALL_PREFIX", "PMIX_PREFIX", "PMIX_DESTDIR", "PMIX_LIBDIR", "PMIX_DATADIR", "PMIX_PKG*", "PMIX_ROOT", "PMIX_HOME", "PMIX_DIR",
-		"FI_PROVIDER_PATH",
-	}
-	// tuningVariables are those of MPI libraries and their transports.
-	tuningVariables = job.Names{"I_MPI_*", "MPIR_CVAR_*", "MPICH_*", "MV2_*", "MVP_*", "FI_*", "UCX_*", "PSM*", "HWLOC_*"}
-)
+// ownVariables are what we tell a rank, beside what its library needs.
+var ownVariables = job.Names{"MPISHIM_RANK", "MPISHIM_SIZE", "MPISHIM_LOCAL_*", "MPISHIM_JOB_MARK", "CUDA_DEVICE_ORDER"}
 
 // A clearing is a wrapper on the command line that empties the environment.
 type clearing struct {
@@ -100,7 +87,7 @@ func (c Command) Carry(env, planned job.Env, also job.Names) ([]string, job.Env)
 	if len(c.clearings) == 0 && c.container == open {
 		return c.argv, env
 	}
-	needed := env.Only(slices.Concat(jobVariables, job.DeviceVariables(), also, planned.Only(tuningVariables).Names())).Without(installVariables)
+	needed := env.Only(slices.Concat(ownVariables, mpi.Carried(), job.DeviceVariables(), also, planned.Only(mpi.Tuning()).Names())).Without(mpi.Installed())
 	if c.container != open {
 		prefixed := c.intoContainer(env, needed)
 		env, needed = slices.Concat(env, prefixed), slices.Concat(needed, prefixed)

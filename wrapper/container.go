@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"mpishim/job"
+	"mpishim/mpi"
 )
 
 // A containment is how far Apptainer or Singularity shuts a rank in.
@@ -16,13 +17,6 @@ const (
 	cleaned              // it loses the host's variables
 	isolated             // and has a /dev/shm, process ids and System V IPC of its own
 )
-
-// noSharedMemory sends the messages between one host's ranks through the network. Isolated ranks
-// that try shared memory hang or crash in MPI_Init.
-var noSharedMemory = job.Env{
-	"MPIR_CVAR_NOLOCAL=1", "I_MPI_FABRICS=ofi", "MV2_USE_SHARED_MEM=0", "UCX_TLS=^sm",
-	"OMPI_MCA_btl=^vader,sm,smcuda", "OMPI_MCA_osc=^sm", "OMPI_MCA_coll=^sm,xhc",
-}
 
 func isContainer(word string) bool {
 	name := path.Base(word)
@@ -58,7 +52,7 @@ func containmentOf(env job.Env, words []string) containment {
 // that the user sets on the way are left out, since ours would beat them.
 func (c Command) intoContainer(env, needed job.Env) (prefixed job.Env) {
 	if c.container == isolated {
-		needed = needed.With(noSharedMemory...)
+		needed = needed.With(mpi.WithoutSharedMemory()...)
 	}
 	typed := strings.Join(slices.Concat(c.argv, c.script), " ")
 	for _, entry := range needed {

@@ -4,14 +4,12 @@ import (
 	"time"
 
 	"mpishim/job"
+	"mpishim/mpi"
 )
 
-const (
-	// lostPeerCode is MPI_ERR_UNKNOWN, with which Open MPI aborts when a peer's socket closes.
-	lostPeerCode = 14
-	// causeWait is how long such an abort waits for news of the peer, which may be behind a wrapper or on another host.
-	causeWait = time.Second
-)
+// causeWait is how long an abort that may only echo a peer's death waits for news of the peer, which may
+// be behind a wrapper or on another host.
+const causeWait = time.Second
 
 type ranks struct {
 	worlds  []*world
@@ -119,7 +117,7 @@ func (m *Machine) checkDeserted(w *world) {
 func (e RankAborted) happen(m *Machine) {
 	w := m.ranks.worlds[e.ID.World]
 	failure := job.Failure{Kind: job.FailedAbort, Rank: e.ID, Host: w.HostOf(e.ID.Rank).Name, Code: e.Code, Text: e.Text}
-	if e.Code != lostPeerCode || w.Flavor.Linked && w.Flavor.Name != job.FlavorOpenMPI || m.phase > running {
+	if !mpi.MayEchoPeersDeath(w.Flavor, e.Code) || m.phase > running {
 		m.fail(failure)
 		return
 	}

@@ -38,7 +38,7 @@ func Sight(rank int) job.Sighting {
 	text, err := os.ReadFile(procFile(pid, "environ"))
 	env := job.Env(strings.Split(string(text), "\x00"))
 	// A process that is ending has no variables to show either, but then no maps.
-	cleared := err == nil && !env.Has("PMI_RANK") && !env.Has("PMIX_RANK") && loadedMPI(pid) != ""
+	cleared := err == nil && !mpi.KnowsItsRank(env) && loadedMPI(pid) != ""
 	return job.Sighting{Library: library, Program: file, Cleared: cleared}
 }
 

@@ -63,13 +63,13 @@ func (c *conn) serveReady() (imminent bool) {
 	defer c.server.mu.Unlock()
 	c.flush()
 	if c.answered = false; c.read() && !c.ended {
-		c.server.turns.noteRequest(c, c.answered)
+		c.server.throttle.noteRequest(c, c.answered)
 	}
 	return true
 }
 
-func (s *Server) advanceTurns(lull bool) time.Duration {
+func (s *Server) advanceThrottle(lull bool) time.Duration {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.turns.advance(lull)
+	return s.throttle.advance(lull)
 }

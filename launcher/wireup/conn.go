@@ -205,7 +205,7 @@ func (c *conn) hangUp() {
 	}
 	c.ended, c.partial, c.backlog = true, nil, nil
 	delete(c.server.conns, c.socket)
-	c.server.turns.leave(c)
+	c.server.throttle.leave(c)
 	if rank := c.rank(); c.enrolled {
 		c.server.connsOf[rank] = slices.DeleteFunc(slices.Clone(c.server.connsOf[rank]), func(other *conn) bool { return other == c })
 	}

@@ -45,7 +45,7 @@ type Server struct {
 	pmix       *pmix.Server
 	offers     map[int]*offer
 	listener   *net.TCPListener
-	turns      turns
+	throttle   throttle
 	conns      map[int]*conn // by socket
 	connsOf    map[*pmi.Rank][]*conn
 	initiators map[*pmi.Rank]initiator
@@ -62,13 +62,13 @@ func New(config Config) *Server {
 	s := &Server{config: config, began: time.Now(), offers: map[int]*offer{}, conns: map[int]*conn{}, connsOf: map[*pmi.Rank][]*conn{}}
 	s.initiators = map[*pmi.Rank]initiator{}
 	s.files = jobFiles{log: config.Log, parents: scratchParents(config.Env)}
-	s.turns.width = 2 * runtime.NumCPU()
+	s.throttle.width = 2 * runtime.NumCPU()
 	s.host = pmi.NewHost(config.Host, pmi.HostOutput{
 		Send: config.Send, Abort: config.Abort, Print: config.Print, Warn: config.Warn, Waiting: config.Waiting,
 		Stored: s.noteSegments, Reached: s.noteStage,
 	})
 	s.pmix = pmix.NewServer(s.host, site{s})
-	config.Poller.AddChore(s.advanceTurns)
+	config.Poller.AddChore(s.advanceThrottle)
 	return s
 }
 

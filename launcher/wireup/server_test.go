@@ -175,7 +175,7 @@ func TestOnlyAnOpenConnectionHasAnOwner(t *testing.T) {
 func TestClientsThatAskWithoutEndOrFallSilentHoldUpNobody(t *testing.T) {
 	const size = 6
 	s, _ := start(t, pmitest.World(0, make([]int, size)...))
-	s.turns.width = 1
+	s.throttle.width = 1
 	var ranks errgroup.Group
 	for rank := range size {
 		env, socket := attach(t, s, rank)

@@ -12,22 +12,22 @@ import (
 const (
 	// eagerAfter requests in a row, each answered at once, show a client that reads the whole store.
 	eagerAfter = 16
-	// turnTime is how long the same clients may keep the others waiting.
-	turnTime = 20 * time.Millisecond
+	// timeSlice is how long the same clients may keep the others waiting.
+	timeSlice = 20 * time.Millisecond
 	// lullTime is the silence that shows that they have turned to other work.
 	lullTime = time.Millisecond
 )
 
-// turns lets only a few eager clients ask at a time. Where ranks outnumber CPUs, serving them all in
+// A throttle lets only a few eager clients ask at a time. Where ranks outnumber CPUs, serving them all in
 // rotation makes each wake to cold caches and an empty TLB, which costs more than the request itself.
-type turns struct {
+type throttle struct {
 	width            int
 	current, waiting []*conn
 	began            time.Time
 }
 
 // noteRequest is called when a client's request has been served.
-func (t *turns) noteRequest(c *conn, answered bool) {
+func (t *throttle) noteRequest(c *conn, answered bool) {
 	if c.streak++; !answered {
 		t.leave(c)
 	} else if c.streak == eagerAfter && len(c.backlog) == 0 {
@@ -35,7 +35,7 @@ func (t *turns) noteRequest(c *conn, answered bool) {
 	}
 }
 
-func (t *turns) join(c *conn) {
+func (t *throttle) join(c *conn) {
 	if len(t.current) < t.width {
 		t.current = append(t.current, c)
 		return
@@ -48,7 +48,7 @@ func (t *turns) join(c *conn) {
 }
 
 // leave forgets a client that has ended, or that waits for others.
-func (t *turns) leave(c *conn) {
+func (t *throttle) leave(c *conn) {
 	if c.streak >= eagerAfter {
 		same := func(other *conn) bool { return other == c }
 		t.current = slices.DeleteFunc(t.current, same)
@@ -61,16 +61,16 @@ func (t *turns) leave(c *conn) {
 	c.streak = 0
 }
 
-func (t *turns) admit() {
+func (t *throttle) admit() {
 	for len(t.waiting) > 0 && len(t.current) < t.width {
 		t.waiting[0].resume()
 		t.current, t.waiting, t.began = append(t.current, t.waiting[0]), t.waiting[1:], time.Now()
 	}
 }
 
-// advance ends a turn that is over, and returns how long the server may now sleep.
-func (t *turns) advance(lull bool) time.Duration {
-	if len(t.waiting) > 0 && (lull || time.Since(t.began) > turnTime) {
+// advance ends a time slice that is over, and returns how long the server may now sleep.
+func (t *throttle) advance(lull bool) time.Duration {
+	if len(t.waiting) > 0 && (lull || time.Since(t.began) > timeSlice) {
 		for _, c := range t.current {
 			c.streak = 0
 		}

@@ -2,12 +2,13 @@
 package pmitest
 
 import (
+	"bytes"
+	"encoding/gob"
 	"errors"
 	"fmt"
 	"slices"
 
 	"mpishim/job"
-	"mpishim/launcher/wire"
 	"mpishim/pmi"
 )
 
@@ -95,10 +96,11 @@ func (j *Job) sendDown(to int, m *pmi.Down) {
 	}
 }
 
-// overLink returns a message as it is after crossing between hosts.
+// overLink returns a copy that shares nothing with the message, as after crossing between hosts.
 func overLink[M any](m *M) *M {
+	var encoded bytes.Buffer
 	arrived := new(M)
-	if _, err := wire.Read(wire.Append(nil, *m), arrived); err != nil {
+	if err := errors.Join(gob.NewEncoder(&encoded).Encode(m), gob.NewDecoder(&encoded).Decode(arrived)); err != nil {
 		panic(err)
 	}
 	return arrived

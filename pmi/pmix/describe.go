@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"mpishim/job"
+	"mpishim/mpi"
 	"mpishim/pmi"
 )
 
@@ -13,9 +14,8 @@ import (
 // it they are sent when asked for, though PMIx 4.2 never asks for a rank's host name.
 const maxDescribed = 512
 
-// maxMapped is the largest world of Open MPI whose job data lists the ranks of other hosts. Every client
-// would keep a name for each of them, and Open MPI wants those only for its error messages. Other
-// libraries work out from the lists who shares a host.
+// maxMapped is the largest world whose job data lists the ranks of other hosts to a library that can do
+// without them. Every client would keep a name for each.
 const maxMapped = 16384
 
 // A Description is what a host adds to a world's own facts.
@@ -103,7 +103,7 @@ func (d *description) hostName(host int) string {
 }
 
 func (d *description) hostMap() message {
-	if w := d.world; w.Size() > maxMapped && w.Flavor.Name == job.FlavorOpenMPI && w.Flavor.Linked && len(w.Local) > 0 {
+	if w := d.world; w.Size() > maxMapped && mpi.TraitsOf(w.Flavor).OwnHostSuffices && w.Flavor.Linked && len(w.Local) > 0 {
 		return message(nil).item().size(1).keyString(d.HostName, commaList(w.RanksOn(d.host)))
 	}
 	lists, next := map[int][]byte{}, int64(0)
