@@ -153,7 +153,7 @@ func TestABadFlavorSettingSaysWhatIsWrong(t *testing.T) {
 
 // BenchmarkOf takes programs from the machine; BENCH_PROGRAMS adds more, apart by colons.
 func BenchmarkOf(b *testing.B) {
-	sys := job.System{Env: os.Environ(), Dir: "/", FS: job.RootFS("")}
+	sys := machine.System{Env: os.Environ(), Dir: "/", FS: machine.RootFS("")}
 	for _, name := range splitAt("/bin/true:/bin/sh:"+sys.Env.Get("BENCH_PROGRAMS"), ":") {
 		b.Run(name, func(b *testing.B) {
 			for b.Loop() {

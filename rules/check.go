@@ -77,6 +77,7 @@ func fault(kind, text string) string {
 }
 
 // checkValue finds the first mistake in what a key holds: a table, a table of variables, a list or one text.
+// It puts the words of a vocabulary in lower case.
 func checkValue(key, kind string, v reflect.Value) *mistake {
 	var found *mistake
 	switch v.Kind() {
@@ -104,6 +105,9 @@ func checkValue(key, kind string, v reflect.Value) *mistake {
 			return mistakeAt(key, "the list for %s is empty", key)
 		}
 	case reflect.String:
+		if vocabulary(kind) != nil && v.CanSet() {
+			v.SetString(strings.ToLower(v.String()))
+		}
 		if text := fault(kind, v.String()); text != "" {
 			return &mistake{text: key + " " + text, keys: []string{key}, value: v.String()}
 		}

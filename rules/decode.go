@@ -33,11 +33,15 @@ func mistakeAt(key, format string, args ...any) *mistake {
 func decodeFile(text string) (*document, *mistake) {
 	var d document
 	err := decodeStrictly(text, &d)
-	if d.Version != nil && d.Version != int64(formatVersion) {
-		return nil, mistakeAt("version", "this mpishim reads only version = %d (a number, without quotes) of the rule format", formatVersion)
+	if d.Version != nil && fmt.Sprint(d.Version) != fmt.Sprint(formatVersion) {
+		return nil, mistakeAt("version", "this mpishim reads only version = %d of the rule format", formatVersion)
 	}
 	if err != nil {
-		return nil, explainDecoder(err, "key")
+		m := explainDecoder(err, "key")
+		if lines := strings.Split(text, "\n"); m.line > 0 && m.line <= len(lines) && strings.Contains(lines[m.line-1], "\u00a0") {
+			m.text = "this line holds a no-break space, as text that is copied from a web page may; type a plain one"
+		}
+		return nil, m
 	}
 	if d.Version == nil && len(d.Rules)+len(d.Signatures) > 0 {
 		return nil, &mistake{text: fmt.Sprintf("a file with rules must begin with version = %d", formatVersion)}

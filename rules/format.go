@@ -30,6 +30,7 @@ type entry struct {
 	// Unless is one table or a list of them, and no Go type takes both. Read it through exceptions.
 	Unless any `toml:"unless"`
 
+	unless []conditions
 	// file is "" for a built-in entry.
 	file string
 	line int
@@ -146,8 +147,8 @@ func (v *value) UnmarshalText(text []byte) error {
 
 // exceptions returns the tables of "unless".
 func (e *entry) exceptions() ([]conditions, error) {
-	if e.Unless == nil {
-		return nil, nil
+	if e.Unless == nil || e.unless != nil {
+		return e.unless, nil
 	}
 	tables, isList := e.Unless.([]any)
 	if !isList {
@@ -161,5 +162,6 @@ func (e *entry) exceptions() ([]conditions, error) {
 		Unless []conditions `toml:"unless"`
 	}
 	err = decodeStrictly(string(text), &typed)
-	return typed.Unless, err
+	e.unless = typed.Unless
+	return e.unless, err
 }
