@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"strconv"
 	"strings"
 	"sync"
 	"syscall"
@@ -25,7 +24,6 @@ import (
 func (s *Supervisor) Supervise(table *process.Table) int {
 	received := signals.Watch(true)
 	s.daemon = findDaemon()
-	defer s.hangUpPMI()
 	status, err := s.supervise(table, received)
 	if err == nil {
 		return status
@@ -36,16 +34,6 @@ func (s *Supervisor) Supervise(table *process.Table) int {
 	}
 	s.report(report{Kind: reportStart, Code: status, Text: err.Error()})
 	return status
-}
-
-// hangUpPMI closes our copy of the rank's socket before our streams close. Once a host's last stream
-// has, Hydra no longer notices that a rank left without MPI_Finalize, and the others wait for good.
-func (s *Supervisor) hangUpPMI() {
-	if descriptor, err := strconv.Atoi(s.Sys.Env.Get("PMI_FD")); err == nil && descriptor > syscall.Stderr {
-		if process.Inherited(descriptor) == uintptr(descriptor) {
-			_ = syscall.Close(descriptor)
-		}
-	}
 }
 
 func (s *Supervisor) supervise(table *process.Table, received <-chan os.Signal) (int, error) {

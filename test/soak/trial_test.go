@@ -120,7 +120,7 @@ func draw(seed uint64) trial {
 		t.library = "mpich5" // the cluster's Slurm has no PMIx that it could use
 	}
 	t.fault = pick(dice, slices.DeleteFunc(faults(), func(f fault) bool { return f.only != nil && !slices.Contains(f.only, t.way) }))
-	if t.way == "vendor" && strings.HasPrefix(t.fault.victim, "./early") {
+	if t.way == "vendor" && strings.Contains(t.fault.victim, " exit ") {
 		t.dialect = "openmpi4" // in Hydra's the others run on, and its launcher lets them wait for good
 	}
 	t.wrapper = pick(dice, slices.DeleteFunc(slices.Clone(wrappers), func(w wrapper) bool { return w.daemonises && t.fault.outright }))
