@@ -85,10 +85,10 @@ $(LINT):
 	GOBIN=$(@D) $(GO) install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
 
 # ROWS picks rows by a regular expression, as in `make bench ROWS=ring`; REPEAT multiplies the rounds;
-# PUBLISH=1 writes docs/performance.md.
+# BASE names another build to compare with; PUBLISH=1 writes docs/performance.md.
 bench: build setup
 ifeq ($(filter scale%,$(ROWS)),)
-	@cd test/bench && $(GO) test $(AS_ROOT) -count=1 -timeout 30m -run TestLaunchTimes -rows '$(or $(ROWS),.)' -repeat $(or $(REPEAT),1) $(if $(PUBLISH),-publish)
+	@cd test/bench && $(GO) test $(AS_ROOT) -count=1 -timeout 30m -run TestLaunchTimes -rows '$(or $(ROWS),.)' -repeat $(or $(REPEAT),1) $(if $(PUBLISH),-publish) $(if $(BASE),-base '$(abspath $(BASE))')
 endif
 	@cd test/scale && $(GO) test $(AS_ROOT) -count=1 -timeout 30m -run TestReport -rows '$(or $(ROWS),.)'
 

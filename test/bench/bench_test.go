@@ -23,6 +23,7 @@ const (
 var (
 	rows    = flag.String("rows", "", "measure the rows whose names match this regular expression")
 	repeat  = flag.Int("repeat", 1, "multiply the number of rounds")
+	base    = flag.String("base", "", "also measure this other build of mpishim, in the same rounds")
 	publish = flag.Bool("publish", false, "write the figures and the chart into the docs")
 )
 
@@ -56,7 +57,7 @@ func TestLaunchTimes(t *testing.T) {
 	for _, row := range picked {
 		fmt.Fprint(os.Stderr, row.name, " ")
 		t.Run(row.name, func(t *testing.T) {
-			b := &bench{r.Sandbox(t), t}
+			b := &bench{Sandbox: r.Sandbox(t), t: t}
 			b.install()
 			figures = append(figures, row.measure(b)...)
 			measured++
@@ -94,6 +95,9 @@ func pickRows(t *testing.T) []row {
 	if len(picked) == 0 {
 		t.Fatalf("no row matches %q; the rows are %s", *rows, strings.Join(names, ", "))
 	}
+	if *publish && *base != "" {
+		t.Fatal("the docs compare with no earlier build; leave out BASE")
+	}
 	if *publish && len(picked) < len(names) {
 		t.Fatal("publishing needs every row; leave out ROWS")
 	}
@@ -102,7 +106,7 @@ func pickRows(t *testing.T) []row {
 
 // withMeans puts the geometric mean after the rings of each section, if every library was measured.
 func withMeans(figures []figure) []figure {
-	for _, mean := range []figure{{section: launches, target: 0.4}, {section: sameEnv}} {
+	for _, mean := range []figure{{section: launches, target: 0.4}, {section: sameEnv, target: 0.6}} {
 		var rings []figure
 		last := 0
 		for i, f := range figures {

@@ -24,8 +24,33 @@ func (s sample) quantile(q float64) float64 {
 
 func (s sample) median() float64 { return s.quantile(0.5) }
 
-// spread is the width of the middle half of the values, as a share of the median.
-func (s sample) spread() float64 { return (s.quantile(0.75) - s.quantile(0.25)) / s.median() }
+// An estimate is a ratio. With a confidence of 95% the true one lies from low to high; both are 0 if
+// there are too few rounds to say.
+type estimate struct{ ratio, low, high float64 }
+
+// pairedRatio is the median of the ratios within each round, in which both met the same load. Its
+// bounds are two of those ratios, by the sign test, and so assume nothing about their distribution.
+func pairedRatio(ours, theirs sample) estimate {
+	var ratios sample
+	for round := range min(len(ours.values), len(theirs.values)) {
+		ratios.values = append(ratios.values, ours.values[round]/theirs.values[round])
+	}
+	slices.Sort(ratios.values)
+	e, rounds := estimate{ratio: ratios.median()}, len(ratios.values)
+	// tail is the chance that at most so many ratios lie below the true median.
+	logChance := -float64(rounds) * math.Ln2
+	for below, tail := 0, math.Exp(logChance); tail <= 0.025; below++ {
+		e.low, e.high = ratios.values[below], ratios.values[rounds-1-below]
+		logChance += math.Log(float64(rounds-below) / float64(below+1))
+		tail += math.Exp(logChance)
+	}
+	return e
+}
+
+// decides reports whether the bounds lie on one side of a target.
+func (e estimate) decides(target float64) bool {
+	return e.high > 0 && (e.high <= target || e.low > target)
+}
 
 // A section is one table of the report.
 type section string
@@ -33,6 +58,7 @@ type section string
 const (
 	launches   section = "Launches"
 	sameEnv    section = "Rings, with our rules' variables given to the vendor's launcher too"
+	ensembles  section = "Ensembles"
 	footprint  section = "Memory and waiting"
 	afterwards section = "Messages after the launch"
 )
@@ -44,32 +70,28 @@ type figure struct {
 	// ours and peer are medians. A peer may also be a limit, and a mean of ratios has neither.
 	ours, peer float64
 	peerName   string
-	ratio      float64
-	// noise is how far the ratio moves by chance, as a share of it; 0 when it was measured once.
-	noise float64
-	// target is the highest ratio that will do, or 0. With plusNoise, the noise is allowed on top.
-	target    float64
-	plusNoise bool
-	notes     []string
+	estimate
+	// target is the highest ratio that will do, or 0. With atPar, it is missed only if the bounds are above it too.
+	target float64
+	atPar  bool
+	// earlier compares us with the binary that -base names.
+	earlier estimate
+	notes   []string
 }
 
 // compare sets our sample against the peer with the lowest median.
 func compare(ours sample, peers ...sample) figure {
 	best := slices.MinFunc(peers, func(a, b sample) int { return cmp.Compare(a.median(), b.median()) })
-	f := figure{ours: ours.median(), peer: best.median(), peerName: best.name, ratio: ours.median() / best.median()}
-	if len(ours.values) > 1 {
-		f.noise = math.Hypot(ours.spread(), best.spread())
-	}
-	return f
+	return figure{ours: ours.median(), peer: best.median(), peerName: best.name, estimate: pairedRatio(ours, best)}
 }
 
 // met judges the ratio as it is printed, to two places.
 func (f figure) met() bool {
-	limit := f.target
-	if f.plusNoise {
-		limit += f.noise
+	ratio := f.ratio
+	if f.atPar {
+		ratio = cmp.Or(f.low, ratio)
 	}
-	return math.Round(f.ratio*100) <= math.Round(limit*100)
+	return math.Round(ratio*100) <= math.Round(f.target*100)
 }
 
 func geometricMean(figures []figure) float64 {

@@ -89,7 +89,13 @@ func peakMemory(b *bench) []figure {
 		theirs := b.peakKB(func(w work) entrant { return b.vendor(l, w) }, few)
 		peak.notes = append(peak.notes, l.launcher+": "+amount(theirs*1024/1e6, "MB"))
 	}
-	return []figure{peak, withinLimit("Each further rank, up to 256", "KB", (large-small)/(manyRanks-few), 32)}
+	further := withinLimit("Each further rank, up to 256", "KB", (large-small)/(manyRanks-few), 32)
+	if *base != "" {
+		earlier := func(w work) entrant { return b.earlier(b.oursAsHydra(w)) }
+		wasSmall, wasLarge := b.peakKB(earlier, few), b.peakKB(earlier, manyRanks)
+		peak.earlier.ratio, further.earlier.ratio = small/wasSmall, (large-small)/(wasLarge-wasSmall)
+	}
+	return []figure{peak, further}
 }
 
 // busy is the time that a process's threads have spent on a CPU.

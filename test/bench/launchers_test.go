@@ -76,6 +76,15 @@ type bench struct {
 // install replaces the linker's file by a copy, as users run. Linux caches the two differently.
 func (b *bench) install() {
 	b.Output("sh", "-c", `cd "$BIN" && install mpishim copy && mv copy mpishim && sync mpishim`)
+	if *base != "" {
+		b.Output("sh", "-c", `mkdir base && install "$0" base/mpishim && ln -s mpishim base/mpirun && sync base/mpishim`, *base)
+	}
+}
+
+// earlier is one of our entrants with the binary that -base names.
+func (b *bench) earlier(ours entrant) entrant {
+	env := job.Env(ours.Env)
+	return b.entrant("the base", env.With("PATH="+strings.Replace(env.Get("PATH"), env.Get("BIN"), b.Dir+"/base", 1)), ours.Argv...)
 }
 
 // An entrant is a named command.
@@ -118,15 +127,81 @@ func (b *bench) output(e entrant, options ...string) string {
 // A contest is a race, and how to judge it.
 type contest struct {
 	// host is where the launchers start.
-	host   string
+	host string
+	// under is a command that runs the race, such as a pool.
+	under []string
+	// rounds are run again, up to mostBatches times, until the bounds of our ratio decide the target.
 	rounds int
+	target float64
 	limit  time.Duration
 	// sound checks the output of a run; nil accepts none but an empty one.
 	sound func(race.Run) bool
 }
 
-// hold returns each entrant's runs, and none for one that failed or hung. The first, ours, must not.
-func (b *bench) hold(c contest, entrants ...entrant) [][]race.Run {
+const mostBatches = 4
+
+// results holds each entrant's runs, and none for one that failed or hung. The first is ours.
+type results struct {
+	runs [][]race.Run
+	// base holds the runs of the binary that -base names.
+	base []race.Run
+}
+
+// figure sets us against the best of the peers, which are entrants by their place.
+func (r results) figure(measure func(race.Run) float64, entrants []entrant, peers ...int) figure {
+	var samples []sample
+	for _, peer := range peers {
+		if r.runs[peer] != nil {
+			samples = append(samples, sampleOf(entrants[peer].name, r.runs[peer], measure))
+		}
+	}
+	ours := sampleOf("", r.runs[0], measure)
+	f := compare(ours, samples...)
+	if r.base != nil {
+		f.earlier = pairedRatio(ours, sampleOf("", r.base, measure))
+	}
+	return f
+}
+
+// hold races the entrants. The peers follow ours, and one of them must not fail.
+func (b *bench) hold(c contest, entrants []entrant, peers int) (all results) {
+	field := entrants
+	if *base != "" && c.under == nil {
+		field = append(slices.Clip(entrants), b.earlier(entrants[0]))
+	}
+	runs, in := make([][]race.Run, len(field)), count(0, len(field))
+	for batch := range mostBatches {
+		heat := make([]entrant, len(in))
+		for i, place := range in {
+			heat[i] = field[place]
+		}
+		for i, more := range b.race(c, heat) {
+			if runs[in[i]] = append(runs[in[i]], more...); more == nil {
+				runs[in[i]] = nil
+			}
+		}
+		in = slices.DeleteFunc(in, func(place int) bool { return len(runs[place]) < (batch+1)*c.rounds**repeat })
+		if all.runs = runs; len(field) > len(entrants) {
+			all.base = runs[len(entrants)]
+		}
+		if !slices.ContainsFunc(runs[1:1+peers], func(runs []race.Run) bool { return runs != nil }) {
+			b.t.Fatal("every peer failed")
+		}
+		if c.target == 0 || all.figure(milliseconds, entrants, count(1, peers)...).decides(c.target) {
+			break
+		}
+	}
+	return all
+}
+
+func count(first, many int) (numbers []int) {
+	for i := range many {
+		numbers = append(numbers, first+i)
+	}
+	return numbers
+}
+
+func (b *bench) race(c contest, entrants []entrant) [][]race.Run {
 	r := race.Race{Rounds: c.rounds * *repeat, Limit: c.limit}
 	for _, e := range entrants {
 		r.Runners = append(r.Runners, e.Runner)
@@ -135,7 +210,7 @@ func (b *bench) hold(c contest, entrants ...entrant) [][]race.Run {
 	check(b.t, err)
 	b.WriteFile("race.json", string(text))
 	// Not Output, whose time limit is for one launch. The race limits each of its own.
-	text, err = b.Command("on", c.host, b.GoBuild("./test/bench/stopwatch"), "race.json").Output()
+	text, err = b.Command(slices.Concat([]string{"on", c.host}, c.under, []string{b.GoBuild("./test/bench/stopwatch"), "race.json"})...).Output()
 	check(b.t, err)
 	var results []race.Result
 	check(b.t, json.Unmarshal(text, &results))
@@ -162,16 +237,18 @@ func (c contest) fault(result race.Result) string {
 	return result.Failure
 }
 
-func milliseconds(name string, runs []race.Run) sample {
+func milliseconds(run race.Run) float64 { return run.Time.Seconds() * 1000 }
+
+func sampleOf(name string, runs []race.Run, measure func(race.Run) float64) sample {
 	s := sample{name: name}
 	for _, run := range runs {
-		s.values = append(s.values, run.Time.Seconds()*1000)
+		s.values = append(s.values, measure(run))
 	}
 	return s
 }
 
 // fastest races us against the peers' launchers. The others are timed too, and only noted.
-func (b *bench) fastest(title string, target float64, c contest, w work, peers []library, others ...entrant) []figure {
+func (b *bench) fastest(title string, c contest, w work, peers []library, others ...entrant) []figure {
 	entrants := []entrant{b.ours(mpich4, w)}
 	for _, l := range peers {
 		peer := b.vendor(l, w)
@@ -179,22 +256,15 @@ func (b *bench) fastest(title string, target float64, c contest, w work, peers [
 		entrants = append(entrants, peer)
 	}
 	entrants = append(entrants, others...)
-	var samples []sample
-	var notes []string
-	for i, runs := range b.hold(c, entrants...) {
-		switch s := milliseconds(entrants[i].name, runs); {
-		case runs == nil:
-			notes = append(notes, s.name+" failed or hung")
-		case i > len(peers):
-			notes = append(notes, s.name+": "+amount(s.median(), "ms"))
-		default:
-			samples = append(samples, s)
+	all := b.hold(c, entrants, len(peers))
+	f := all.figure(milliseconds, entrants, count(1, len(peers))...)
+	f.section, f.work, f.unit, f.target = launches, title, "ms", c.target
+	for i, e := range entrants {
+		if all.runs[i] == nil {
+			f.notes = append(f.notes, e.name+" failed or hung")
+		} else if i > len(peers) {
+			f.notes = append(f.notes, e.name+": "+amount(sampleOf("", all.runs[i], milliseconds).median(), "ms"))
 		}
 	}
-	if len(samples) < 2 {
-		b.t.Fatal("every peer failed")
-	}
-	f := compare(samples[0], samples[1:]...)
-	f.section, f.work, f.unit, f.target, f.notes = launches, title, "ms", target, notes
 	return []figure{f}
 }

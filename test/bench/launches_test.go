@@ -19,41 +19,41 @@ func trueOnOneRank(b *bench) []figure {
 	w := work{1, "true", 0}
 	reread := b.ours(mpich4, w)
 	reread.name, reread.Path = "mpishim after it has left the page cache once", b.Dir+"/mpirun"
-	return b.fastest("`-n 1 true`", 0.85, contest{host: "here", rounds: 301, limit: 3 * time.Second}, w, libraries, reread)
+	return b.fastest("`-n 1 true`", contest{host: "here", target: 0.9, rounds: 301, limit: 3 * time.Second}, w, libraries, reread)
 }
 
 func trueOnManyRanks(b *bench) []figure {
-	c := contest{host: "here", rounds: 21, limit: 4 * time.Second}
-	return b.fastest("`-n 256 true`", 0.9, c, work{manyRanks, "true", 0}, libraries)
+	c := contest{host: "here", rounds: 21, target: 0.6, limit: 4 * time.Second}
+	return b.fastest("`-n 256 true`", c, work{manyRanks, "true", 0}, libraries)
 }
 
-func pmiOnOneHost(b *bench) []figure { return b.pmi("256 PMI-1 clients on one host", "here", 0) }
+func pmiOnOneHost(b *bench) []figure { return b.pmi("256 PMI-1 clients on one host", "here", 0, 0.75) }
 
 func pmiOnManyHosts(b *bench) []figure {
 	b.Need(fmt.Sprint("scratch-cluster:", manyHosts))
-	return b.pmi("256 PMI-1 clients on 16 hosts", "n1", manyHosts)
+	return b.pmi("256 PMI-1 clients on 16 hosts", "n1", manyHosts, 0.85)
 }
 
 // pmi relies on the clients to check what they get.
-func (b *bench) pmi(title, from string, hosts int) []figure {
+func (b *bench) pmi(title, from string, hosts int, target float64) []figure {
 	b.BuildWith("", "pmi1_exchange", "-O2")
-	c := contest{host: from, rounds: 5, limit: 20 * time.Second, sound: func(run race.Run) bool { return run.Output == "exchange ok: size 256\n" }}
-	return b.fastest(title, 0.75, c, work{manyRanks, "./pmi1_exchange", hosts}, hydras)
+	c := contest{host: from, rounds: 7, target: target, limit: 20 * time.Second, sound: func(run race.Run) bool { return run.Output == "exchange ok: size 256\n" }}
+	return b.fastest(title, c, work{manyRanks, "./pmi1_exchange", hosts}, hydras)
 }
 
 func trueOverSSH(b *bench) []figure {
 	b.Need(fmt.Sprint("scratch-cluster:", manyHosts))
 	bare := b.entrant("15 bare `ssh` at once", b.Env, "sh", "-c",
 		"for host in "+strings.Join(hostNames(manyHosts)[1:], " ")+"; do ssh -x $host true & done; wait")
-	c := contest{host: "n1", rounds: 11, limit: 5 * time.Second}
-	return b.fastest("`true` on 16 hosts over ssh", 1, c, work{manyHosts, "true", manyHosts}, libraries, bare)
+	c := contest{host: "n1", rounds: 11, target: 1, limit: 5 * time.Second}
+	return b.fastest("`true` on 16 hosts over ssh", c, work{manyHosts, "true", manyHosts}, libraries, bare)
 }
 
 func trueInSlurm(b *bench) []figure {
 	b.Need(fmt.Sprint("scratch-slurm:", manyHosts))
 	b.Allocate(fmt.Sprint("--nodes=", manyHosts), "--ntasks-per-node=1")
-	c := contest{host: "n1", rounds: 11, limit: 5 * time.Second}
-	return b.fastest("`true` on 16 hosts in a Slurm job", 0.9, c, work{manyHosts, "true", 0}, libraries,
+	c := contest{host: "n1", rounds: 11, target: 1, limit: 5 * time.Second}
+	return b.fastest("`true` on 16 hosts in a Slurm job", c, work{manyHosts, "true", 0}, libraries,
 		b.entrant("bare `srun`", b.Env, "srun", "true"))
 }
 
@@ -65,7 +65,7 @@ func outputIntoPipe(b *bench) []figure {
 	if whole := b.Output("sh", "-c", "mpirun -n 4 cat lines | grep -cFx "+line); whole != fmt.Sprintln(ranks*lines) {
 		b.t.Fatalf("%s lines came whole", whole)
 	}
-	c := contest{host: "here", rounds: 11, limit: 5 * time.Second, sound: func(run race.Run) bool { return run.Bytes == ranks*lines*100 }}
-	return b.fastest("400 MB of lines from 4 ranks into a pipe", 1, c, work{ranks, "cat lines", 0}, libraries,
+	c := contest{host: "here", rounds: 11, target: 0.65, limit: 5 * time.Second, sound: func(run race.Run) bool { return run.Bytes == ranks*lines*100 }}
+	return b.fastest("400 MB of lines from 4 ranks into a pipe", c, work{ranks, "cat lines", 0}, libraries,
 		b.entrant("`cat`", b.Env, "cat", "lines", "lines", "lines", "lines"))
 }

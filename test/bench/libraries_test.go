@@ -34,18 +34,19 @@ func (l library) ring(b *bench) []figure {
 	for _, set := range b.planOf(ours).Env {
 		helped.Env, names = append(helped.Env, set.Name+"="+set.Value), append(names, "`"+set.Name+"`")
 	}
-	runs := b.hold(contest{host: "here", rounds: 11, limit: 10 * time.Second, sound: func(run race.Run) bool {
+	entrants := []entrant{ours, vendor, helped}
+	all := b.hold(contest{host: "here", rounds: 11, target: 1, limit: 10 * time.Second, sound: func(run race.Run) bool {
 		return strings.HasPrefix(run.Output, "ring ok: size 2,")
-	}}, ours, vendor, helped)
-	against := func(peer []race.Run, s section) figure {
-		if peer == nil {
+	}}, entrants, 1)
+	against := func(peer int, s section) figure {
+		if all.runs[peer] == nil {
 			b.t.Fatal("the vendor's launcher failed")
 		}
-		f := compare(milliseconds(ours.name, runs[0]), milliseconds(vendor.name, peer))
+		f := all.figure(milliseconds, entrants, peer)
 		f.section, f.work, f.unit = s, ringWork+l.title, "ms"
 		return f
 	}
-	installed, same := against(runs[1], launches), against(runs[2], sameEnv)
+	installed, same := against(1, launches), against(2, sameEnv)
 	installed.target, same.notes = 1, []string{strings.Join(names, ", ")}
 	return []figure{installed, same}
 }
@@ -63,22 +64,13 @@ func (l library) messages(b *bench) []figure {
 		w.program = b.installIMB(l)
 	}
 	entrants := []entrant{b.ours(l, w), b.vendor(l, w)}
-	runs := b.hold(contest{host: "here", rounds: 9, limit: 30 * time.Second, sound: func(run race.Run) bool {
+	all := b.hold(contest{host: "here", rounds: 9, limit: 30 * time.Second, sound: func(run race.Run) bool {
 		return len(messageTimes(run.Output)) == len(messageCases)
-	}}, entrants...)
-	if runs[1] == nil {
-		b.t.Fatal("the vendor's launcher failed")
-	}
+	}}, entrants, 1)
 	var figures []figure
 	for _, c := range messageCases {
-		samples := []sample{{name: entrants[0].name}, {name: entrants[1].name}}
-		for i := range samples {
-			for _, run := range runs[i] {
-				samples[i].values = append(samples[i].values, messageTimes(run.Output)[c.benchmark+" "+c.bytes])
-			}
-		}
-		f := compare(samples[0], samples[1])
-		f.section, f.work, f.unit, f.target, f.plusNoise = afterwards, l.title+", "+c.benchmark+", "+c.title, "µs", 1, true
+		f := all.figure(func(run race.Run) float64 { return messageTimes(run.Output)[c.benchmark+" "+c.bytes] }, entrants, 1)
+		f.section, f.work, f.unit, f.target, f.atPar = afterwards, l.title+", "+c.benchmark+", "+c.title, "µs", 1, true
 		figures = append(figures, f)
 	}
 	return figures

@@ -14,27 +14,42 @@ func near(a, b float64) bool { return math.Abs(a-b) < 1e-3 }
 func TestWeAreSetAgainstTheFastestMedian(t *testing.T) {
 	f := compare(sample{"ours", []float64{9, 4, 3, 5, 2}},
 		sample{"once quick", []float64{1, 20, 20}}, sample{"steady", []float64{8, 7, 100, 9, 6, 8}})
-	if f.peerName != "steady" || f.ours != 4 || f.peer != 8 || f.ratio != 0.5 {
+	// The rounds give 9/8, 4/7, 3/100, 5/9 and 2/6.
+	if f.peerName != "steady" || f.ours != 4 || f.peer != 8 || f.estimate != (estimate{ratio: 5.0 / 9}) {
 		t.Errorf("got %+v", f)
 	}
-	// The middle halves are 3 to 5, and 7.25 to 8.75.
-	if want := math.Hypot(2.0/4, 1.5/8); !near(f.noise, want) {
-		t.Errorf("the noise is %v, not %v", f.noise, want)
-	}
-	if mean := geometricMean([]figure{{ratio: 0.1}, {ratio: 0.8}, {ratio: 0.8}}); !near(mean, 0.4) {
+	if mean := geometricMean([]figure{{estimate: of(0.1)}, {estimate: of(0.8)}, {estimate: of(0.8)}}); !near(mean, 0.4) {
 		t.Errorf("the geometric mean is %v", mean)
+	}
+}
+
+func of(ratio float64) estimate { return estimate{ratio: ratio} }
+
+// The places are those of published tables for the sign test.
+func TestBoundsAreTheSignTests(t *testing.T) {
+	for rounds, low := range map[int]float64{5: 0, 6: 1, 9: 2, 20: 6, 100: 40, 2000: 956} {
+		ours := sample{}
+		for i := range rounds {
+			ours.values = append(ours.values, float64(rounds-i))
+		}
+		got := pairedRatio(ours, sample{values: slices.Repeat([]float64{1}, rounds)})
+		if got.low != low || low > 0 && got.high != float64(rounds+1)-low {
+			t.Errorf("%d rounds: %+v, want the bounds at place %v", rounds, got, low)
+		}
 	}
 }
 
 func TestRowsSayWhetherTheTargetIsMet(t *testing.T) {
 	for want, f := range map[string]figure{
-		"| a | 5.10 ms | Hydra, 1234 ms | 0.85 | 12% | 0.85 | yes | x; y |\n": {
-			work: "a", unit: "ms", ours: 5.1, peer: 1234.4, peerName: "Hydra", ratio: 0.854, noise: 0.12, target: 0.85, notes: []string{"x", "y"},
+		"| a | 5.10 ms | Hydra, 1234 ms | 0.80 | 0.70 to 0.85 | 0.85 | yes | x; 1.02 of the base |\n": {
+			work: "a", unit: "ms", ours: 5.1, peer: 1234.4, peerName: "Hydra", estimate: estimate{0.8, 0.7, 0.85}, target: 0.85,
+			notes: []string{"x"}, earlier: of(1.02),
 		},
-		"| b |  |  | 0.86 | 12% | 0.85 | **no** |  |\n":        {work: "b", ratio: 0.856, noise: 0.12, target: 0.85},
-		"| c |  |  | 1.05 | 6% | 1.00 + noise | yes |  |\n":    {work: "c", ratio: 1.05, noise: 0.06, target: 1, plusNoise: true},
-		"| d |  |  | 1.07 | 6% | 1.00 + noise | **no** |  |\n": {work: "d", ratio: 1.07, noise: 0.06, target: 1, plusNoise: true},
-		"| e | 0 % | limit, 0.100 % | 0.00 |  |  |  |  |\n":    {work: "e", unit: "%", peer: 0.1, peerName: "limit"},
+		"| b |  |  | 0.90 | 0.86 to 0.95 | 0.85 | **no** |  |\n":    {work: "b", estimate: estimate{0.9, 0.86, 0.95}, target: 0.85},
+		"| c |  |  | 0.84 | 0.80 to 0.90 | 0.85 | undecided |  |\n": {work: "c", estimate: estimate{0.84, 0.8, 0.9}, target: 0.85},
+		"| d |  |  | 1.05 | 0.99 to 1.10 | 1.00 | yes |  |\n":       {work: "d", estimate: estimate{1.05, 0.99, 1.1}, target: 1, atPar: true},
+		"| e |  |  | 1.07 | 1.01 to 1.10 | 1.00 | **no** |  |\n":    {work: "e", estimate: estimate{1.07, 1.01, 1.1}, target: 1, atPar: true},
+		"| f | 0 % | limit, 0.100 % | 0.00 |  |  |  |  |\n":         {work: "f", unit: "%", peer: 0.1, peerName: "limit"},
 	} {
 		if got := f.row(); got != want {
 			t.Errorf("got  %swant %s", got, want)
@@ -53,9 +68,9 @@ func TestBarsAreAsLongAsTheirRatios(t *testing.T) {
 		Texts []string `xml:"text"`
 	}
 	err := xml.Unmarshal([]byte(chart([]figure{
-		{section: launches, work: "`a <b> & c`", ratio: 0.5, target: 1},
-		{section: footprint, work: "memory", ratio: 9, target: 1},
-		{section: launches, work: "slow", ratio: 2, target: 0.75},
+		{section: launches, work: "`a <b> & c`", estimate: of(0.5), target: 1},
+		{section: footprint, work: "memory", estimate: of(9), target: 1},
+		{section: launches, work: "slow", estimate: of(2), target: 0.75},
 	})), &picture)
 	if err != nil {
 		t.Fatal(err)

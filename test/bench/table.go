@@ -3,6 +3,7 @@ package bench
 import (
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 )
 
@@ -15,8 +16,8 @@ const (
 // tables renders the figures as Markdown, one table for each section.
 func tables(figures []figure) string {
 	var text strings.Builder
-	for _, s := range []section{launches, sameEnv, footprint, afterwards} {
-		heading := "\n### " + string(s) + "\n\n| Work | mpishim | Against | Ratio | Noise | Target | Met | Also |\n|---|--:|---|--:|--:|--:|---|---|\n"
+	for _, s := range []section{launches, sameEnv, ensembles, footprint, afterwards} {
+		heading := "\n### " + string(s) + "\n\n| Work | mpishim | Against | Ratio | 95% bounds | Target | Met | Also |\n|---|--:|---|--:|--:|--:|---|---|\n"
 		for _, f := range figures {
 			if f.section == s {
 				text.WriteString(heading + f.row())
@@ -28,24 +29,31 @@ func tables(figures []figure) string {
 }
 
 func (f figure) row() string {
-	var ours, peer, noise, target, met string
+	var ours, peer, target, met string
 	if f.peerName != "" {
 		ours, peer = amount(f.ours, f.unit), f.peerName+", "+amount(f.peer, f.unit)
 	}
-	if f.noise > 0 {
-		noise = fmt.Sprintf("%.0f%%", f.noise*100)
-	}
 	if f.target > 0 {
 		target, met = fmt.Sprintf("%.2f", f.target), "**no**"
-		if f.plusNoise {
-			target += " + noise"
-		}
 		if f.met() {
 			met = "yes"
 		}
+		if !f.atPar && f.high > 0 && !f.decides(f.target) {
+			met = "undecided"
+		}
 	}
-	cells := []string{f.work, ours, peer, fmt.Sprintf("%.2f", f.ratio), noise, target, met, strings.Join(f.notes, "; ")}
+	if f.earlier.ratio > 0 {
+		f.notes = append(slices.Clip(f.notes), strings.TrimSuffix(fmt.Sprintf("%.2f of the base, %s", f.earlier.ratio, f.earlier.bounds()), ", "))
+	}
+	cells := []string{f.work, ours, peer, fmt.Sprintf("%.2f", f.ratio), f.bounds(), target, met, strings.Join(f.notes, "; ")}
 	return "| " + strings.Join(cells, " | ") + " |\n"
+}
+
+func (e estimate) bounds() string {
+	if e.high == 0 {
+		return ""
+	}
+	return fmt.Sprintf("%.2f to %.2f", e.low, e.high)
 }
 
 // amount gives three significant digits, or all whole ones, and three decimals at most.
