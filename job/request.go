@@ -45,6 +45,8 @@ type Request struct {
 	Output   Output
 	Stdin    RankChoice
 	Timeout  time.Duration
+	// Names says which other jobs see the names that this one publishes.
+	Names NameScope
 	// StackTraces asks for every rank's stack when the time runs out.
 	StackTraces bool
 	// PlainRanksRunOn keeps the job going when a rank that never used PMI exits with an error.
@@ -59,6 +61,15 @@ type Request struct {
 	PrintExitCodes bool
 	// Warnings are shown once, before the launch.
 	Warnings []string
+}
+
+// A NameScope is where a job's published names go. The zero value is the user's usual folder.
+type NameScope struct {
+	// Server is the HOST[:PORT] of a hydra_nameserver.
+	Server string
+	// Folder replaces the usual one, and Private keeps the names within the job.
+	Folder  string
+	Private bool
 }
 
 // NamesHosts reports whether the user chose the hosts.

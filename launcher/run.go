@@ -6,6 +6,7 @@ import (
 	"mpishim/job"
 	"mpishim/launcher/lifecycle"
 	"mpishim/launcher/link"
+	"mpishim/launcher/names"
 	"mpishim/pmi"
 )
 
@@ -22,7 +23,11 @@ func (j *Job) Run(world *job.World, spawner Spawner) (job.Outcome, error) {
 		j.writer.Note(job.Stderr, j.Notices.FellBack(from.Name, from.Fallback.Name, hosts))
 	}
 	j.spawner = spawner
-	j.hub = pmi.NewHub(pmi.HubOutput{Send: func(host int, m *pmi.Down) { j.send(host, m) }, Spawn: j.queueSpawn})
+	registry, withdraw := names.Open(j.Request.Names, world.Name, j.pool.System)
+	defer withdraw()
+	j.hub = pmi.NewHub(pmi.HubOutput{
+		Send: func(host int, m *pmi.Down) { j.send(host, m) }, Spawn: j.queueSpawn, Registry: registry, After: j.after,
+	})
 	j.input = j.newInput(world)
 	if err := j.startWorld(world, link.Start{Stdin: j.Request.Stdin, OwnStdin: j.input.own}); err != nil {
 		return job.Outcome{}, err

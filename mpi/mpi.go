@@ -8,6 +8,7 @@
 //	names.go          which variables it needs, and which are its installation's or its user's
 //	scrub.go          what an outer launcher told it, and must not reach our ranks
 //	shared_memory.go  the files that it leaves when killed
+//	ports.go          how it connects to another world
 //	gpus.go           what its launcher does for GPUs
 //
 // A quirk that depends on the hardware or the scheduler is a rule, in rules/builtin.

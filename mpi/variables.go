@@ -182,6 +182,6 @@ func (o *Offer) rankFacts(rank Rank) job.Env {
 
 // HasWaitingParent reports whether MPI_Comm_spawn started a world, and so waits for it to call MPI_Init.
 func HasWaitingParent(world *job.World) bool {
-	return world.ID > 0 && (world.Programs[0].Env.Get("OMPI_PARENT_PORT") != "" ||
+	return world.ID > 0 && (ParentPort(world.Programs[0].Env) != "" ||
 		slices.ContainsFunc(world.Preput, func(entry job.KeyValue) bool { return entry.Key == "PARENT_ROOT_PORT_NAME" }))
 }

@@ -30,13 +30,15 @@ type Host struct {
 	tickets   uint64
 	questions map[uint64]func(*Answer)
 	events    []*Event
+	// otherCards holds those of ranks of other jobs.
+	otherCards map[string][]byte
 }
 
 // NewHost returns a Host that knows no world yet.
 func NewHost(index int, out HostOutput) *Host {
 	return &Host{
 		Index: index, out: out, worlds: map[int]*World{}, named: map[string]*World{},
-		rounds: map[string][]*round{}, questions: map[uint64]func(*Answer){},
+		rounds: map[string][]*round{}, questions: map[uint64]func(*Answer){}, otherCards: map[string][]byte{},
 	}
 }
 

@@ -1,6 +1,10 @@
 package pmi
 
-import "mpishim/job"
+import (
+	"time"
+
+	"mpishim/job"
+)
 
 // HubOutput is how a Hub acts.
 type HubOutput struct {
@@ -8,6 +12,9 @@ type HubOutput struct {
 	Send func(host int, m *Down)
 	// Spawn starts a world and calls done, once the Hub has it and it is on its way to every host.
 	Spawn func(s job.Spawn, done func(*job.World, error))
+	// Registry, unless nil, shares names with other jobs. It needs After, which runs act later, as one more call on the Hub.
+	Registry Registry
+	After    func(delay time.Duration, act func())
 }
 
 // A Hub is the launcher's half: it joins the hosts' fences, holds the name service and routes the rest.
@@ -30,12 +37,16 @@ func NewHub(out HubOutput) *Hub {
 		out: out, worlds: map[int]*job.World{}, used: map[int]bool{}, gatherings: map[string][]*gathering{},
 		excused: map[int][]job.RankID{},
 	}
-	h.directory = directory{names: map[string][]Name{}, answer: h.answer}
+	h.directory = directory{
+		names: map[string][]Name{}, answer: h.answer, registry: out.Registry, after: out.After,
+		spawnPorts: map[string][]string{}, borrowed: map[string]bool{},
+	}
 	return h
 }
 
 // AddWorld makes a world known.
 func (h *Hub) AddWorld(world *job.World) {
+	h.directory.ranks += world.Size()
 	h.worlds[world.ID] = world
 	for _, host := range h.worlds[world.ID].UsedHosts() {
 		h.used[host] = true
@@ -89,6 +100,7 @@ func (h *Hub) answer(to asker, answer Answer) {
 func (h *Hub) hostOf(id job.RankID) int { return h.worlds[id.World].HostIndex(id.Rank) }
 
 func (h *Hub) spawn(from asker, request job.Spawn) {
+	h.directory.noteSpawn(request)
 	h.out.Spawn(request, func(world *job.World, err error) {
 		if err != nil {
 			h.answer(from, Answer{Status: Failed, Text: err.Error()})

@@ -90,8 +90,9 @@ type Naming struct {
 // A Lookup asks for names.
 type Lookup struct {
 	Keys []string
-	// Wait holds the answer until all are there.
-	Wait bool
+	// Wait holds the answer until all are there, or until the job ends that has the world While.
+	Wait  bool
+	While string
 }
 
 // A Fetch asks a rank's host for its Card or, when Key is set, for a key of its world.
@@ -115,7 +116,7 @@ type Fetched struct {
 type Answer struct {
 	Ticket uint64
 	Status Status
-	// Text is a key's value, the name of a spawned world, or why the spawn failed.
+	// Text is a key's value, the name of a spawned world, why the spawn failed, or a warning about a name.
 	Text  string
 	Data  []byte
 	Names []Name

@@ -8,6 +8,9 @@ func (r *Rank) Publish(names []Name, done func(Status)) {
 		if a.Status == Full {
 			r.refuse(fmt.Sprintf("the published names have reached their limit of %d MiB", maxNames>>20))
 		}
+		if a.Text != "" {
+			r.Warn(a.Text)
+		}
 		done(a.Status)
 	})
 }

@@ -139,8 +139,7 @@ func (r *Rank) Print(topic, text string, done func()) {
 		show(OK)
 		return
 	}
-	// No client's key holds a NUL.
-	r.Publish([]Name{{Key: "\x00" + topic}}, show)
+	r.Publish([]Name{{Key: privateKey + topic}}, show)
 }
 
 // Exit notes that the rank's process has ended, and ends the waits for it.

@@ -24,7 +24,9 @@ type Job struct {
 	hub    *pmi.Hub
 	worlds int
 	// queues holds two for each host: to the Hub, and from it.
-	queues [][]func()
+	queues  [][]func()
+	encoder *gob.Encoder
+	decoder *gob.Decoder
 }
 
 // World returns a world of one program, with a rank on each of the given hosts. It is named "w" and its ID.
@@ -45,6 +47,8 @@ func World(id int, hosts ...int) *job.World {
 // New returns a Job whose first world has a rank on each of the given hosts.
 func New(hosts ...int) *Job {
 	j := &Job{queues: make([][]func(), 2*(slices.Max(hosts)+1))}
+	link := new(bytes.Buffer)
+	j.encoder, j.decoder = gob.NewEncoder(link), gob.NewDecoder(link)
 	j.hub = pmi.NewHub(pmi.HubOutput{Send: j.sendDown, Spawn: j.spawn})
 	report := func(kind string) func(job.RankID, string) {
 		return func(id job.RankID, text string) {
@@ -55,7 +59,7 @@ func New(hosts ...int) *Job {
 		j.Hosts = append(j.Hosts, pmi.NewHost(host, pmi.HostOutput{
 			Send: func(m *pmi.Up) {
 				j.Ups = append(j.Ups, m)
-				j.queues[2*host] = append(j.queues[2*host], func() { j.hub.Handle(host, overLink(m)) })
+				j.queues[2*host] = append(j.queues[2*host], func() { j.hub.Handle(host, overLink(j, m)) })
 			},
 			Abort: func(id job.RankID, code int, text string) { report(fmt.Sprint("abort ", code))(id, text) },
 			Print: report("print"), Warn: report("warning"), Waiting: func(int) {}, Stored: func(job.RankID, string) {},
@@ -71,7 +75,7 @@ func (j *Job) Add(world *job.World) {
 	j.worlds++
 	j.hub.AddWorld(world)
 	for i, host := range j.Hosts {
-		j.queues[2*i+1] = append(j.queues[2*i+1], func() { host.AddWorld(overLink(world)) })
+		j.queues[2*i+1] = append(j.queues[2*i+1], func() { host.AddWorld(overLink(j, world)) })
 	}
 }
 
@@ -91,16 +95,15 @@ func (j *Job) spawn(request job.Spawn, done func(*job.World, error)) {
 func (j *Job) sendDown(to int, m *pmi.Down) {
 	for i, host := range j.Hosts {
 		if to == i || to == pmi.AllHosts {
-			j.queues[2*i+1] = append(j.queues[2*i+1], func() { host.Deliver(overLink(m)) })
+			j.queues[2*i+1] = append(j.queues[2*i+1], func() { host.Deliver(overLink(j, m)) })
 		}
 	}
 }
 
 // overLink returns a copy that shares nothing with the message, as after crossing between hosts.
-func overLink[M any](m *M) *M {
-	var encoded bytes.Buffer
+func overLink[M any](j *Job, m *M) *M {
 	arrived := new(M)
-	if err := errors.Join(gob.NewEncoder(&encoded).Encode(m), gob.NewDecoder(&encoded).Decode(arrived)); err != nil {
+	if err := errors.Join(j.encoder.Encode(m), j.decoder.Decode(arrived)); err != nil {
 		panic(err)
 	}
 	return arrived

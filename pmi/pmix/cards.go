@@ -50,6 +50,8 @@ func (r *request) readGet() func() {
 func (r *request) get(owner proc, key string, directives infos) {
 	world := r.host.Named(owner.world)
 	switch {
+	case r.host.IsOtherJob(owner.world):
+		r.getFromOtherJob(owner)
 	case world == nil:
 		r.finish(statusNotFound)
 	case world != r.rank.World && (owner.rank == rankWildcard || owner.rank == rankUndefined):

@@ -27,18 +27,20 @@ func (r *request) readGroup(c command) func() {
 			own = append(own, info{item.key, value{encoded: slices.Clone(item.encoded)}})
 		}
 	}
+	reply := func(_ pmi.Members, context uint64) message {
+		if c == commandGroupDestruct {
+			r.rank.Withdraw(r.groups[name])
+			delete(r.groups, name)
+			return success()
+		}
+		if fence.WantContext && len(own) > 0 && r.rank.Offer(groupKey(context), string(qualified(own, context))) == nil {
+			r.groups[name] = groupKey(context)
+		}
+		return r.groupReply(procs, fence.WantContext, context)
+	}
 	return func() {
-		r.enter(fence, procs, directives, func(_ pmi.Members, context uint64) message {
-			if c == commandGroupDestruct {
-				r.rank.Withdraw(r.groups[name])
-				delete(r.groups, name)
-				return success()
-			}
-			if fence.WantContext && len(own) > 0 && r.rank.Offer(groupKey(context), string(qualified(own, context))) == nil {
-				r.groups[name] = groupKey(context)
-			}
-			return r.groupReply(procs, fence.WantContext, context)
-		})
+		r.whenKnown(procs, func() { r.enter(fence, procs, reply) })
+		r.limit(directives, r.timeOut)
 	}
 }
 
