@@ -14,7 +14,7 @@ const helloEntry = "--shim-hello"
 // hello is a rank that needs no MPI: it learns its neighbour's host through PMI.
 func (a *app) hello(quiet bool) error {
 	if !a.sys.Env.Has("PMI_FD") {
-		return job.Usagef("hello is a rank, and needs a launcher: try \"%s run -n 4 %s hello\"", a.name, a.self)
+		return job.Usagef("hello is a rank, and needs a launcher: try \"%s run -n 4 %s hello\"", a.Name, a.self)
 	}
 	peers, err := client.Dial(a.sys.Env)
 	if err != nil {
@@ -32,7 +32,7 @@ func (a *app) hello(quiet bool) error {
 		return err
 	}
 	if !quiet {
-		if err := a.print(fmt.Sprintf("Hello from rank %d of %d on %s; rank %d is on %s\n", rank, peers.Size(), a.sys.Hostname, next, neighbour)); err != nil {
+		if err := a.Print(fmt.Sprintf("Hello from rank %d of %d on %s; rank %d is on %s\n", rank, peers.Size(), a.sys.Hostname, next, neighbour)); err != nil {
 			return err
 		}
 	}

@@ -1,4 +1,5 @@
-// Package commands wires the stages of a launch together, and holds all text for people.
+// Package commands reads our own subcommands, calls the stages of a launch and exits. It decides nothing:
+// start at launch, in launch.go.
 package commands
 
 import (
@@ -6,12 +7,14 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
 
 	"golang.org/x/sys/unix"
 
+	"mpishim/config"
 	"mpishim/internal/machine"
 	"mpishim/job"
 	"mpishim/launcher/agent"
@@ -19,58 +22,41 @@ import (
 	"mpishim/launcher/signals"
 	"mpishim/launcher/trace"
 	"mpishim/placement"
+	"mpishim/plan"
 	"mpishim/preflight"
+	"mpishim/report"
 )
 
 const ownName = "mpishim"
 
-// An app is this process: its name, its machine and its streams.
+// An app is this process: its console, its machine and its children.
 type app struct {
-	name                  string
-	self                  string // the path of this binary
-	began                 time.Time
-	sys                   machine.System
-	processes             *process.Table
-	stdin, stdout, stderr *os.File
-	received              <-chan os.Signal
+	*report.Console
+	self      string // the path of this binary
+	began     time.Time
+	sys       machine.System
+	processes *process.Table
+	signals   *signals.Catcher
 }
-
-// exitStatus is the error of a command that has already said all there is to say.
-type exitStatus int
-
-func (s exitStatus) Error() string { return fmt.Sprint("exit status ", int(s)) }
 
 // Main runs the command that args name, and returns its exit status.
 func Main(args []string) int {
 	preflight.Finish()
-	if len(args) > 1 && args[1] == rankEntry {
-		return runRank(args[2:])
-	}
 	if len(args) > 1 && args[1] == process.SweepFlag {
 		return runSweep()
 	}
-	a := &app{name: ownName, began: time.Now(), processes: process.NewTable(), stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr}
+	console := &report.Console{Name: ownName, Version: version(), Env: os.Environ(), Stdout: os.Stdout, Stderr: os.Stderr}
+	a := &app{Console: console, began: time.Now(), processes: process.NewTable()}
 	defer a.processes.Close()
-	if len(args) > 0 {
-		a.name, args = filepath.Base(args[0]), args[1:]
+	if len(args) > 0 && !slices.Contains(args[1:min(2, len(args))], plan.RankEntry) {
+		a.Name = filepath.Base(args[0])
+		preflight.ReserveThreads()
 	}
-	preflight.ReserveThreads()
-	signals.OnCrashSignal(func(signal syscall.Signal) {
-		a.say("ended by " + unix.SignalName(signal))
+	a.signals = signals.Catch(func(signal syscall.Signal) {
+		a.Say("ended by " + unix.SignalName(signal))
 		os.Exit(job.StatusSignal + int(signal))
 	})
-	return a.conclude(a.dispatch(args))
-}
-
-// conclude says what is still to be said of a command's error, and returns the exit status.
-func (a *app) conclude(err error) int {
-	if status, said := errors.AsType[exitStatus](err); said {
-		return int(status)
-	}
-	if err != nil {
-		a.say(err.Error())
-	}
-	return job.StatusOf(err)
+	return a.Conclude(a.dispatch(args[min(1, len(args)):]))
 }
 
 func (a *app) dispatch(args []string) error {
@@ -78,27 +64,29 @@ func (a *app) dispatch(args []string) error {
 	if len(args) > 0 {
 		first = args[0]
 	}
-	if err := a.lookAround(first != agent.Flag); err != nil {
+	if err := a.lookAround(first != agent.Flag && first != plan.RankEntry); err != nil {
 		return err
 	}
 	switch {
 	case first == agent.Flag:
-		return agent.Serve(a.tools(nil), args, a.newLog)
-	case first == taskShellEntry:
+		return agent.Serve(a.tools(nil), args, a.signals.Watch(false), a.newLog)
+	case first == plan.RankEntry:
+		return a.runRank(args[1:])
+	case first == plan.TaskShellEntry:
 		return a.taskShell(args[1:])
 	case first == helloEntry:
 		return a.hello(true)
-	case !strings.HasPrefix(a.name, ownName):
+	case !strings.HasPrefix(a.Name, ownName):
 		return a.run(args)
 	case first == "run":
 		return a.run(args[1:])
 	}
-	return a.subcommands().Run(append([]string{a.name}, args...))
+	return a.subcommands().Run(append([]string{a.Name}, args...))
 }
 
 // lookAround learns what every command needs to know of the machine.
 func (a *app) lookAround(needsDir bool) error {
-	a.sys = machine.System{Env: os.Environ(), FS: machine.RootFS(""), Run: a.processes.Run}
+	a.sys = machine.System{Env: a.Env, FS: machine.RootFS(""), Run: a.processes.Run}
 	var err error
 	if a.sys.Dir, err = os.Getwd(); err != nil {
 		if needsDir {
@@ -116,16 +104,16 @@ func (a *app) lookAround(needsDir bool) error {
 }
 
 func (a *app) tools(log *trace.Log) agent.Tools {
-	return agent.Tools{System: a.sys, Processes: a.processes, Log: log, Survey: survey, Shift: placement.Shift}
+	return agent.Tools{System: a.sys, Processes: a.processes, Log: log, Shift: placement.Shift}
 }
 
 // newLog returns the log that the setting "log" asks for.
 func (a *app) newLog(level string) *trace.Log {
 	switch level {
-	case logText:
-		return trace.New(a.stderr, a.name, a.sys.Hostname)
-	case logJSON:
-		return trace.NewJSON(a.stderr, a.sys.Hostname)
+	case config.LogText:
+		return trace.New(a.Stderr, a.Name, a.sys.Hostname)
+	case config.LogJSON:
+		return trace.NewJSON(a.Stderr, a.sys.Hostname)
 	}
 	return nil
 }

@@ -3,8 +3,6 @@ package commands
 import (
 	"os"
 	"path"
-	"strings"
-	"unicode"
 
 	"github.com/urfave/cli/v2"
 
@@ -22,15 +20,7 @@ func (a *app) moduleCommand(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	if strings.Contains(links, ":") || strings.ContainsFunc(links, unicode.IsControl) {
-		return job.Usagef("%q cannot stand on PATH; install in a folder with no colon or control character in its name", links)
-	}
-	name, special := "module.lua", `\"`
-	if c.Bool("tcl") {
-		name, special = "module.tcl", `\"$[]{}`
-	}
-	return a.printTemplate(name, "@VERSION@", quoted(version(), special),
-		"@PREFIX@", quoted(strings.TrimSuffix(prefix, "/"), special), "@LINKS@", quoted(links, special))
+	return a.Module(prefix, links, c.Bool("tcl"))
 }
 
 // installation returns the prefix of this binary and the folder of its links, unless a prefix is named.
@@ -52,13 +42,4 @@ func (a *app) installation(named string) (prefix, links string, err error) {
 	}
 	return "", "", job.Usagef("no mpirun in %s or %s leads to %s; install with \"make install\", or link mpirun and mpiexec to it there",
 		path.Join(prefix, linksFolder), bin, a.self)
-}
-
-// quoted puts text between double quotes, with a backslash before each special character.
-func quoted(text, special string) string {
-	var pairs []string
-	for _, char := range special {
-		pairs = append(pairs, string(char), `\`+string(char))
-	}
-	return `"` + strings.NewReplacer(pairs...).Replace(text) + `"`
 }

@@ -24,5 +24,3 @@ func version() string {
 	}
 	return release
 }
-
-func versionLine() string { return ownName + " " + version() + "\n" }

@@ -19,6 +19,22 @@ type ProbeProgram struct {
 	Env  Env
 }
 
+// A Survey is what a host says of itself and of a job's programs.
+type Survey struct {
+	Facts *Facts
+	// Digest is equal for equal Facts. It is set only in a survey that has to cross a link.
+	Digest [32]byte
+	// Problems has an entry for each program, and Fault says why the survey itself failed.
+	Problems []Problem
+	Fault    Problem
+}
+
+// A Problem is why something cannot run. The zero value is none.
+type Problem struct {
+	Status int
+	Text   string
+}
+
 // Facts are what a survey finds on one host. They hold no host name, so that the facts of equal
 // hosts are equal, and no map, so that they encode to equal bytes.
 type Facts struct {
@@ -174,6 +190,24 @@ type Flavor struct {
 	// Linked says that the program itself loads this library. Otherwise the flavor is a guess from
 	// the loaded module, or the user's word.
 	Linked bool
+}
+
+// Known reports whether the flavor names a library.
+func (f Flavor) Known() bool { return f.Name != "" && f.Name != FlavorUnknown }
+
+// FlavorOf names the MPI of a job's programs. It is certain only when all of them link the same one.
+func FlavorOf(programs []Linkage) Flavor {
+	chosen, certain := Flavor{Name: FlavorUnknown}, true
+	for _, program := range programs {
+		if f := program.Flavor; f.Known() && (!chosen.Known() || f.Linked && !chosen.Linked) {
+			chosen = f
+		}
+	}
+	for _, program := range programs {
+		certain = certain && program.Flavor.Linked && program.Flavor.Name == chosen.Name
+	}
+	chosen.Linked = chosen.Linked && certain
+	return chosen
 }
 
 // String gives the library's name and version as people write them.

@@ -33,6 +33,9 @@ const (
 	ActionVersion
 )
 
+// IsDryRun reports whether the plan is only to be shown.
+func (a Action) IsDryRun() bool { return a == ActionDryRun || a == ActionDryRunJSON }
+
 // A Request is a command line, with its files and flag-like variables, in no vendor's spelling.
 type Request struct {
 	Dialect  Dialect

@@ -70,7 +70,7 @@ func (p *placer) checkSize(more int) error {
 	if len(p.procs)+more > job.MaxRanks {
 		return job.Usagef("%w of %d ranks; give a count with -n", errTooManyRanks, job.MaxRanks)
 	}
-	if p.limitsHosts() && !p.in.isDryRun() && len(p.procs)+more > job.MaxRanksOnHost*len(p.hosts) {
+	if p.limitsHosts() && !p.in.Request.Action.IsDryRun() && len(p.procs)+more > job.MaxRanksOnHost*len(p.hosts) {
 		return tooCrowded(p.fold(p.mentioned()))
 	}
 	if more == 0 {
@@ -92,7 +92,7 @@ func (p *placer) checkCrowding() error {
 	crowded := slices.DeleteFunc(count(len(p.hosts)), func(host int) bool { return len(p.mapped[host]) <= job.MaxRanksOnHost })
 	switch {
 	case len(crowded) == 0 || !p.limitsHosts():
-	case p.in.isDryRun():
+	case p.in.Request.Action.IsDryRun():
 		p.warnings = append(p.warnings, tooCrowded(p.fold(crowded)).Error())
 	default:
 		return tooCrowded(p.fold(crowded))

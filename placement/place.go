@@ -24,10 +24,6 @@ type Input struct {
 	OwnAddress func(netip.Addr) bool
 }
 
-func (in Input) isDryRun() bool {
-	return in.Request.Action == job.ActionDryRun || in.Request.Action == job.ActionDryRunJSON
-}
-
 // A proc is a rank in the making.
 type proc struct {
 	host, program int
@@ -100,7 +96,7 @@ func Hosts(in Input) (hosts []job.Host, needed []int, err error) {
 	if err := offered.trial().checkFirstProgram(); err != nil {
 		return nil, nil, err
 	}
-	if in.ReachAll || in.isDryRun() { // the latter reaches none of them
+	if in.ReachAll || in.Request.Action.IsDryRun() { // the latter reaches none of them
 		return offered.hosts, offered.mentioned(), nil
 	}
 	return offered.hosts, offered.forecast(), nil

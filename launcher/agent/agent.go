@@ -21,7 +21,6 @@ type Tools struct {
 	System    machine.System
 	Processes *process.Table
 	Log       *trace.Log
-	Survey    func(machine.System, job.Probe) (job.Facts, error)
 	// Shift moves a host's ranks off the CPUs that other jobs have taken.
 	Shift func(topology job.Topology, planned []intset.Set, taken intset.Set) []intset.Set
 }

@@ -16,7 +16,7 @@ import (
 )
 
 // Serve is the whole life of an agent that has a process of its own. args are those of Invocation.Args.
-func Serve(tools Tools, args []string, newLog func(level string) *trace.Log) error {
+func Serve(tools Tools, args []string, received <-chan os.Signal, newLog func(level string) *trace.Log) error {
 	invocation, err := parseInvocation(args)
 	if err != nil {
 		return err
@@ -25,7 +25,6 @@ func Serve(tools Tools, args []string, newLog func(level string) *trace.Log) err
 		_ = syscall.Close(tree.CopyDescriptor)
 		_ = os.WriteFile("/proc/self/comm", []byte(path.Base(invocation.CopyOf)), 0) // or ps would show the descriptor's number
 	}
-	received := signals.Watch(false)
 	secret, err := invocation.takeSecret(&tools.System)
 	if err != nil {
 		return err

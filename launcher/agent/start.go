@@ -18,6 +18,7 @@ import (
 	"mpishim/launcher/rank"
 	"mpishim/launcher/wireup"
 	"mpishim/pmi"
+	"mpishim/survey"
 	"mpishim/wrapper"
 )
 
@@ -35,7 +36,7 @@ type launch struct {
 	local    intset.Set
 	programs []job.ProbeProgram
 	commands []wrapper.Command
-	problems []link.Problem
+	problems []job.Problem
 	null     *os.File
 	// inherited fills the descriptors between the standard streams and the PMI socket.
 	inherited []uintptr
@@ -69,7 +70,7 @@ func (j *hostJob) startWorld(start link.Start) {
 		forks.Go(func() error {
 			problem := l.problems[l.World.Rank(number).Program]
 			if err != nil {
-				problem = link.Problem{Status: job.StatusLaunch, Text: err.Error()}
+				problem = job.Problem{Status: job.StatusLaunch, Text: err.Error()}
 			}
 			if problem.Status == 0 {
 				problem = j.startRank(l, id, place)
@@ -110,7 +111,7 @@ func (j *hostJob) prepare(l *launch) error {
 		ofHost = j.TaskVariables.OfHost(l.World.HostOf(l.local[0]).Name, l.local)
 	}
 	for _, program := range l.World.Programs {
-		found, problem := rank.Resolve(j.System, program, j.inherited(program))
+		found, problem := survey.Resolve(j.System, program, j.inherited(program))
 		found.Env = found.Env.Without(ownNames[:]).With(j.ranks.Mark()).With(ofHost...)
 		if problem.Status == 0 && (l.World.ID > 0 || rank.IsWrapper(j.System, found.Path)) {
 			j.ranks.Guard()
@@ -149,7 +150,7 @@ func (j *hostJob) avoidOtherJobs(world *job.World, local intset.Set) *job.World 
 	return world.Rebound(j.host, settled)
 }
 
-func (j *hostJob) startRank(l *launch, id job.RankID, place int) link.Problem {
+func (j *hostJob) startRank(l *launch, id job.RankID, place int) job.Problem {
 	planned := l.World.Rank(id.Rank)
 	program := l.programs[planned.Program]
 	env := program.Env
@@ -159,7 +160,7 @@ func (j *hostJob) startRank(l *launch, id job.RankID, place int) link.Problem {
 	where := rank.Place{Rank: id.Rank, Size: l.World.Size(), LocalRank: place, LocalSize: len(l.local)}
 	env, socket, err := j.wireup.Attach(id, slices.Concat(env, where.Env(rank.OwnNames())))
 	if err != nil {
-		return rank.StartProblem(j.System, program.Argv[0], program.Path, err)
+		return survey.StartProblem(j.System, program.Argv[0], program.Path, err)
 	}
 	spec := process.Spec{Path: program.Path, Dir: program.Dir, CPUs: planned.CPUs, Memory: planned.Memory}
 	spec.Argv, spec.Env = l.commands[planned.Program].Carry(env, l.World.Programs[planned.Program].Env, nil)

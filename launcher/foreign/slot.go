@@ -14,6 +14,7 @@ import (
 	"mpishim/launcher/link"
 	"mpishim/launcher/process"
 	"mpishim/launcher/rank"
+	"mpishim/survey"
 	"mpishim/wrapper"
 )
 
@@ -65,7 +66,7 @@ func (s *Supervisor) describe() (process.Spec, error) {
 	if len(spec.Argv) == 0 {
 		return spec, errors.New("no program was given")
 	}
-	found, problem := rank.Resolve(s.Sys, job.Program{Argv: spec.Argv, Dir: program.Dir, Path: program.Path}, spec.Env)
+	found, problem := survey.Resolve(s.Sys, job.Program{Argv: spec.Argv, Dir: program.Dir, Path: program.Path}, spec.Env)
 	if problem.Status != 0 {
 		return spec, faultOf(problem)
 	}
@@ -74,7 +75,7 @@ func (s *Supervisor) describe() (process.Spec, error) {
 	return spec, s.bind(&spec)
 }
 
-func faultOf(problem link.Problem) error {
+func faultOf(problem job.Problem) error {
 	if problem.Status == 0 {
 		return nil
 	}

@@ -21,8 +21,7 @@ import (
 )
 
 // Supervise runs the rank and returns its status, as a shell would give it.
-func (s *Supervisor) Supervise(table *process.Table) int {
-	received := signals.Watch(true)
+func (s *Supervisor) Supervise(table *process.Table, received <-chan os.Signal) int {
 	s.daemon = findDaemon()
 	status, err := s.supervise(table, received)
 	if err == nil {

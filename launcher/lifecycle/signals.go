@@ -27,7 +27,7 @@ type suspension struct {
 	cancelledUntil time.Duration
 }
 
-// SignalledBy is the event for what signals.Watch yields.
+// SignalledBy is the event for what signals.Catcher.Watch yields.
 func SignalledBy(received os.Signal) Signalled {
 	signal, _ := signals.MeaningOf(received)
 	return Signalled(signal)

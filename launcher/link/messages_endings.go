@@ -56,7 +56,7 @@ type Exit struct {
 	ID      job.RankID
 	Status  process.Status
 	Stage   job.Stage
-	Problem Problem
+	Problem job.Problem
 	Usage   job.Usage
 	Memory  job.MemoryKill
 }

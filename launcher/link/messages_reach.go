@@ -35,21 +35,8 @@ type Branch struct {
 	CopyLine, Self string
 }
 
-// Greeting reports a host's survey.
-type Greeting struct {
-	// Facts is left out on a link that has already carried equal ones; Digest then names them.
-	Facts  *job.Facts
-	Digest [32]byte
-	// Problems has an entry for each program, and Fault says why the survey itself failed.
-	Problems []Problem
-	Fault    Problem
-}
-
-// A Problem is why something cannot run. The zero value is none.
-type Problem struct {
-	Status int
-	Text   string
-}
+// Greeting reports a host's survey. Its Facts are left out on a link that has already carried equal ones.
+type Greeting = job.Survey
 
 // Unreached says that the first of Branch's targets could not be started, nor therefore the rest.
 type Unreached struct {

@@ -60,7 +60,7 @@ func (p *Pool) waitingFor(host int) []*request {
 	return slices.DeleteFunc(slices.Clone(p.requests), func(r *request) bool { return !r.awaited[host] })
 }
 
-func (p *Pool) noteGreeting(number, host int, fault link.Problem) {
+func (p *Pool) noteGreeting(number, host int, fault job.Problem) {
 	p.heardOf(host)
 	p.hosts[host].jobs++
 	if greeted := p.greeted[number]; greeted != nil {

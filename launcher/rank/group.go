@@ -17,6 +17,7 @@ import (
 	"mpishim/launcher/process"
 	"mpishim/launcher/signals"
 	"mpishim/launcher/trace"
+	"mpishim/survey"
 )
 
 // Config is what a Group needs. Its functions are called on any goroutine, and must not wait.
@@ -108,10 +109,10 @@ func (g *Group) Begin() {
 func (g *Group) Mark() string { return g.cleaner.Mark() }
 
 // Start runs a rank. Unless there is a problem, Exited is called for it.
-func (g *Group) Start(r Rank) (pid int, problem link.Problem) {
+func (g *Group) Start(r Rank) (pid int, problem job.Problem) {
 	streams, err := r.Streams.open()
 	if err != nil {
-		return 0, StartProblem(g.System, r.Spec.Argv[0], r.Spec.Path, err)
+		return 0, survey.StartProblem(g.System, r.Spec.Argv[0], r.Spec.Path, err)
 	}
 	g.cleaner.Note(streams.ourPipes()...)
 	r.Spec.Files, r.Spec.Console = slices.Concat(streams.theirs, r.Spec.Files), r.Streams.Stdin == FromConsole
@@ -127,7 +128,7 @@ func (g *Group) Start(r Rank) (pid int, problem link.Problem) {
 	g.serve(streams, r.ID, child.PID)
 	g.enlist(r.ID, child)
 	go g.await(r.ID, child)
-	return child.PID, link.Problem{}
+	return child.PID, job.Problem{}
 }
 
 // Note adds a socket that only a rank holds, by which its orphans are known too.

@@ -4,8 +4,6 @@ package signals
 import (
 	"os"
 	"os/signal"
-	"slices"
-	"sync"
 	"syscall"
 )
 
@@ -41,13 +39,6 @@ func MeaningOf(received os.Signal) (syscall.Signal, Meaning) {
 	return number, table()[number]
 }
 
-// Watch takes over the signals. With keepNohup, a SIGHUP that we were started to ignore stays ignored,
-// for the ranks too.
-func Watch(keepNohup bool) <-chan os.Signal {
-	defer watched.Store(true)
-	return watch(keepNohup)
-}
-
 func watch(keepNohup bool) chan os.Signal {
 	var taken []os.Signal
 	for number := range table() {
@@ -58,30 +49,4 @@ func watch(keepNohup bool) chan os.Signal {
 	received := make(chan os.Signal, 32)
 	signal.Notify(received, taken...)
 	return received
-}
-
-// Ahead makes a coming Watch quick. The runtime wakes a thread for each signal that it starts to take,
-// and Ahead has that done beside the caller's work. Until release, a signal that would end the job
-// calls end, on another goroutine, unless it is one for OnCrashSignal.
-func Ahead(end func(syscall.Signal)) (release func()) {
-	released, finished := make(chan struct{}), make(chan struct{})
-	go func() {
-		defer close(finished)
-		received := watch(true)
-		defer signal.Stop(received)
-		for {
-			select {
-			case <-released:
-				return
-			case got := <-received:
-				if number, meaning := MeaningOf(got); meaning == End && !slices.Contains(crashSignals(), got) {
-					end(number)
-				}
-			}
-		}
-	}()
-	return sync.OnceFunc(func() {
-		close(released)
-		<-finished
-	})
 }

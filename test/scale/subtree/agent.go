@@ -53,7 +53,7 @@ func (s *subtree) greeting(programs int) link.Greeting {
 	for i := range facts.Programs {
 		facts.Programs[i].Flavor.Name = job.FlavorUnknown
 	}
-	return link.Greeting{Facts: facts, Digest: link.DigestOf(facts), Problems: make([]link.Problem, programs)}
+	return link.Greeting{Facts: facts, Digest: link.DigestOf(facts), Problems: make([]job.Problem, programs)}
 }
 
 func newStore(host int, send func(body any)) *pmi.Host {

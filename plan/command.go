@@ -1,0 +1,112 @@
+// Package plan decides a launch, in four steps:
+//
+//	Read               the arguments, in the dialect of their program   Command
+//	Command.Allocate   the scheduler's hosts, and how to reach them     Resources
+//	NewDraft           the hosts that are needed, and the mode          Draft
+//	Draft.Make         ranks, bindings and variables, from surveys      Plan
+//
+// It reaches no other host and starts no rank. Whoever has reached hosts already can skip Allocate,
+// and hand in their free slots and their surveys.
+package plan
+
+import (
+	"fmt"
+	"slices"
+
+	"mpishim/config"
+	"mpishim/dialect"
+	"mpishim/internal/machine"
+	"mpishim/job"
+	"mpishim/mpi"
+	"mpishim/survey"
+)
+
+// A Command is one call of mpirun, read but not yet planned.
+type Command struct {
+	Sys machine.System
+	// Self is the path of this binary.
+	Self     string
+	Settings *config.Settings
+	Request  job.Request
+
+	args []string
+	// here is this host's survey for the programs in surveyed.
+	here     *job.Survey
+	surveyed []job.Program
+}
+
+// Read loads the settings, chooses the dialect and parses args in it.
+func Read(sys machine.System, self string, args []string) (*Command, error) {
+	sys.Texts = map[string]string{} // The command line is read more than once, and may name pipes.
+	preview := dialect.Peek(args, sys)
+	settings, err := config.Load(sys, preview.Settings)
+	if err != nil {
+		return nil, err
+	}
+	c := &Command{Sys: sys, Self: self, Settings: settings, args: args}
+	chosen, err := c.chooseDialect(preview.Programs)
+	if err != nil {
+		return nil, withOrigin(err, settings.Given("dialect").Origin)
+	}
+	c.Request, err = c.parse(chosen, sys)
+	return c, err
+}
+
+func (c *Command) parse(d job.Dialect, sys machine.System) (job.Request, error) {
+	request, err := dialect.Parse(d, c.args, sys)
+	request.Output.Console = c.Settings.Terminal
+	return request, err
+}
+
+func (c *Command) chooseDialect(programs []job.Program) (job.Dialect, error) {
+	var program, loaded job.Flavor
+	if c.Settings.Dialect == "" {
+		if program = c.Settings.Flavor; !program.Known() && len(programs) > 0 {
+			program = job.FlavorOf(c.surveyFor(programs).Facts.Programs)
+		}
+		if !program.Known() {
+			loaded, _ = mpi.Loaded(c.Sys, c.Self)
+		}
+	}
+	return dialect.Choose(c.Settings.Dialect, program, loaded)
+}
+
+// Library is the MPI whose version --version gives.
+func (c *Command) Library() job.Flavor {
+	if c.Settings.Flavor.Known() {
+		return c.Settings.Flavor
+	}
+	return mpi.Module(c.Sys, c.Self).Flavor
+}
+
+// Probe tells a survey what the settings ask of it.
+func (c *Command) Probe() job.Probe {
+	probe := job.Probe{Topology: c.Settings.Topology, Flavor: c.Settings.Flavor}
+	if c.Settings.Sysroot != "" {
+		probe.Sysroot = c.Sys.Abs(c.Settings.Sysroot)
+	}
+	return probe
+}
+
+// Here returns this host's survey. It serves this host's agent too.
+func (c *Command) Here() *job.Survey { return c.surveyFor(c.Request.Programs) }
+
+// surveyFor surveys this host, unless the survey that chose the dialect was for the same programs.
+func (c *Command) surveyFor(programs []job.Program) *job.Survey {
+	if c.here == nil || !slices.EqualFunc(programs, c.surveyed, startsAlike) {
+		inherited := mpi.Scrub(c.Sys.Env)
+		c.surveyed, c.here = programs, new(survey.Host(c.Sys, c.Probe(), programs, func(job.Program) job.Env { return inherited }))
+	}
+	return c.here
+}
+
+func startsAlike(a, b job.Program) bool {
+	return a.Dir == b.Dir && job.Same(a.Argv, b.Argv) && job.Same(a.Path, b.Path) && job.Same(a.Unset, b.Unset) && job.Same(a.Env, b.Env)
+}
+
+func withOrigin(err error, origin string) error {
+	if origin == "" {
+		return err
+	}
+	return fmt.Errorf("%s: %w", origin, err)
+}

@@ -1,0 +1,57 @@
+package report
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"mpishim/internal/shell"
+	"mpishim/job"
+	"mpishim/report/planjson"
+)
+
+const maxProgramRows = 100
+
+// DryRun prints a plan in the form that its request asks for.
+func (c *Console) DryRun(plan *job.Plan) error {
+	if plan.Request.Action != job.ActionDryRunJSON {
+		return c.Print(planText(plan))
+	}
+	if err := planjson.Write(c.Stdout, plan); err != nil {
+		return fmt.Errorf("cannot write the output: %w", err)
+	}
+	return nil
+}
+
+func planText(plan *job.Plan) string {
+	var text strings.Builder
+	row := func(label, value string) { _, _ = fmt.Fprintf(&text, "%-10s %s\n", label, value) }
+	row("Scheduler", strings.TrimSpace(string(plan.Allocation.Scheduler)+" "+plan.Allocation.JobID))
+	row("Bootstrap", plan.Bootstrap)
+	row("Mode", withReason(string(plan.Mode), plan.ModeReason))
+	row("Dialect", string(plan.World.Dialect))
+	row("MPI", describeFlavor(plan.World.Flavor))
+	programs := plan.Request.Programs
+	for _, program := range programs[:min(len(programs), maxProgramRows)] {
+		row("Program", withReason(shell.Words(slices.Concat(program.Env, program.Argv)), "in "+program.Dir))
+	}
+	if len(programs) > maxProgramRows {
+		row("Program", fmt.Sprintf("(%d more, which --dry-run=json lists)", len(programs)-maxProgramRows))
+	}
+	if len(plan.Command.Argv) > 0 {
+		row("Command", shell.Words(plan.Command.Argv))
+	}
+	for _, set := range plan.Env {
+		row("Sets", withReason(shell.Words([]string{set.Name + "=" + set.Value}), set.Rule+": "+set.Reason))
+	}
+	for _, warning := range plan.Warnings {
+		row("Warning", warning)
+	}
+	text.WriteString("\n")
+	drawMap(&text, plan)
+	return text.String()
+}
+
+func describeFlavor(f job.Flavor) string {
+	return withReason(strings.TrimSpace(string(f.Name)+" "+f.Version), f.Library)
+}
