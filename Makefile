@@ -26,7 +26,7 @@ installed_siblings = $(shell for m in x86_64 aarch64 ppc64le riscv64 s390x; do [
 # Only the test cluster needs root: Go compiles as you, and sudo runs the programs that start it.
 AS_ROOT := $(if $(filter 0,$(shell id -u)),,-exec '$(CURDIR)/test/tools/as-root env NFPM=$(NFPM)')
 
-.PHONY: build install uninstall dist tools demo setup test test-fast test-apps test-dist lint bench fuzz soak clean
+.PHONY: build install uninstall dist tools demo setup test test-fast test-apps test-dist test-schedulers lint bench fuzz soak clean
 
 build:
 	@rm -f bin/mpishim.*
@@ -75,6 +75,11 @@ test-apps: setup $(NFPM)
 
 test-dist: setup $(NFPM)
 	cd test/install && CI=true $(GO) test $(AS_ROOT) -count=1 -timeout 30m -run /packages -full
+
+# Jobs under the real Grid Engine and OAR, and under Flux if FLUX names the prefix of an installed flux-core.
+test-schedulers: setup
+	@test/tools/mpis fetch gridengine-master gridengine-exec oar-server oar-user oar-node postgresql
+	cd test/real && CI=true $(GO) test $(AS_ROOT) -count=1 -timeout 30m -parallel 2 -v -real -flux '$(FLUX)'
 
 lint: $(LINT)
 	@untidy=$$(gofmt -l .); test -z "$$untidy" || { echo "gofmt would change: $$untidy"; exit 1; }

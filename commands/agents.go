@@ -45,7 +45,7 @@ func (a *app) newPool(draft *plan.Draft, log *trace.Log) *pool.Pool {
 		Tools: a.tools(log), Hosts: draft.Hosts, Bootstrap: draft.Bootstrap, Network: draft.Request.Reach,
 		Self: a.self, MustBeInstalled: draft.Mode != job.ModeNative,
 		Setup: link.Setup{
-			Fanout: settings.Fanout, Connect: settings.Connect, Silence: draft.Silence(),
+			Fanout: settings.Fanout, Connect: draft.Connect(), Silence: draft.Silence(),
 			SignalsReachRanks: draft.Bootstrap.SignalsRanks, LogLevel: settings.Log,
 		},
 	})

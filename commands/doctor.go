@@ -58,7 +58,7 @@ func (a *app) examine(checkup *report.Checkup, draft *plan.Draft) {
 	}
 	// The job's own output files may hold its results.
 	request := draft.Request
-	request.Timeout, request.Stdin = draft.Settings.Connect*2+doctorLimit, job.RankChoice{}
+	request.Timeout, request.Stdin = draft.Connect()*2+doctorLimit, job.RankChoice{}
 	request.Output, request.ReportBindings = job.Output{}, false
 	agents := a.openAgents(draft, request, a.newLog(draft.Settings.Log), false)
 	defer agents.close()

@@ -1,6 +1,8 @@
 package job
 
-import "time"
+import (
+	"mpishim/internal/intset"
+)
 
 // A Scheduler names a resource manager, as the setting "scheduler" and the JSON plan spell it.
 type Scheduler string
@@ -24,6 +26,10 @@ type Allocation struct {
 	Unnamed bool
 	// Ordered says that the scheduler's launcher numbers hosts in the order of Shares, however they are named to it.
 	Ordered bool
+	// RankCPUs, unless nil, holds the kernel's numbers of the CPUs that each of a host's ranks was given.
+	RankCPUs map[string][]intset.Set
+	// HostNumbers, unless nil, holds the numbers by which the scheduler's commands know the hosts.
+	HostNumbers map[string]int
 	// OwnName, unless empty, is the scheduler's name for the launcher's host.
 	OwnName string
 	// OnlyTasks says that no agent can get onto the hosts, so that the scheduler must start the ranks.
@@ -75,10 +81,8 @@ type Bootstrap struct {
 	Shell []string
 	// Wrap goes before the agent's command on the remote host, to make it part of the job.
 	Wrap []string
-	// NotYet lists what Shell says of a host that is still starting. Such a host is tried again for as
-	// long as Patience, which replaces the default time to connect.
-	NotYet   []string
-	Patience time.Duration
+	// NotYet lists what Shell says of a host that is still starting. Such a host is tried again.
+	NotYet []string
 
 	// Commands spells the scheduler's commands that start an agent on each of hosts. Such agents call
 	// back over TCP. agent gives the argv for one host, or for any host when handed "".

@@ -56,22 +56,24 @@ func Changed(before, after Env) Names {
 // TaskVariables are those in which a scheduler's own launcher tells each task its place. Programs and
 // wrappers read them under any launcher, so ranks get them too. The zero value has none.
 type TaskVariables struct {
-	// Rank and LocalRank name a rank's numbers, and HostRanks the list of all ranks on its host.
-	Rank, LocalRank, HostRanks string
+	Rank, LocalRank, LocalSize Names
+	// HostRanks names the list of all ranks on a host.
+	HostRanks string
 	// Node names the host's index in Nodes, which is a host list.
 	Node, Nodes string
 }
 
 // OfHost gives the variables that all of a host's ranks share.
 func (t TaskVariables) OfHost(host string, ranks intset.Set) Env {
-	if t.Rank == "" {
-		return nil
+	env := assign(t.LocalSize, len(ranks))
+	if t.HostRanks == "" {
+		return env
 	}
 	numbers := make([]string, len(ranks))
 	for i, rank := range ranks {
 		numbers[i] = strconv.Itoa(rank)
 	}
-	env := Env{t.HostRanks + "=" + strings.Join(numbers, ",")}
+	env = append(env, t.HostRanks+"="+strings.Join(numbers, ","))
 	nodes, _ := hostlist.Expand(t.Nodes) // the allocation was read from it
 	if index := slices.Index(nodes, host); index >= 0 {
 		env = append(env, t.Node+"="+strconv.Itoa(index))
@@ -81,8 +83,12 @@ func (t TaskVariables) OfHost(host string, ranks intset.Set) Env {
 
 // OfRank gives the variables of one rank.
 func (t TaskVariables) OfRank(rank, localRank int) Env {
-	if t.Rank == "" {
-		return nil
+	return append(assign(t.Rank, rank), assign(t.LocalRank, localRank)...)
+}
+
+func assign(names Names, number int) (env Env) {
+	for _, name := range names {
+		env = append(env, name+"="+strconv.Itoa(number))
 	}
-	return Env{t.Rank + "=" + strconv.Itoa(rank), t.LocalRank + "=" + strconv.Itoa(localRank)}
+	return env
 }

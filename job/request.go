@@ -110,6 +110,8 @@ type Reach struct {
 	// Exec replaces the bootstrap's program, and Args adds to its options.
 	Exec []string
 	Args []string
+	// Network holds options about the fabric, for a scheduler's launcher that has them.
+	Network []string
 	// Interface or Address says how agents call the launcher back.
 	Interface string
 	Address   string

@@ -5,6 +5,7 @@ import (
 
 	"mpishim/job"
 	"mpishim/launcher/link"
+	"mpishim/schedulers"
 )
 
 // leastSilence keeps a short hang-notice from naming hosts that are only busy.
@@ -19,12 +20,21 @@ func (d *Draft) Silence() link.Silence {
 // that it allows for a checkpoint.
 func (d *Draft) Timing() link.Timing {
 	scheduler := d.Allocation.Scheduler
-	timing := link.Timing{Grace: d.Settings.Grace, EndLeftovers: d.Settings.EndLeftovers}
+	traits := schedulers.Named(scheduler).Traits()
+	timing := link.Timing{Grace: d.Settings.Grace, EndLeftovers: d.Settings.EndLeftovers, InterruptIsTerm: traits.EndsWithInterrupt}
 	if timing.TermGrace = timing.Grace; scheduler != job.SchedulerNone && d.Settings.Given("grace").Origin == "" {
 		timing.TermGrace = link.Unbounded
 	}
 	if scheduler != job.SchedulerNone {
-		timing.Echo, timing.AwaitWork = link.SchedulerEcho, true
+		timing.Echo, timing.AwaitWork = link.SchedulerEcho+traits.SignalSpread, true
 	}
 	return timing
+}
+
+// Connect is how long an agent may take to appear.
+func (d *Draft) Connect() time.Duration {
+	if d.Settings.Given("connect-timeout").Origin == "" {
+		return max(d.Settings.Connect, schedulers.Named(d.Allocation.Scheduler).Traits().Patience)
+	}
+	return d.Settings.Connect
 }

@@ -70,6 +70,7 @@ func (n Notices) Leftovers(hosts, programs []string) string {
 
 // FellBack implements launcher.Notices.
 func (n Notices) FellBack(from, to string, hosts []string) string {
-	return n.message(fmt.Sprintf("warning: used %s in place of %s for %s, with which this host shares no folder for the job's secret\n"+
+	return n.message(fmt.Sprintf("warning: used %s in place of %s for %s\n"+
+		"the scheduler refused the task, or this host shares no folder for the job's secret with it; "+
 		"--shim-bootstrap %[1]s goes there at once", to, from, hostlist.Fold(hosts)))
 }

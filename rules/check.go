@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"mpishim/job"
+	"mpishim/schedulers"
 )
 
 // stages spells job.Stage, in order.
@@ -21,7 +22,7 @@ func vocabulary(kind string) []string {
 	case "flavor":
 		return []string{"openmpi", "mpich", "mvapich", "intel", "cray", "unknown"}
 	case "scheduler":
-		return []string{"none", "slurm", "pbs", "torque", "alps"}
+		return schedulers.Names()
 	case "mode":
 		return []string{"native", "direct", "vendor"}
 	case "dialect":

@@ -64,7 +64,7 @@ func Bootstrap(sys machine.System, alloc job.Allocation, choice string, reach jo
 	case word == "local" || word == "fork":
 		return job.Bootstrap{Name: "local"}, nil
 	case alloc.Unnamed, automatic && (len(reach.Exec) == 0 || own.Traits().OnlyTasks):
-		return own.Bootstrap(sys, scheduler.Choice{Reach: reach, SSH: remoteShell(sys, own, "ssh", reach)}), nil
+		return own.Bootstrap(sys, scheduler.Choice{Allocation: alloc, Reach: reach, SSH: remoteShell(sys, own, "ssh", reach)}), nil
 	case automatic && isProgram(reach.Exec):
 		word = path.Base(reach.Exec[0])
 	case automatic:
@@ -81,7 +81,7 @@ func Bootstrap(sys machine.System, alloc job.Allocation, choice string, reach jo
 		isProgram(reach.Exec) && ownerOfProgram(reach.Exec) != owner) {
 		reach = job.Reach{} // the program and its options were meant for another bootstrap
 	}
-	return owner.Bootstrap(sys, scheduler.Choice{Word: word, Reach: reach, SSH: remoteShell(sys, own, "ssh", job.Reach{})}), nil
+	return owner.Bootstrap(sys, scheduler.Choice{Allocation: alloc, Word: word, Reach: reach, SSH: remoteShell(sys, own, "ssh", job.Reach{})}), nil
 }
 
 func remoteShell(sys machine.System, own scheduler.Interface, name string, reach job.Reach) job.Bootstrap {

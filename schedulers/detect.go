@@ -12,18 +12,30 @@ import (
 	"mpishim/internal/suggest"
 	"mpishim/job"
 	"mpishim/schedulers/alps"
+	"mpishim/schedulers/flux"
+	"mpishim/schedulers/kubeflow"
+	"mpishim/schedulers/lsf"
+	"mpishim/schedulers/oar"
+	"mpishim/schedulers/pals"
 	"mpishim/schedulers/pbs"
 	"mpishim/schedulers/scheduler"
+	"mpishim/schedulers/sge"
 	"mpishim/schedulers/slurm"
 )
 
 // All lists the schedulers. One that runs inside another's jobs, or imitates its variables, stands before it.
 func All() []scheduler.Interface {
 	return []scheduler.Interface{
+		flux.Scheduler{},
 		alps.Scheduler{},
 		slurm.Scheduler{},
 		pbs.Torque{},
+		pals.Scheduler{},
 		pbs.Scheduler{},
+		lsf.Scheduler{},
+		sge.Scheduler{},
+		oar.Scheduler{},
+		kubeflow.Scheduler{},
 	}
 }
 

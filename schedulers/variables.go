@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"mpishim/internal/intset"
 	"mpishim/internal/machine"
 	"mpishim/job"
 )
@@ -28,7 +29,9 @@ var (
 func Inheritance(sys machine.System, alloc job.Allocation, env job.Env) job.Inheritance {
 	ofHost := slices.Clone(hostVariables)
 	for _, s := range All() {
-		ofHost = append(ofHost, s.Traits().Variables.Host...)
+		if traits := s.Traits(); traits.Name == alloc.Scheduler || env.Has(traits.Variables.Job) {
+			ofHost = append(ofHost, traits.Variables.Host...)
+		}
 	}
 	inheritance := job.Inheritance{Env: env, Local: slices.Concat(ofHost, loginVariables)}
 	own := Named(alloc.Scheduler)
@@ -69,4 +72,17 @@ func GrantedGPUs(env job.Env) []string {
 		}
 	}
 	return nil
+}
+
+// GrantedCPUs cuts the CPUs that this process may use down to those that a scheduler has named for the job.
+func GrantedCPUs(env job.Env, allowed intset.Set) intset.Set {
+	for _, s := range All() {
+		if variables := s.Traits().Variables; variables.CPUs != "" && env.Has(variables.Job) {
+			named, _ := intset.ParseUpTo(strings.Join(strings.Fields(env.Get(variables.CPUs)), ","), job.MaxCPUs)
+			if granted := slices.DeleteFunc(named, func(cpu int) bool { return !allowed.Has(cpu) }); len(granted) > 0 {
+				return granted
+			}
+		}
+	}
+	return allowed
 }

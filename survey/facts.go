@@ -75,7 +75,7 @@ func topologyOf(sys machine.System, root fs.FS, probe job.Probe) (job.Topology, 
 	if err != nil {
 		return job.Topology{}, fmt.Errorf("cannot read which CPUs the job may use: %w", err)
 	}
-	return hardware.Topology(sys.FS, allowed)
+	return hardware.Topology(sys.FS, schedulers.GrantedCPUs(sys.Env, allowed))
 }
 
 // allowedCPUs asks about the main thread, as the others may be bound for starting a rank. Its mask

@@ -103,7 +103,7 @@ func (s *Supervisor) inherited() job.Env {
 // taskEnv gives the rank's place in the scheduler's names.
 func (s *Supervisor) taskEnv() job.Env {
 	names := s.Instructions.TaskVariables
-	if names.Rank == "" {
+	if len(names.Rank) == 0 {
 		return nil
 	}
 	host := s.Instructions.HostOf[s.rank]

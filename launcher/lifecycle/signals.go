@@ -58,7 +58,7 @@ func (e AgentSignalled) happen(m *Machine) { m.interrupt(e.Signal, m.config.Host
 func (m *Machine) interrupt(signal syscall.Signal, host string) {
 	m.record(job.Failure{Kind: job.FailedInterrupt, Code: int(signal), Host: host})
 	grace := m.config.Timing.Grace
-	if signal == syscall.SIGTERM {
+	if signal == syscall.SIGTERM || signal == syscall.SIGINT && m.config.Timing.InterruptIsTerm {
 		grace = m.config.Timing.TermGrace
 	}
 	m.stopRanks(link.Stop{Signal: signal, Echoed: true, Grace: grace}, false)

@@ -27,6 +27,8 @@ type Timing struct {
 	Grace time.Duration
 	// TermGrace replaces Grace after a SIGTERM from outside.
 	TermGrace time.Duration
+	// InterruptIsTerm gives SIGINT that grace too, for a scheduler that cancels jobs by it.
+	InterruptIsTerm bool
 	// EndLeftovers cleans up after a job that succeeded as after one that failed.
 	EndLeftovers bool
 	// AwaitWork waits for leftovers that still work, since a scheduler will end them with our task or its job.

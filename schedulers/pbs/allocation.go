@@ -17,15 +17,14 @@ func (Scheduler) Present(sys machine.System) bool {
 }
 
 // Leftovers reads a PBS_NODEFILE that stands alone, which is all that Hydra asks of a job.
-func (Scheduler) Leftovers(sys machine.System) ([]job.Share, []string) {
+func (s Scheduler) Leftovers(sys machine.System) ([]job.Share, []string) {
 	lines, err := readNodeFile(sys, sys.Env.Get("PBS_NODEFILE"))
 	if err != nil {
 		lines = nil
 	}
 	for _, pair := range [][2]string{{"PBS_JOBID", "PBS_NODEFILE"}, {"PBS_NODEFILE", "PBS_JOBID"}} {
 		if sys.Env.Get(pair[0]) != "" {
-			return job.SharesOf(lines), []string{fmt.Sprintf("%s is set, but not %s or PBS_ENVIRONMENT, so this is no PBS job and only this host is used; "+
-				"name the hosts with -hostfile, or ignore PBS with --shim-scheduler none", pair[0], pair[1])}
+			return job.SharesOf(lines), []string{s.Traits().NoJob(pair[0], pair[1]+" or PBS_ENVIRONMENT")}
 		}
 	}
 	return nil, nil

@@ -42,7 +42,7 @@ func (t Torque) Traits() scheduler.Traits {
 // Check warns where agents will be no tasks of the job.
 func (Scheduler) Check(sys machine.System, _ job.Allocation) []scheduler.Finding {
 	if !canStartTasks(sys) {
-		return []scheduler.Finding{scheduler.FallsBackToSSH("neither " + tmrsh + " nor " + dsh + " is on PATH or in PBS_EXEC")}
+		return scheduler.FallsBackToSSH("neither " + tmrsh + " nor " + dsh + " is on PATH or in PBS_EXEC")
 	}
 	return nil
 }

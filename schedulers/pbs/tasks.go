@@ -3,10 +3,8 @@ package pbs
 import (
 	"errors"
 	"fmt"
-	"path"
 	"slices"
 	"strconv"
-	"strings"
 
 	"mpishim/internal/hostlist"
 	"mpishim/internal/machine"
@@ -56,7 +54,7 @@ func (Scheduler) Bootstrap(sys machine.System, choice scheduler.Choice) job.Boot
 	if tool != tmrsh && tool != dsh {
 		tool = defaultTool(sys)
 	}
-	folder := sharedFolder(sys)
+	folder := scheduler.SharedFolder(sys, sys.Env.Get("PBS_JOBID"), "HOME", "PBS_O_HOME", "PBS_O_WORKDIR")
 	if folder == "" {
 		return fallback
 	}
@@ -79,20 +77,6 @@ func (Scheduler) Bootstrap(sys machine.System, choice scheduler.Choice) job.Boot
 	}
 }
 
-// sharedFolder picks a folder that the job's other hosts are likely to see. Scripts move HOME into
-// TMPDIR, which each host has for itself.
-func sharedFolder(sys machine.System) string {
-	temporary := path.Clean(sys.Env.Get("TMPDIR")) + "/"
-	for _, name := range []string{"HOME", "PBS_O_HOME", "PBS_O_WORKDIR"} {
-		folder := sys.Env.Get(name)
-		private := strings.Contains(temporary, sys.Env.Get("PBS_JOBID")) && strings.HasPrefix(folder+"/", temporary)
-		if info, err := sys.Stat(folder); path.IsAbs(folder) && !private && err == nil && info.IsDir() {
-			return folder
-		}
-	}
-	return sys.Env.Get("HOME")
-}
-
 func taskCommands(sys machine.System, tool string, reach job.Reach, hosts []string, agent func(string) []string) ([]job.AgentCommand, error) {
 	if !(Scheduler{}).Present(sys) {
 		return nil, errors.New("the bootstrap " + tool + " needs a PBS job, but PBS_ENVIRONMENT is not set; " +
@@ -111,18 +95,14 @@ func taskCommands(sys machine.System, tool string, reach job.Reach, hosts []stri
 	if err != nil {
 		return nil, err
 	}
-	env := sys.Env.With("PBS_NODEFILE=" + nodeFile)
-	commands := make([]job.AgentCommand, len(hosts))
-	for i, host := range hosts {
+	return scheduler.OnEach(hosts, sys.Env.With("PBS_NODEFILE="+nodeFile), func(host string) []string {
 		target := []string{host}
 		if tool == dsh {
 			// The one form that every release of both families has.
 			target = []string{"-n", strconv.Itoa(lines[host]), "--"}
 		}
-		argv := slices.Concat([]string{found}, program[1:], reach.Args, target, agent(host))
-		commands[i] = job.AgentCommand{Command: job.Command{Argv: argv, Env: env}, Hosts: []string{host}}
-	}
-	return commands, nil
+		return slices.Concat([]string{found}, program[1:], reach.Args, target, agent(host))
+	}), nil
 }
 
 // lineNumbers gives each host's first line in the node file, from 0.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"mpishim/internal/machine"
 	"mpishim/job"
@@ -65,7 +66,19 @@ type Traits struct {
 	StartsRanks bool
 	// OnlyTasks says that nothing but that launcher's ranks gets onto the job's hosts.
 	OnlyTasks bool
+	// EndsWithInterrupt says that it cancels a job by SIGINT, and sends SIGKILL itself in due time.
+	EndsWithInterrupt bool
+	// SignalSpread is how much later than the first host the others may get a signal that it sends to all.
+	SignalSpread time.Duration
+	// Patience, unless 0, replaces the default time in which hosts must be reached.
+	Patience  time.Duration
 	Variables Variables
+}
+
+// NoJob is the warning about a variable that stands without the others that make a job.
+func (t Traits) NoJob(set, missing string) string {
+	return fmt.Sprintf("%s is set, but not %s, so this is no %s job and only this host is used; "+
+		"name the hosts with -hostfile, or ignore %[3]s with --shim-scheduler none", set, missing, t.Title)
 }
 
 // Variables sorts the variables that a scheduler sets by what they describe.
@@ -85,10 +98,13 @@ type Variables struct {
 	Withheld job.Names
 	// GPUs lists those that may hold the real numbers of the job's GPUs, the most exact first.
 	GPUs []string
+	// CPUs names one that lists the job's CPUs on a host, where the scheduler does not bind it to them.
+	CPUs string
 }
 
 // A Choice is how the user wants hosts to be reached.
 type Choice struct {
+	Allocation job.Allocation
 	// Word is one of Traits.Bootstraps, or "" to leave it to the scheduler.
 	Word string
 	// Reach holds a program and options for that way.
@@ -119,9 +135,14 @@ type Finding struct {
 	Warning bool
 }
 
-// FallsBackToSSH is the finding that the scheduler cannot start agents.
-func FallsBackToSSH(cause string) Finding {
-	return Finding{Warning: true, Text: cause + ", so other hosts are reached by ssh, where the scheduler may neither account for ranks nor end them"}
+// StartsAgentsBy is the finding that the scheduler can start agents.
+func StartsAgentsBy(command string) []Finding {
+	return []Finding{{Text: "it starts agents by " + command}}
+}
+
+// FallsBackToSSH is the finding that it cannot.
+func FallsBackToSSH(cause string) []Finding {
+	return []Finding{{Warning: true, Text: cause + ", so other hosts are reached by ssh, where the scheduler may neither account for ranks nor end them"}}
 }
 
 // Defaults is a scheduler that has only hosts to offer. They are reached by ssh.

@@ -44,7 +44,7 @@ func (Scheduler) TaskVariables(sys machine.System) job.TaskVariables {
 		lists = append(lists, sys.Env.Get(part.nodeList()))
 	}
 	return job.TaskVariables{
-		Rank: "SLURM_PROCID", LocalRank: "SLURM_LOCALID", HostRanks: "SLURM_GTIDS",
+		Rank: job.Names{"SLURM_PROCID"}, LocalRank: job.Names{"SLURM_LOCALID"}, HostRanks: "SLURM_GTIDS",
 		Node: "SLURM_NODEID", Nodes: strings.Join(lists, ","),
 	}
 }

@@ -9,6 +9,7 @@ import (
 
 	"mpishim/internal/machine"
 	"mpishim/job"
+	"mpishim/schedulers/scheduler"
 )
 
 // The values of srun's --mpi.
@@ -24,7 +25,7 @@ const intelLibraryVariable = "I_MPI_PMI_LIBRARY"
 // suitableTypes lists the values of --mpi under which a plan's library forms one world, the best first.
 // It is empty when the library needs none, or is not known.
 func suitableTypes(sys machine.System, plan *job.Plan) []string {
-	linkage := linkageOf(plan)
+	linkage := scheduler.LinkageOf(plan)
 	switch library, _ := userValue(sys, plan, intelLibraryVariable); {
 	case linkage.SlurmPMI || plan.World.Flavor.Name == job.FlavorCray:
 		return nil
@@ -54,18 +55,6 @@ func suitableTypes(sys machine.System, plan *job.Plan) []string {
 	return nil
 }
 
-// linkageOf returns what the first program that uses MPI will load.
-func linkageOf(plan *job.Plan) job.Linkage {
-	if len(plan.Facts) > 0 {
-		for _, linkage := range plan.Facts[0].Programs {
-			if linkage.Flavor.Linked || linkage.SlurmPMI || linkage.SlurmPMI2 {
-				return linkage
-			}
-		}
-	}
-	return job.Linkage{}
-}
-
 func userValue(sys machine.System, plan *job.Plan, name string) (string, bool) {
 	return slices.Concat(sys.Env, plan.World.Programs[0].Env).Lookup(name)
 }
@@ -91,7 +80,7 @@ func choosePMI(sys machine.System, plan *job.Plan, srun string) (string, error) 
 			return "", nil
 		}
 		return typeCray, nil
-	case len(suitable) == 0 && plan.World.Flavor.Name != job.FlavorUnknown || linkageOf(plan).SlurmPMI:
+	case len(suitable) == 0 && plan.World.Flavor.Name != job.FlavorUnknown || scheduler.LinkageOf(plan).SlurmPMI:
 		return typeNone, nil
 	case len(suitable) == 0:
 		// A script may hide an MPI program, and most libraries speak this.
@@ -172,7 +161,7 @@ func (Scheduler) Join(sys machine.System, plan *job.Plan) (handover job.Handover
 	}
 	err = fmt.Errorf("%s cannot join the %d tasks of this srun step, which was started with --mpi=%s; %s",
 		libraryName(plan), plan.Allocation.Task.Size, cmp.Or(sys.Env.Get("SLURM_MPI_TYPE"), served), remedy)
-	if plan.World.Flavor.Linked || linkageOf(plan).SlurmPMI2 {
+	if plan.World.Flavor.Linked || scheduler.LinkageOf(plan).SlurmPMI2 {
 		return handover, err
 	}
 	// The loaded module is no proof that a script uses MPI, and a line of shell seldom does.

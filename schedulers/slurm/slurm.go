@@ -24,7 +24,7 @@ func (Scheduler) Traits() scheduler.Traits {
 // Check warns where agents will be no step of the job.
 func (Scheduler) Check(sys machine.System, _ job.Allocation) []scheduler.Finding {
 	if _, err := sys.LookPath("srun"); err != nil {
-		return []scheduler.Finding{scheduler.FallsBackToSSH("srun is not on PATH")}
+		return scheduler.FallsBackToSSH("srun is not on PATH")
 	}
 	return nil
 }

@@ -9,7 +9,7 @@ import (
 	"mpishim/schedulers"
 )
 
-// FuzzSchedulers shows that any variables, files and replies of Slurm, PBS or ALPS give a refusal, or an
+// FuzzSchedulers shows that any variables, files and replies of a scheduler give a refusal, or an
 // allocation whose every host gets one agent.
 func FuzzSchedulers(f *testing.F) {
 	const slurm = "SLURM_JOB_ID=7 SLURM_JOB_NODELIST=n[1-3] SLURM_TASKS_PER_NODE=2(x2),1 SLURM_JOB_NUM_NODES=3 "
@@ -25,13 +25,19 @@ func FuzzSchedulers(f *testing.F) {
 	f.Add("PATH=/cray BASIL_RESERVATION_ID=2071 PBS_JOBID=9.sdb PBS_NODEFILE=/file", "12\nnid00013\n", "")
 	f.Add("PATH=/cray BASIL_RESERVATION_ID=2071", "", "2071 604112 batch:9 XT 64 8 - 2000 conf,claim\n")
 	f.Add("ALPS_APP_ID=3 ALPS_APP_PE=1", "", "")
+	f.Add("JOB_ID=4 PE_HOSTFILE=/file SGE_RSH_COMMAND=builtin HOME=/bin", "n1 2 q@n1 0,0\nn2 1 q@n2 UNDEFINED\n", "")
+	f.Add("OAR_JOB_ID=4 OAR_NODEFILE=/file", "n1\nn1\nn2\n", "")
+	f.Add("LSB_JOBID=4 LSB_MCPU_HOSTS=n1\t2\tn2\t1 LSB_AFFINITY_HOSTFILE=/file", "n1 0,1 0 1\n", "")
+	f.Add("K_MPI_JOB_ROLE=launcher HYDRA_HOST_FILE=/file", "w-0.svc:2\nw-1.svc slots=2\n", "")
+	f.Add("FLUX_URI=x", "", `{"execution":{"nodelist":["n[1-2]"],"R_lite":[{"rank":"0-1","children":{"core":"0-3"}}]}}`)
+	f.Add("FLUX_URI=x FLUX_JOB_ID=f FLUX_JOB_SIZE=3 FLUX_TASK_RANK=1 FLUX_TASK_LOCAL_ID=1", "", "n1: 0-1\nn2: 2\n")
 	f.Fuzz(func(t *testing.T, env, file, reply string) {
 		if strings.Contains(env+reply, "[") && longestNumber(env, reply) > 4 {
 			return
 		}
 		sys := fakeSystem(strings.Split(env, " "), reply, map[string]string{
 			"/file": file, "/etc/slurm/slurm.conf": file, "/proc/self/stat": file, "/proc/self/cmdline": file,
-			"/bin/srun": "", "/bin/pbs_tmrsh": "", "/bin/pbsdsh": "", "/cray/aprun": "", "/cray/apstat": "",
+			"/bin/srun": "", "/bin/qrsh": "", "/bin/blaunch": "", "/bin/flux": "", "/bin/pbs_tmrsh": "", "/bin/pbsdsh": "", "/cray/aprun": "", "/cray/apstat": "",
 		})
 		allocation, err := schedulers.Detect(sys, "")
 		if err != nil {

@@ -61,23 +61,30 @@ func (s *Sandbox) hold(submit *exec.Cmd, variables ...string) {
 	s.Env = s.Env.With(splitEnv(string(text)).Only(variables)...)
 }
 
+// installStandIn puts a stand-in's commands on PATH, for use from n1.
+func (s *Sandbox) installStandIn(kind string) {
+	s.t.Helper()
+	site := filepath.Join(s.home, "site-"+kind)
+	s.Output(s.GoBuild("./test/standins"), site, kind)
+	s.Env = s.Env.With("PATH="+s.Env.Get("PATH")+":"+filepath.Join(site, "bin"), "FROM=n1")
+	if user := s.Env.Get("CLUSTER_USER"); user != "" {
+		s.User(user)
+	}
+}
+
 // enterPBS holds a job of the stand-in for OpenPBS or Torque, so that later commands on n1 run as in
 // its script.
 func (s *Sandbox) enterPBS(kind string) {
 	s.t.Helper()
-	site := filepath.Join(s.home, "pbs")
-	s.Output(s.GoBuild("./test/standins"), site, kind)
-	s.Setenv("PATH", s.Env.Get("PATH")+":"+filepath.Join(site, "bin"))
-	if user := s.Env.Get("CLUSTER_USER"); user != "" {
-		s.User(user)
-	}
+	s.installStandIn(kind)
 	s.hold(s.Command("on", "n1", "pbs_job", "n1,n1,n2,n2"), "PBS_*", "NCPUS")
 	s.standing = slices.Collect(maps.Keys(s.Processes()))
 }
 
 // Via prepares one of the ways in which `on $FROM mpirun -n 4` can reach its hosts. "local" is this
 // machine alone. The others give two slots on each of n1 and n2: "ssh" and "slurm" from the host
-// login, and the stand-ins "openpbs" and "torque" from n1. It keeps a cluster that the test has.
+// login, and the stand-ins "openpbs", "torque", "pals", "lsf" and "flux" from n1.
+// It keeps a cluster that the test has.
 func (s *Sandbox) Via(way string) {
 	s.t.Helper()
 	if way != "local" && s.Env.Get("CLUSTER_DIR") == "" {
@@ -94,8 +101,16 @@ func (s *Sandbox) Via(way string) {
 	case "slurm":
 		s.Allocate("--nodelist=n1,n2", "--nodes=2", "--ntasks-per-node=2")
 	case "openpbs", "torque":
-		s.Setenv("FROM", "n1")
 		s.enterPBS(way)
+	case "pals":
+		s.enterPBS("openpbs")
+		s.installStandIn(way)
+	case "lsf":
+		s.installStandIn(way)
+		s.Env = s.Env.With("LSB_JOBID=7", "LSB_MCPU_HOSTS=n1 2 n2 2")
+	case "flux":
+		s.installStandIn(way)
+		s.Env = s.Env.With("FLUX_URI=local:///flux/local-0", "STANDIN_BROKERS=n[1-2]")
 	default:
 		s.t.Fatalf("no way to reach hosts is called %q", way)
 	}

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"os/signal"
 	"slices"
 	"strconv"
 	"strings"
@@ -150,32 +149,10 @@ func aprun(s site, args []string) int {
 }
 
 func runPEs(pes []*exec.Cmd, quiet bool) int {
-	signals := make(chan os.Signal, 1)
-	signal.Notify(signals, syscall.SIGHUP, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGTERM, syscall.SIGUSR1, syscall.SIGUSR2)
 	pes[0].Stdin = os.Stdin
-	statuses := make(chan int)
-	for _, pe := range pes {
-		if err := pe.Start(); err != nil {
-			return fail(1, "aprun: file %s not found", pe.Args[0])
-		}
-		go func() {
-			code, killer := waitFor(pe)
-			if killer != 0 {
-				code = job.StatusSignal + int(killer)
-			}
-			statuses <- code
-		}()
-	}
-	highest := 0
-	for running := len(pes); running > 0; {
-		select {
-		case status := <-statuses:
-			highest, running = max(highest, status), running-1
-		case received := <-signals:
-			for _, pe := range pes {
-				_ = pe.Process.Signal(received) // it may have ended
-			}
-		}
+	highest := runAll(pes, false)
+	if highest < 0 {
+		return fail(1, "aprun: file %s not found", pes[0].Args[0])
 	}
 	if highest != 0 {
 		fmt.Printf("Application %s exit codes: %d\n", applicationID, highest)

@@ -1,7 +1,7 @@
-// Standins imitates the commands of PBS, Torque and Cray ALPS, which cannot be installed on the test
-// cluster. It keeps their awkward behaviour and really starts the processes.
+// Standins imitates the commands of schedulers that cannot be installed on the test cluster.
+// It keeps their awkward behaviour and really starts the processes.
 //
-//	standins DIR openpbs|torque|alps
+//	standins DIR openpbs|torque|alps|pals|lsf|flux
 //
 // puts that system's commands into DIR/bin. They keep their state in DIR. With CLUSTER_DIR set, tasks
 // run on the hosts of that test cluster; without it, all run here.
@@ -34,6 +34,9 @@ func systems() map[string]map[string]command {
 	return map[string]map[string]command{
 		"openpbs": {"pbs_job": runJob, "pbs_mom": mom, "qdel": qdel, "qsig": qsig, "pbsdsh": pbsdsh, "pbs_tmrsh": tmrsh, "pbs_attach": attach},
 		"torque":  {"pbs_job": runJob, "pbs_mom": mom, "qdel": qdel, "pbsdsh": pbsdsh},
+		"pals":    {"mpiexec": palsMpiexec, "palstat": palstat},
+		"lsf":     {"blaunch": blaunch},
+		"flux":    {"flux": flux},
 		"alps":    {"aprun": aprun, "apstat": apstat},
 	}
 }
@@ -47,7 +50,7 @@ func main() {
 		}
 	}
 	if len(os.Args) != 3 || systems()[os.Args[2]] == nil {
-		check(errors.New("usage: standins DIR openpbs|torque|alps"))
+		check(errors.New("usage: standins DIR openpbs|torque|alps|pals|lsf|flux"))
 	}
 	target := site(os.Args[1])
 	check(os.MkdirAll(target.path("bin"), 0o755))
