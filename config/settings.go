@@ -76,7 +76,7 @@ func (s *Settings) table() []Setting {
 		{"mode", "MODE", "who starts the ranks", modes, "", oneOf(&s.Mode, modes)},
 		{"scheduler", "NAME", "in place of the one detected", schedulers.Names(), "", word(&s.Scheduler)},
 		{"bootstrap", "NAME", "how agents start", append([]string{"local", "ssh"}, schedulers.BootstrapWords()...), "", word(&s.Bootstrap)},
-		{"dialect", "NAME", "whose command line this is", []string{"openmpi4", "openmpi5", "hydra", "intel"}, "", word(&s.Dialect)},
+		{"dialect", "NAME", "whose command line this is", job.Dialects(), "", word(&s.Dialect)},
 		{"flavor", "NAME[@VERSION]", "the program's MPI, in place of the one detected", nil, "", s.setFlavor},
 		{"terminal", "WHEN", "whether the rank that reads a terminal gets every key", terminals, "auto", oneOf(&s.Terminal, terminals)},
 		{"gpus-per-rank", "N", "give each rank the N GPUs nearest to its cores", nil, "0", count(&s.GPUsPerRank, 0)},

@@ -2,6 +2,7 @@
 package dialect
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 
@@ -11,12 +12,11 @@ import (
 // Choose returns the dialect that the setting names, else that of the program's MPI, else that of
 // the loaded MPI, else Hydra's.
 func Choose(setting string, program, loaded job.Flavor) (job.Dialect, error) {
-	switch named := job.Dialect(strings.ToLower(setting)); named {
-	case job.DialectOpenMPI4, job.DialectOpenMPI5, job.DialectHydra, job.DialectIntel:
-		return named, nil
-	case "", "auto":
-	default:
-		return "", job.Usagef("unknown dialect %q: choose openmpi4, openmpi5, hydra or intel", setting)
+	switch named := strings.ToLower(setting); {
+	case slices.Contains(job.Dialects(), named):
+		return job.Dialect(named), nil
+	case named != "" && named != "auto":
+		return "", job.Usagef("unknown dialect %q: choose one of %s", setting, strings.Join(job.Dialects(), ", "))
 	}
 	if program.Name == loaded.Name && program.Version == "" {
 		program = loaded

@@ -45,7 +45,7 @@ func (o *option) usage(names []string, quote string) string {
 	spelt := make([]string, len(names))
 	for i, name := range names {
 		dashes := "--"
-		if len(name) <= 2 || o.vendors != byUs && o.vendors&byOpenMPI == 0 {
+		if len(name) <= 2 || o.vendors != byUs && o.vendors&(byOpenMPI|byPALS) == 0 {
 			dashes = "-"
 		}
 		if i == len(names)-1 && o.values != "" {
@@ -64,7 +64,7 @@ func (v vendorSet) String() string {
 		return "ours"
 	default:
 		var letters []string
-		for i, letter := range []string{"O4", "O5", "H", "I"} {
+		for i, letter := range []string{"O4", "O5", "H", "I", "P"} {
 			if v&(1<<i) != 0 {
 				letters = append(letters, letter)
 			}

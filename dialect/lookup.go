@@ -32,6 +32,7 @@ const (
 	byO5
 	byHydra
 	byIntel
+	byPALS
 
 	byOpenMPI = byO4 | byO5
 	byHydras  = byHydra | byIntel
@@ -77,9 +78,13 @@ func (o *option) kinship(d job.Dialect) int {
 		own, family = byO5, byOpenMPI
 	case job.DialectIntel:
 		own = byIntel
-	case job.DialectHydra:
+	case job.DialectHydra, job.DialectPALS:
 	}
 	switch {
+	case o.vendors&byPALS != 0 && d == job.DialectPALS:
+		return 4
+	case o.vendors == byPALS:
+		return 0
 	case o.vendors&own != 0:
 		return 3
 	case o.vendors&family != 0:
@@ -106,7 +111,7 @@ func nearestKin(table []option, d job.Dialect, match func(string) bool) (best *o
 // lookUp finds an option by its exact name, else by the dialect's looser rule: Hydra ignores letter
 // case, and Open MPI 5 takes a prefix that fits one option.
 func (p *parser) lookUp(typed, name string) (*option, error) {
-	row, ambiguous := nearestKin(p.table, p.dialect, func(known string) bool { return known == name })
+	row, ambiguous := nearestKin(p.table, p.request.Dialect, func(known string) bool { return known == name })
 	if row == nil && (p.dialect == job.DialectHydra || p.forgiving) {
 		row, ambiguous = nearestKin(p.table, job.DialectHydra, func(known string) bool { return strings.EqualFold(known, name) })
 	}

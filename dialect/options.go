@@ -26,6 +26,7 @@ func buildOptions() []option {
 		under("Input and output", streamOptions()),
 		under("Reaching hosts", reachOptions()),
 		under("Running", runOptions()),
+		under("HPE's mpiexec", palsRows()),
 		under(topicIgnored, ignoredOptions()),
 		under(topicRefused, refusedOptions()),
 	)
@@ -120,8 +121,8 @@ func bindingOptions() []option {
 		keeps("bind-to bindto", "OBJECT", byAll, (*parser).setBindTo, "Bind each rank to a core, socket, numa and more, or to none"),
 		keeps("binding", "OBJECT", byHydra, (*parser).setBindTo, "The same as -bind-to"),
 		keeps("binding", "SPEC", byIntel, (*parser).ignoreUnderIntel, "Has no effect, as with Intel's launcher; warns"),
-		keeps("cpu-bind", "SPEC", byIntel, func(p *parser, text string) { p.mapping.cpuBind = p.given(text) },
-			"Bind each rank to N hardware threads, or to its part of list:0-3:4,6"),
+		keeps("cpu-bind", "SPEC", byIntel|byPALS, func(p *parser, text string) { p.mapping.cpuBind = p.given(text) },
+			"Bind each rank to N hardware threads, to its part of list:0-3:4,6, or by depth, core, numa and more"),
 		sets("bind-to-core", byOpenMPI, func(p *parser) { p.mapping.bindTo = p.given("core") }, "The same as --bind-to core"),
 		sets("bind-to-socket", byO4, func(p *parser) { p.mapping.bindTo = p.given("socket") }, "The same as --bind-to socket"),
 		sets("bind-to-none", byO4, func(p *parser) { p.mapping.bindTo = p.given("none") }, "The same as --bind-to none"),

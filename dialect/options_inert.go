@@ -16,6 +16,8 @@ func ignoredOptions() []option {
 		{vendors: byHydras, names: "profile enable-x disable-x enable-hostname-propagation"},
 		{vendors: byHydra, names: "hybrid-hosts"},
 		{vendors: byHydras, names: "demux topolib nameserver", values: "VALUE"},
+		{vendors: byPALS, names: "transfer no-transfer line-buffer no-line-buffer"},
+		{vendors: byPALS, names: "pmi rlimits", values: "VALUE"},
 		{vendors: byIntel, names: "noconf cleanup silent-abort ordered-output prot pmi-aggregate"},
 		{vendors: byIntel, names: "tree-width branch-count pmi-connect", values: "VALUE"},
 	}
@@ -41,6 +43,8 @@ func refusedOptions() []option {
 		{vendors: byOpenMPI, names: "preload-files", values: "FILES", refusal: shared},
 		{vendors: byOpenMPI, names: "index-argv-by-rank", refusal: "ranks find their number in MPISHIM_RANK"},
 		{vendors: byOpenMPI, names: "set-cwd-to-session-dir", refusal: "name a folder with -wdir"},
+		{vendors: byPALS, names: "gpu-bind", values: "SPEC", refusal: "use --shim-gpus-per-rank, or the site's wrapper script"},
+		{vendors: byPALS, names: "umask", values: "MASK", refusal: "ranks get the script's umask; set it there"},
 		{vendors: byO4, names: "xml-file", values: "FILE", refusal: "use --xml and redirect the output"},
 	}
 }

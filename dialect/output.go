@@ -30,7 +30,9 @@ func (p *parser) finishOutput() error {
 	if o.date {
 		output.Prefix += "%d : "
 	}
-	if output.Prefix += o.pattern; o.rank && o.pattern == "" {
+	if output.Prefix += o.pattern; o.rank && o.pattern == "" && p.request.Dialect == job.DialectPALS {
+		output.Prefix += "%h %r: "
+	} else if o.rank && o.pattern == "" {
 		output.Prefix += "[%r] "
 	}
 	clock, stream := job.Pattern("%c"), job.Pattern("<%s>:")

@@ -37,6 +37,7 @@ type parser struct {
 	mapping mappingOptions
 	output  outputOptions
 	mca     mcaOptions
+	pals    palsOptions
 	verbose bool
 	pmiPort bool
 	// recovery is nil unless one of Open MPI's flags says whether ranks outlive a failure.
@@ -62,12 +63,16 @@ type scope struct {
 }
 
 func newParser(d job.Dialect, sys machine.System, table []option) *parser {
-	return &parser{dialect: d, sys: sys, table: table, warned: map[string]bool{}, request: job.Request{
+	family := d
+	if d == job.DialectPALS {
+		family = job.DialectHydra
+	}
+	return &parser{dialect: family, sys: sys, table: table, warned: map[string]bool{}, request: job.Request{
 		Dialect:         d,
 		Settings:        map[string]string{},
 		Stdin:           job.RankChoice{Ranks: intset.Set{0}},
 		Timeout:         -1,
-		PlainRanksRunOn: !d.IsOpenMPI(),
+		PlainRanksRunOn: !d.IsOpenMPI() && d != job.DialectPALS,
 	}}
 }
 
@@ -85,8 +90,8 @@ func Parse(d job.Dialect, args []string, sys machine.System) (job.Request, error
 		return p.request, job.Usagef("no program to run; write it after the options, as in: -n 4 ./app")
 	}
 	for _, step := range []func() error{
-		p.readParams, p.finishPrograms, p.finishHosts, p.finishMapping, p.finishPinning, p.finishCPUBind,
-		p.finishReach, p.finishOutput, p.finishRunning,
+		p.readParams, p.finishPrograms, p.takePALSVariables, p.finishHosts, p.finishMapping, p.finishPinning,
+		p.finishPALSBinding, p.finishCPUBind, p.finishReach, p.finishOutput, p.finishRunning,
 	} {
 		if err := step(); err != nil {
 			return p.request, asUsage(err)
@@ -100,7 +105,7 @@ func Parse(d job.Dialect, args []string, sys machine.System) (job.Request, error
 func Peek(args []string, sys machine.System) job.Request {
 	table := options()
 	var first job.Request
-	for i, d := range []job.Dialect{job.DialectOpenMPI4, job.DialectIntel, job.DialectOpenMPI5} {
+	for i, d := range []job.Dialect{job.DialectOpenMPI4, job.DialectIntel, job.DialectOpenMPI5, job.DialectPALS} {
 		p := newParser(d, sys, table)
 		p.forgiving = true
 		_ = p.scan(args)

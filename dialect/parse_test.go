@@ -126,7 +126,7 @@ func TestOptionsAreHonoured(t *testing.T) {
 		{hydra, "-map-by node -bind-to numa app", policy, job.Policy{MapBy: job.LevelHost, BindTo: job.LevelNUMA}},
 		{o4, "--map-by ppr:2:socket,PE=4 app", policy, job.Policy{MapBy: job.LevelPackage, PerObject: 2, CPUsPerRank: 4}},
 		{intel, "-bind-to core app", warnings, 1},
-		{hydra, "--cpu-bind depth app", warnings, 1},
+		{hydra, "--cpu-bind nonsense app", warnings, 1},
 		{o4, "--mca rmaps_rank_file_physical 1 app", warnings, 1},
 		{o4, "OMPI_MCA_orte_set_default_slots=sockets app", warnings, 1},
 		{o5, "--mca rmaps_base_bynode 1 app", warnings, 1},

@@ -115,7 +115,7 @@ func (p *parser) takeReachVariables() {
 		launcher, exec = p.variable("I_MPI_HYDRA_BOOTSTRAP"), p.variable("I_MPI_HYDRA_BOOTSTRAP_EXEC")
 		args = p.variable("I_MPI_HYDRA_BOOTSTRAP_EXEC_EXTRA_ARGS")
 		manager, network = p.variable("I_MPI_HYDRA_RMK"), p.variable("I_MPI_HYDRA_IFACE")
-	case job.DialectOpenMPI4, job.DialectOpenMPI5:
+	case job.DialectOpenMPI4, job.DialectOpenMPI5, job.DialectPALS:
 	}
 	if launcher.value != "" && schedulers.IsPreset(strings.ToLower(launcher.value)) {
 		launcher = spelling{}

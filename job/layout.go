@@ -153,7 +153,7 @@ type HydraBinding struct {
 	// By is the level that consecutive ranks step over, ByCount objects at a time.
 	By      Level
 	ByCount int
-	// RoundRobin binds rank i of a host to its i-th CPU by kernel number.
+	// RoundRobin binds rank i of a host to its i-th CPU by kernel number, or its i-th ToCount CPUs.
 	RoundRobin bool
 	// User lists the kernel's CPU numbers for each rank of a host.
 	User []intset.Set

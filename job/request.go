@@ -16,7 +16,13 @@ const (
 	DialectOpenMPI5 Dialect = "openmpi5"
 	DialectHydra    Dialect = "hydra"
 	DialectIntel    Dialect = "intel"
+	DialectPALS     Dialect = "pals"
 )
+
+// Dialects lists their names.
+func Dialects() []string {
+	return []string{string(DialectOpenMPI4), string(DialectOpenMPI5), string(DialectHydra), string(DialectIntel), string(DialectPALS)}
+}
 
 // IsOpenMPI reports whether d is either of Open MPI's dialects.
 func (d Dialect) IsOpenMPI() bool { return d == DialectOpenMPI4 || d == DialectOpenMPI5 }

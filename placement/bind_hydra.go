@@ -48,7 +48,12 @@ func (p *placer) bindHydraHost(host int, procs []*proc, binding job.HydraBinding
 	for i, proc := range procs {
 		switch {
 		case binding.RoundRobin:
-			proc.rank.CPUs = intset.Set{usable[i%len(usable)]}
+			width := min(max(1, binding.ToCount), len(usable))
+			cpus := make([]int, width)
+			for j := range cpus {
+				cpus[j] = usable[(i*width+j)%len(usable)]
+			}
+			proc.rank.CPUs = intset.New(cpus...)
 		case binding.NearGPU:
 			proc.rank.CPUs = shared(gpus[i%len(gpus)].Near, usable)
 		case i < len(binding.User):

@@ -10,6 +10,7 @@
 package plan
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -18,6 +19,7 @@ import (
 	"mpishim/internal/machine"
 	"mpishim/job"
 	"mpishim/mpi"
+	"mpishim/schedulers"
 	"mpishim/survey"
 )
 
@@ -68,7 +70,11 @@ func (c *Command) chooseDialect(programs []job.Program) (job.Dialect, error) {
 			loaded, _ = mpi.Loaded(c.Sys, c.Self)
 		}
 	}
-	return dialect.Choose(c.Settings.Dialect, program, loaded)
+	chosen, err := dialect.Choose(c.Settings.Dialect, program, loaded)
+	if c.Settings.Dialect == "" && chosen == job.DialectHydra {
+		chosen = cmp.Or(schedulers.Dialect(c.Sys, c.Settings.Scheduler), chosen)
+	}
+	return chosen, err
 }
 
 // Library is the MPI whose version --version gives.

@@ -26,7 +26,7 @@ func vocabulary(kind string) []string {
 	case "mode":
 		return []string{"native", "direct", "vendor"}
 	case "dialect":
-		return []string{"openmpi4", "openmpi5", "hydra", "intel"}
+		return job.Dialects()
 	case "fabric":
 		return append([]string{fabricNone, fabricPartial, string(job.FabricUnknown)}, spelt(fabricsBySpeed)...)
 	case "gpu":

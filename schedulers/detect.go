@@ -99,6 +99,14 @@ func Detect(sys machine.System, choice string) (job.Allocation, error) {
 	return alloc, err
 }
 
+// Dialect returns the dialect of the scheduler that Detect would take, or "". It runs no command.
+func Dialect(sys machine.System, choice string) job.Dialect {
+	if name, known := Meant(strings.ToLower(choice)); known {
+		return Named(name).Traits().Dialect
+	}
+	return innermost(sys).Traits().Dialect
+}
+
 // innermost tells which job we are in where the variables of several show: a job may run inside another,
 // or have inherited the variables of the one that submitted it. The nearest daemon above us decides.
 func innermost(sys machine.System) scheduler.Interface {

@@ -35,7 +35,8 @@ type Scheduler struct{ pbs.Scheduler }
 func (s Scheduler) Traits() scheduler.Traits {
 	ofPBS := s.Scheduler.Traits()
 	return scheduler.Traits{
-		Name: name, Title: "PALS", Bootstraps: []string{"pals"}, Daemons: append(ofPBS.Daemons, "palsd"), StartsRanks: true,
+		Name: name, Title: "PALS", Bootstraps: []string{"pals"}, Daemons: append(ofPBS.Daemons, "palsd"),
+		StartsRanks: true, Dialect: job.DialectPALS,
 		Variables: scheduler.Variables{
 			Job: "PALS_APID", TaskMark: "PBS_JOBID", Host: append(ofPBS.Variables.Host, "SLINGSHOT_*"), Withheld: optionVariables,
 			Step: job.Names{

@@ -62,6 +62,8 @@ type Traits struct {
 	Presets []string
 	// Daemons name the processes that stand above a job's script.
 	Daemons job.Names
+	// Dialect, unless empty, is that of its own mpiexec, which takes the place of Hydra's.
+	Dialect job.Dialect
 	// StartsRanks says that it has a launcher for direct mode.
 	StartsRanks bool
 	// OnlyTasks says that nothing but that launcher's ranks gets onto the job's hosts.

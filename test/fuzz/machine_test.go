@@ -12,7 +12,7 @@ import (
 	"mpishim/job"
 )
 
-var dialects = []job.Dialect{job.DialectOpenMPI4, job.DialectOpenMPI5, job.DialectHydra, job.DialectIntel}
+var dialects = []job.Dialect{job.DialectOpenMPI4, job.DialectOpenMPI5, job.DialectHydra, job.DialectIntel, job.DialectPALS}
 
 func pick[T any](choices []T, choice uint8) T { return choices[int(choice)%len(choices)] }
 

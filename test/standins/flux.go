@@ -15,8 +15,6 @@ import (
 	"mpishim/job"
 )
 
-const unknownBroker = 68
-
 // flux answers for an instance whose brokers run on STANDIN_BROKERS, a host list, with two cores each.
 // FLUX_URI ends in "local-" and the rank of the caller's broker.
 func flux(_ site, args []string) int {
@@ -51,7 +49,7 @@ func fluxExec(hosts []string, folder string, args []string) int {
 	var tasks []*exec.Cmd
 	for _, rank := range ranks {
 		if rank >= len(hosts) {
-			return fail(unknownBroker, "flux-exec: Invalid rank(s) specified: %d", rank)
+			return fail(1, "flux-exec: Invalid rank(s) specified: %d", rank)
 		}
 		task := onHost(hosts[rank], flags.Args()...)
 		task.Env = job.Env(os.Environ()).With("FLUX_URI=" + folder + "local-" + strconv.Itoa(rank))
