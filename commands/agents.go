@@ -14,7 +14,7 @@ import (
 	"mpishim/report"
 )
 
-// agents is one job on a pool of its own. A nil one stands for a launch that reaches no host.
+// agents is one job on a pool, which is its own unless pool is nil. A nil one stands for a launch that reaches no host.
 type agents struct {
 	*launcher.Job
 	pool            *pool.Pool
@@ -23,10 +23,9 @@ type agents struct {
 }
 
 // openAgents reaches no host yet, and takes over the signals. With tallies, the job notes when it passes its stages.
-func (a *app) openAgents(draft *plan.Draft, request job.Request, log *trace.Log, tallies bool) *agents {
-	hosts := a.newPool(draft, log)
+func (a *app) openAgents(draft *plan.Draft, request job.Request, shared *pool.Client, log *trace.Log, tallies bool) *agents {
 	options := launcher.Options{
-		Request: request, Stdin: os.Stdin, Stdout: a.Stdout, Stderr: a.Stderr, Signals: a.signals.Watch(true),
+		System: a.sys, Hosts: draft.Hosts, Request: request, Stdin: os.Stdin, Stdout: a.Stdout, Stderr: a.Stderr, Signals: a.signals.Watch(true),
 		HangNotice: draft.Settings.HangNotice, Notices: report.Notices{Console: a.Console}, Began: a.began,
 		Open: link.Open{
 			Inheritance: draft.Inheritance(), TaskVariables: draft.TaskVariables(), Limits: process.CurrentLimits(),
@@ -36,14 +35,22 @@ func (a *app) openAgents(draft *plan.Draft, request job.Request, log *trace.Log,
 	if log == nil {
 		options.Progress = a.ProgressLine()
 	}
-	return &agents{Job: launcher.New(hosts, options), pool: hosts, log: log, tallies: tallies}
+	h := &agents{log: log, tallies: tallies}
+	if shared != nil {
+		options.Open.Limits = options.Open.Limits.WithOpenFiles(a.openFileLimit())
+		h.Job = launcher.New(shared, options)
+	} else {
+		h.pool = a.newPool(draft, log)
+		h.Job = launcher.New(h.pool, options)
+	}
+	return h
 }
 
 func (a *app) newPool(draft *plan.Draft, log *trace.Log) *pool.Pool {
 	settings := draft.Settings
 	return pool.New(pool.Options{
 		Tools: a.tools(log), Hosts: draft.Hosts, Bootstrap: draft.Bootstrap, Network: draft.Request.Reach,
-		Self: a.self, MustBeInstalled: draft.Mode != job.ModeNative,
+		OpenFileLimit: a.openFileLimit, Self: a.self, MustBeInstalled: draft.Mode != job.ModeNative,
 		Setup: link.Setup{
 			Fanout: settings.Fanout, Connect: draft.Connect(), Silence: draft.Silence(),
 			SignalsReachRanks: draft.Bootstrap.SignalsRanks, LogLevel: settings.Log,
@@ -70,8 +77,9 @@ func (h *agents) surveyAndPlan(draft *plan.Draft) (decided *plan.Plan, err error
 func (h *agents) close() {
 	if h != nil && !h.closed {
 		h.closed = true
-		h.Close()
-		h.pool.Close()
+		if h.Close(); h.pool != nil {
+			h.pool.Close()
+		}
 	}
 }
 

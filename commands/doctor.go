@@ -60,7 +60,7 @@ func (a *app) examine(checkup *report.Checkup, draft *plan.Draft) {
 	request := draft.Request
 	request.Timeout, request.Stdin = draft.Connect()*2+doctorLimit, job.RankChoice{}
 	request.Output, request.ReportBindings = job.Output{}, false
-	agents := a.openAgents(draft, request, a.newLog(draft.Settings.Log), false)
+	agents := a.openAgents(draft, request, nil, a.newLog(draft.Settings.Log), false)
 	defer agents.close()
 	everyHost, ranks := make([]int, len(draft.Hosts)), make([]job.Rank, len(draft.Hosts))
 	for host := range draft.Hosts {

@@ -9,6 +9,7 @@ import (
 	"mpishim/job"
 	"mpishim/launcher/foreign"
 	"mpishim/launcher/link"
+	"mpishim/launcher/pool"
 	"mpishim/launcher/process"
 	"mpishim/launcher/wireup"
 	"mpishim/placement"
@@ -19,11 +20,14 @@ import (
 )
 
 // runForeign has another launcher run a plan, or is one rank of it where the scheduler has started us all.
-func (a *app) runForeign(decided *plan.Plan, handover *plan.Foreign, timing link.Timing) (job.Outcome, error) {
+func (a *app) runForeign(decided *plan.Plan, handover *plan.Foreign, timing link.Timing, shared *pool.Client) (job.Outcome, error) {
 	if instructions := handover.Instructions; decided.Allocation.Task != nil {
 		return job.Outcome{Status: a.supervise(instructions, decided.World.Programs[instructions.Slots[0].Program].Argv)}, nil
 	}
 	run := foreign.Job{Handover: handover.Handover, World: &decided.World, Request: decided.Request, Timing: timing, Signals: a.signals.Watch(true)}
+	if shared != nil {
+		run.Cancelled = shared.Ended()
+	}
 	return run.Run(a.processes)
 }
 

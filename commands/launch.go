@@ -18,6 +18,7 @@ func (a *app) run(args []string) error {
 	a.signals.Ahead(func(signal syscall.Signal) { os.Exit(job.StatusSignal + int(signal)) })
 	defer a.signals.Release()
 	go a.processes.Prepare()
+	held := &heldSlots{poolVariable: a.takePoolVariable()}
 	command, err := plan.Read(a.sys, a.self, args)
 	if err != nil {
 		return err
@@ -36,18 +37,20 @@ func (a *app) run(args []string) error {
 		return err
 	}
 	record := &report.Record{Command: command, Began: a.began}
-	return a.Close(record, a.launch(command, record))
+	status := a.Close(record, a.launch(command, held, record))
+	held.release(int(status))
+	return status
 }
 
 // launch calls the stages of a launch in order, and notes in the record how far they came.
-func (a *app) launch(command *plan.Command, record *report.Record) (err error) {
+func (a *app) launch(command *plan.Command, held *heldSlots, record *report.Record) (err error) {
 	log := a.newLog(command.Settings.Log)
 	log.Note("chose the dialect", "dialect", string(command.Request.Dialect))
 
 	if record.Resources, err = command.Allocate(); err != nil {
 		return err
 	}
-	draft, err := plan.NewDraft(command, record.Resources)
+	draft, err := a.draftAmongOthers(command, record.Resources, held)
 	if err != nil {
 		return err
 	}
@@ -57,7 +60,7 @@ func (a *app) launch(command *plan.Command, record *report.Record) (err error) {
 
 	var hosts *agents
 	if draft.NeedsAgents() {
-		hosts = a.openAgents(draft, draft.Request, log, record.Wanted())
+		hosts = a.openAgents(draft, draft.Request, held.pool, log, record.Wanted())
 		defer func() { record.Timeline = hosts.finish(record.Planned) }()
 	}
 	decided, err := hosts.surveyAndPlan(draft)
@@ -67,7 +70,7 @@ func (a *app) launch(command *plan.Command, record *report.Record) (err error) {
 	var handover *plan.Foreign
 	if decided.Mode != job.ModeNative {
 		hosts.close()
-		if handover, err = decided.HandOver(process.CurrentLimits().WithOpenFiles(a.processes.OpenFileLimit())); err != nil {
+		if handover, err = decided.HandOver(process.CurrentLimits().WithOpenFiles(a.openFileLimit())); err != nil {
 			return err
 		}
 	}
@@ -79,7 +82,7 @@ func (a *app) launch(command *plan.Command, record *report.Record) (err error) {
 	log.Note("made the plan")
 
 	if handover != nil {
-		record.Outcome, err = a.runForeign(decided, handover, draft.Timing())
+		record.Outcome, err = a.runForeign(decided, handover, draft.Timing(), held.pool)
 	} else {
 		record.Outcome, err = hosts.Run(&decided.World, decided.Spawn)
 	}

@@ -19,6 +19,7 @@ import (
 	"mpishim/job"
 	"mpishim/launcher/agent"
 	"mpishim/launcher/process"
+	"mpishim/launcher/rank"
 	"mpishim/launcher/signals"
 	"mpishim/launcher/trace"
 	"mpishim/placement"
@@ -72,6 +73,8 @@ func (a *app) dispatch(args []string) error {
 		return agent.Serve(a.tools(nil), args, a.signals.Watch(false), a.newLog)
 	case first == plan.RankEntry:
 		return a.runRank(args[1:])
+	case first == rank.LimitsFlag:
+		return rank.TakeLimits(a.sys, args[1:])
 	case first == plan.TaskShellEntry:
 		return a.taskShell(args[1:])
 	case first == helloEntry:
@@ -101,6 +104,14 @@ func (a *app) lookAround(needsDir bool) error {
 		return fmt.Errorf("cannot find its own file; is /proc mounted? %w", err)
 	}
 	return nil
+}
+
+// openFileLimit is the soft limit that we were started with.
+func (a *app) openFileLimit() uint64 {
+	if limit := preflight.OpenFileLimit(); limit > 0 {
+		return limit
+	}
+	return a.processes.OpenFileLimit()
 }
 
 func (a *app) tools(log *trace.Log) agent.Tools {

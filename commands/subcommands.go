@@ -34,6 +34,8 @@ func (a *app) subcommands() *cli.App {
 		Commands: []*cli.Command{
 			command("run", "[mpirun options] PROGRAM [ARGUMENTS]", "start a job, as mpirun does",
 				func(c *cli.Context) error { return a.run(c.Args().Slice()) }),
+			command("pool", "[mpirun's host options] [COMMAND]", "run a script or shell whose launches share the hosts and wait their turn",
+				func(c *cli.Context) error { return a.pool(c.Args().Slice()) }),
 			command("doctor", "[--json] [mpirun options] [PROGRAM]", "check the scheduler, each host and a real wire-up",
 				func(c *cli.Context) error { return a.doctor(c.Args().Slice()) }),
 			command("rules", " ", "list the rules and failure signatures, and where each came from", a.rulesCommand,

@@ -35,6 +35,14 @@ type Problem struct {
 	Text   string
 }
 
+// Err is nil for no problem.
+func (p Problem) Err() error {
+	if p.Status == 0 {
+		return nil
+	}
+	return Faultf(p.Status, "%s", p.Text)
+}
+
 // Facts are what a survey finds on one host. They hold no host name, so that the facts of equal
 // hosts are equal, and no map, so that they encode to equal bytes.
 type Facts struct {

@@ -25,6 +25,9 @@ type Fault struct {
 func (f *Fault) Error() string { return f.Err.Error() }
 func (f *Fault) Unwrap() error { return f.Err }
 
+// ErrOutside is part of the error for a host that a job may not use.
+var ErrOutside = errors.New("which is outside")
+
 // Faultf returns an error that ends the launcher with the given status.
 func Faultf(status int, format string, args ...any) error {
 	return &Fault{Status: status, Err: fmt.Errorf(format, args...)}

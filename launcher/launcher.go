@@ -9,11 +9,11 @@ import (
 	"time"
 
 	"mpishim/internal/intset"
+	"mpishim/internal/machine"
 	"mpishim/job"
 	"mpishim/launcher/lifecycle"
 	"mpishim/launcher/link"
 	"mpishim/launcher/mailbox"
-	"mpishim/launcher/pool"
 	"mpishim/launcher/streams"
 	"mpishim/pmi"
 )
@@ -26,8 +26,21 @@ const (
 	maxOutputInFlight = 32 << 20
 )
 
+// A Pool is what a job runs on: a pool.Pool of its own, or a pool.Client of one that is shared.
+type Pool interface {
+	Open(open link.Open, deliver func(link.Message)) (number int)
+	Reach(number int, hosts []int, done func(error))
+	Send(link.Message)
+	Forget(number int)
+	InProcess(host int) bool
+	FellBack() (from, to string, hosts []string)
+}
+
 // Options is what a Job is handed.
 type Options struct {
+	System machine.System
+	// Hosts are the pool's.
+	Hosts []job.Host
 	// Open is what each host is told of the job.
 	Open                  link.Open
 	Request               job.Request
@@ -56,7 +69,7 @@ type Notices interface {
 // A Job is one launch.
 type Job struct {
 	Options
-	pool   *pool.Pool
+	pool   Pool
 	number int
 	life   *lifecycle.Machine
 	clock  *lifecycle.Clock
@@ -91,9 +104,9 @@ type worldsState struct {
 }
 
 // New opens a job on a pool. The caller must Close it.
-func New(hosts *pool.Pool, options Options) *Job {
-	j := &Job{Options: options, pool: hosts, clock: lifecycle.NewClock(), inbox: mailbox.New[any](), hosts: make([]hostState, len(hosts.Hosts))}
-	j.life = lifecycle.New(lifecycle.Config{Hosts: hosts.Hosts, Request: j.Request, Timing: j.Open.Timing, HangNotice: j.HangNotice})
+func New(hosts Pool, options Options) *Job {
+	j := &Job{Options: options, pool: hosts, clock: lifecycle.NewClock(), inbox: mailbox.New[any](), hosts: make([]hostState, len(options.Hosts))}
+	j.life = lifecycle.New(lifecycle.Config{Hosts: options.Hosts, Request: j.Request, Timing: j.Open.Timing, HangNotice: j.HangNotice})
 	j.writer = streams.NewWriter(streams.Config{
 		Options: j.Request.Output, Stdout: j.Stdout, Stderr: j.Stderr,
 		Credit: func(host, amount int) { j.send(host, link.Credit(amount)) },

@@ -76,7 +76,7 @@ func (j *Job) handle(m link.Message) {
 		j.progress.exited = time.Now()
 		j.advanceSpawns()
 	case link.Silent:
-		j.writer.Note(job.Stderr, j.Notices.Silent(j.pool.Hosts[m.Host].Name, body.For))
+		j.writer.Note(job.Stderr, j.Notices.Silent(j.Hosts[m.Host].Name, body.For))
 		j.step(lifecycle.HostsSilent(body))
 	default:
 		j.step(eventOf(m))

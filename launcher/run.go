@@ -19,11 +19,11 @@ const (
 
 // Run starts the world's ranks, and returns when the job is over.
 func (j *Job) Run(world *job.World, spawner Spawner) (job.Outcome, error) {
-	if hosts, from := j.pool.FellBack(), j.pool.Bootstrap; len(hosts) > 0 {
-		j.writer.Note(job.Stderr, j.Notices.FellBack(from.Name, from.Fallback.Name, hosts))
+	if from, to, hosts := j.pool.FellBack(); len(hosts) > 0 {
+		j.writer.Note(job.Stderr, j.Notices.FellBack(from, to, hosts))
 	}
 	j.spawner = spawner
-	registry, withdraw := names.Open(j.Request.Names, world.Name, j.pool.System)
+	registry, withdraw := names.Open(j.Request.Names, world.Name, j.System)
 	defer withdraw()
 	j.hub = pmi.NewHub(pmi.HubOutput{
 		Send: func(host int, m *pmi.Down) { j.send(host, m) }, Spawn: j.queueSpawn, Registry: registry, After: j.after,
@@ -82,7 +82,7 @@ func (j *Job) noteAwaited(host int, awaited link.Awaited) {
 		j.awaited[awaited.Reason] = &awaitedPrograms{}
 	}
 	all := j.awaited[awaited.Reason]
-	all.hosts, all.programs = append(all.hosts, j.pool.Hosts[host].Name), append(all.programs, awaited.Programs...)
+	all.hosts, all.programs = append(all.hosts, j.Hosts[host].Name), append(all.programs, awaited.Programs...)
 }
 
 func (j *Job) nameAwaited() {

@@ -168,7 +168,7 @@ func (p *offering) resolve(name, source string, closed bool) (int, error) {
 		if len(p.granted) > 0 {
 			whose = "the allocation"
 		}
-		return 0, job.Usagef("%s names the host %s, which is outside %s (%s)", source, name, whose, p.fold(count(len(p.hosts))))
+		return 0, job.Usagef("%s names the host %s, %w %s (%s)", source, name, job.ErrOutside, whose, p.fold(count(len(p.hosts))))
 	}
 	return host, nil
 }

@@ -20,16 +20,16 @@ type threadCount struct {
 	ofHardware bool
 }
 
-func (p *placer) threadsOf(program job.Program) threadCount {
+func (in Input) threadsOf(program job.Program) threadCount {
 	const name = ThreadsVariable
 	text, typed := program.Env.Lookup(name)
 	if !typed {
-		text = p.in.Env.Get(name)
+		text = in.Env.Get(name)
 	}
 	outer, _, _ := strings.Cut(text, ",")
 	threads, err := strconv.Atoi(strings.TrimSpace(outer))
-	switch perRank := p.in.Allocation.CPUsPerRank; {
-	case err == nil && threads > 1 && !typed && p.in.Allocation.ThreadsUnasked:
+	switch perRank := in.Allocation.CPUsPerRank; {
+	case err == nil && threads > 1 && !typed && in.Allocation.ThreadsUnasked:
 		return threadCount{threads: min(threads, job.MaxRanks), ofHardware: true}
 	case err == nil && threads > 1:
 		return threadCount{threads: min(threads, job.MaxRanks), source: name + "=" + text}
@@ -44,7 +44,7 @@ func (p *placer) makeRoomForThreads() {
 	counts := make([]threadCount, len(p.in.Request.Programs))
 	most := threadCount{threads: 1}
 	for i, program := range p.in.Request.Programs {
-		if counts[i] = p.threadsOf(program); counts[i].threads > most.threads {
+		if counts[i] = p.in.threadsOf(program); counts[i].threads > most.threads {
 			most = counts[i]
 		}
 	}

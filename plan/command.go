@@ -5,8 +5,8 @@
 //	NewDraft           the hosts that are needed, and the mode          Draft
 //	Draft.Make         ranks, bindings and variables, from surveys      Plan
 //
-// It reaches no other host and starts no rank. Whoever has reached hosts already can skip Allocate,
-// and hand in their free slots and their surveys.
+// It reaches no other host and starts no rank. Beside other launches, a Draft is confined to the slots
+// that it was granted before it is made.
 package plan
 
 import (

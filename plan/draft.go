@@ -21,6 +21,8 @@ type Draft struct {
 	Mode       job.Mode
 	ModeReason string
 
+	sharing
+
 	// inherited is the launcher's environment as ranks get it.
 	inherited job.Env
 	rules     *rules.Set
@@ -50,7 +52,7 @@ func NewDraft(c *Command, r Resources) (d *Draft, err error) {
 		return nil, &StageError{"rules", err}
 	}
 	if fault := c.Here().Fault; fault.Status != 0 {
-		return nil, &StageError{"survey", job.Faultf(fault.Status, "%s", fault.Text)}
+		return nil, &StageError{"survey", fault.Err()}
 	}
 	d.Mode, d.ModeReason = d.chooseMode()
 	return d, nil
@@ -75,6 +77,9 @@ func (d *Draft) NeedsAgents() bool {
 
 // BootstrapFor names the way in which some hosts are reached: "local" when that takes no other process.
 func (d *Draft) BootstrapFor(hosts []int) string {
+	if d.pool != nil && d.Mode == job.ModeNative {
+		return "pool"
+	}
 	if d.Bootstrap.IncludesLocal || slices.ContainsFunc(hosts, func(host int) bool { return !d.Hosts[host].Local }) {
 		return d.Bootstrap.Name
 	}

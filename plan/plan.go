@@ -6,7 +6,6 @@ import (
 
 	"mpishim/internal/intset"
 	"mpishim/job"
-	"mpishim/placement"
 	"mpishim/pmi"
 	"mpishim/rules"
 )
@@ -51,7 +50,7 @@ func (d *Draft) Make(surveys []*job.Survey) (p *Plan, unreached []int, err error
 func (d *Draft) place(surveys []*job.Survey) (*Plan, error) {
 	p := &Plan{draft: d, seed: rand.Uint64()} //nolint:gosec // it only keeps the names of jobs apart
 	p.Plan = job.Plan{Request: d.Request, Allocation: d.Allocation, Mode: d.Mode, ModeReason: d.ModeReason, Facts: d.factsOf(surveys)}
-	placed, err := placement.Place(d.placementInput(), d.Hosts, p.Facts)
+	placed, err := d.layOut(p.Facts)
 	if err != nil {
 		return nil, err
 	}
@@ -71,7 +70,7 @@ func (d *Draft) factsOf(surveys []*job.Survey) []*job.Facts {
 	if first := slices.IndexFunc(surveys, func(s *job.Survey) bool { return s != nil }); first >= 0 {
 		usual = surveys[first]
 	}
-	facts := slices.Repeat([]*job.Facts{usual.Facts}, len(d.Hosts))
+	facts := d.guessedFacts(usual.Facts, len(d.Hosts))
 	for host, survey := range surveys {
 		if survey != nil {
 			facts[host] = survey.Facts

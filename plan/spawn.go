@@ -21,7 +21,9 @@ func (p *Plan) Spawn(spawn job.Spawn, worlds []*job.World, running []job.Rank, s
 	if err != nil {
 		return nil, err
 	}
-	placed, err := placement.Spawn(d.placementInput(), d.Hosts, d.factsOf(surveys), running, spawn, lists)
+	placed, err := d.spawnBeside(running, func(running []job.Rank) (job.Placement, error) {
+		return placement.Spawn(d.placementInput(), d.Hosts, d.factsOf(surveys), running, spawn, lists)
+	})
 	if err != nil {
 		return nil, err
 	}

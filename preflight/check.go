@@ -34,6 +34,7 @@ func check() {
 		refuse("mpishim: the limit on open files leaves too few to start; raise the hard limit, ulimit -Hn\n")
 	}
 	holdClosedStreams()
+	found.openFiles = limitOn(unix.RLIMIT_NOFILE).Cur
 	if limitOn(unix.RLIMIT_DATA).Cur < leastData {
 		refuse("mpishim: the launcher needs a data segment of 96 MiB; raise ulimit -d, or set it for the ranks alone in a wrapper script\n")
 	}

@@ -16,6 +16,7 @@ import (
 var found struct {
 	// addressSpace is the limit that check has lowered, if it did.
 	addressSpace syscall.Rlimit
+	openFiles    uint64
 	// fewProcesses says that the ranks might use up the limit on processes.
 	fewProcesses bool
 }
@@ -26,6 +27,9 @@ func Finish() {
 		_ = syscall.Setrlimit(syscall.RLIMIT_AS, &found.addressSpace)
 	}
 }
+
+// OpenFileLimit is the soft limit before the runtime raised it, or 0 in a binary without the checks.
+func OpenFileLimit() uint64 { return found.openFiles }
 
 // ReserveThreads starts the threads that a launcher or agent will need, if its ranks might leave none.
 // The runtime dies when it cannot start a thread, but it keeps idle ones for good.

@@ -13,7 +13,7 @@ import (
 // folder belongs to the room with the longest name that it lies in.
 var layers = [][]string{
 	{"internal/intset", "internal/comments", "internal/shell", "internal/suggest"},
-	{"internal/hostlist"},
+	{"internal/hostlist", "slots"},
 	{"job"},
 	{"internal/machine", "internal/mca", "preflight", "report/planjson"},
 	{"mpi"},

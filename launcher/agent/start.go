@@ -54,7 +54,7 @@ func (j *hostJob) startWorld(start link.Start) {
 	}
 	j.starting.Lock()
 	defer j.starting.Unlock()
-	if j.remote {
+	if j.remote && !j.OwnLimits {
 		j.Limits.Apply()
 	}
 	err := j.prepare(l)
@@ -164,6 +164,9 @@ func (j *hostJob) startRank(l *launch, id job.RankID, place int) job.Problem {
 	}
 	spec := process.Spec{Path: program.Path, Dir: program.Dir, CPUs: planned.CPUs, Memory: planned.Memory}
 	spec.Argv, spec.Env = l.commands[planned.Program].Carry(env, l.World.Programs[planned.Program].Env, nil)
+	if j.OwnLimits {
+		spec = rank.UnderLimits(spec, j.Limits)
+	}
 	if socket != nil {
 		defer func() { _ = socket.Close() }()
 		spec.Files = append(slices.Clip(l.inherited), socket.Fd())

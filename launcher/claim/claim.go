@@ -1,5 +1,5 @@
-// Package claim lets the jobs of one user on one host tell each other which CPUs they are bound to.
-// A claim is a socket in the abstract name space, so it needs no file and ends with its process.
+// Package claim lets the jobs of one user on one host tell each other which CPUs and slots they have.
+// A claim needs no file and ends with its process: that of a CPU is a socket in the abstract name space.
 package claim
 
 import (
@@ -12,8 +12,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// turnWait bounds the wait for another job that is choosing its CPUs.
-const turnWait = 500 * time.Millisecond
+// longestChoice bounds the wait for another job that is choosing.
+const longestChoice = 500 * time.Millisecond
 
 // A Set is the claims of one job. The zero value holds none.
 type Set struct {
@@ -23,13 +23,7 @@ type Set struct {
 // Settle claims the planned CPUs. Where another job has some, it asks shift for a layout that
 // avoids the taken ones, and claims that as far as it can.
 func (s *Set) Settle(usable intset.Set, planned []intset.Set, shift func(taken intset.Set) []intset.Set) []intset.Set {
-	turn, ok := take("turn")
-	for start := time.Now(); !ok && time.Since(start) < turnWait; turn, ok = take("turn") {
-		time.Sleep(time.Millisecond)
-	}
-	if turn >= 0 {
-		defer func() { _ = unix.Close(turn) }()
-	}
+	defer awaitOthers("cpus")()
 	if len(s.claim(planned...)) == 0 {
 		return planned
 	}
@@ -38,6 +32,15 @@ func (s *Set) Settle(usable intset.Set, planned []intset.Set, shift func(taken i
 	shifted := shift(taken)
 	s.claim(shifted...)
 	return shifted
+}
+
+// awaitOthers returns when no other job is choosing that kind of thing, and keeps them from it until done.
+func awaitOthers(kind string) (done func()) {
+	socket, ok := take("choosing/" + kind)
+	for start := time.Now(); !ok && time.Since(start) < longestChoice; socket, ok = take("choosing/" + kind) {
+		time.Sleep(time.Millisecond)
+	}
+	return func() { _ = unix.Close(socket) } // it may be -1
 }
 
 // claim takes what it can, and returns the CPUs that others hold.
@@ -51,7 +54,7 @@ func (s *Set) claim(sets ...intset.Set) intset.Set {
 			if _, held := s.sockets[cpu]; held {
 				continue
 			}
-			if socket, ok := take(strconv.Itoa(cpu)); ok {
+			if socket, ok := take("cpu/" + strconv.Itoa(cpu)); ok {
 				s.sockets[cpu] = socket
 			} else {
 				taken = append(taken, cpu)
@@ -67,7 +70,7 @@ func take(name string) (socket int, ok bool) {
 	if err != nil {
 		return -1, true
 	}
-	if err := unix.Bind(socket, &unix.SockaddrUnix{Name: "@mpishim/" + strconv.Itoa(os.Getuid()) + "/cpu/" + name}); err != nil {
+	if err := unix.Bind(socket, &unix.SockaddrUnix{Name: "@mpishim/" + strconv.Itoa(os.Getuid()) + "/" + name}); err != nil {
 		_ = unix.Close(socket)
 		return -1, err != unix.EADDRINUSE
 	}

@@ -27,6 +27,8 @@ type Job struct {
 	Timing   link.Timing
 	// Signals brings those that are meant for the job.
 	Signals <-chan os.Signal
+	// Cancelled, unless nil, brings a reason to end the job.
+	Cancelled <-chan error
 }
 
 // A run has the same lifecycle as a job of our agents. To that, the foreign launcher is the only host.
@@ -77,6 +79,8 @@ func (r *run) attend() {
 			r.step(nil)
 		case failure := <-r.output.failures:
 			r.step(lifecycle.Failed{Failure: failure})
+		case reason := <-r.Cancelled:
+			r.step(lifecycle.Failed{Failure: job.OutputFailure(reason)})
 		case found := <-r.output.reports:
 			r.note(found)
 		case <-r.launcher.next:

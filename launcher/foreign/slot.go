@@ -68,18 +68,11 @@ func (s *Supervisor) describe() (process.Spec, error) {
 	}
 	found, problem := survey.Resolve(s.Sys, job.Program{Argv: spec.Argv, Dir: program.Dir, Path: program.Path}, spec.Env)
 	if problem.Status != 0 {
-		return spec, faultOf(problem)
+		return spec, problem.Err()
 	}
 	spec.Path = found.Path
 	spec.Argv, spec.Env = wrapper.Read(s.Sys, found).Carry(spec.Env, program.Env, s.Instructions.RankVariables)
 	return spec, s.bind(&spec)
-}
-
-func faultOf(problem job.Problem) error {
-	if problem.Status == 0 {
-		return nil
-	}
-	return job.Faultf(problem.Status, "%s", problem.Text)
 }
 
 func (s *Supervisor) rankEnv(program Program) job.Env {

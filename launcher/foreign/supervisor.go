@@ -50,7 +50,7 @@ func (s *Supervisor) supervise(table *process.Table, received <-chan os.Signal) 
 		return 0, err
 	}
 	if s.Instructions.Alone && s.Instructions.Timeout == 0 && !ShapesOutput(s.Instructions.Output) {
-		return 0, faultOf(rank.Execute(s.Sys, spec, become))
+		return 0, rank.Execute(s.Sys, spec, become).Err()
 	}
 	return s.run(table, spec, received)
 }
@@ -75,7 +75,7 @@ func (s *Supervisor) run(table *process.Table, spec process.Spec, received <-cha
 	pid, problem := group.Start(rank.Rank{ID: job.RankID{Rank: s.rank}, Spec: spec, Streams: streams})
 	if problem.Status != 0 {
 		group.Close()
-		return 0, faultOf(problem)
+		return 0, problem.Err()
 	}
 	s.reportStep()
 	written := make(chan error)

@@ -16,7 +16,11 @@ import (
 	"mpishim/launcher/wire"
 )
 
-const bufferSize = 64 << 10
+const (
+	bufferSize = 64 << 10
+	// Both ends forget all facts when they have so many, at the same message.
+	maxKnownFacts = 256
+)
 
 // ErrClosed says that the other end closed the link.
 var ErrClosed = errors.New("the connection closed")
@@ -82,8 +86,11 @@ func (l *Link) Send(m Message) {
 }
 
 func (l *Link) noteSuspension(m Message) {
-	if suspend, ok := m.Body.(Suspend); ok {
-		l.suspended.Store(bool(suspend))
+	switch body := m.Body.(type) {
+	case Suspend:
+		l.suspended.Store(bool(body))
+	case Abandon:
+		l.suspended.Store(false)
 	}
 }
 
@@ -133,6 +140,8 @@ func (l *Link) withoutKnownFacts(m Message) Message {
 	if greeting, ok := m.Body.(Greeting); ok && greeting.Facts != nil {
 		if l.sentFacts[greeting.Digest] {
 			greeting.Facts = nil
+		} else if len(l.sentFacts) == maxKnownFacts {
+			clear(l.sentFacts)
 		}
 		l.sentFacts[greeting.Digest] = true
 		m.Body = greeting
@@ -160,6 +169,9 @@ func (l *Link) Receive() (Message, error) {
 			continue
 		case Greeting:
 			if body.Facts != nil {
+				if len(l.seenFacts) == maxKnownFacts {
+					clear(l.seenFacts)
+				}
 				l.seenFacts[body.Digest] = body
 			}
 			body.Facts = l.seenFacts[body.Digest].Facts

@@ -46,7 +46,7 @@ type Message struct {
 
 // bodies lists every type that a Message may hold.
 func bodies() []any {
-	return slices.Concat([]any{Setup{}, Open{}, Warning{}, Logged{}, Poll(false), Tally{}, Ask{}, Answer{}}, reachBodies(), worldBodies(), streamBodies(), endingBodies())
+	return slices.Concat([]any{Setup{}, Open{}, Warning{}, Logged{}, Poll(false), Tally{}, Ask{}, Answer{}}, reachBodies(), worldBodies(), streamBodies(), endingBodies(), poolBodies())
 }
 
 // Setup tells an agent its host number, in the message, and what holds for the whole pool.
@@ -67,7 +67,9 @@ type Open struct {
 	Inheritance   job.Inheritance
 	TaskVariables job.TaskVariables
 	Limits        process.Limits
-	Programs      []job.Program
+	// OwnLimits says that they differ from the pool's, so that the agent must not take them for itself.
+	OwnLimits bool
+	Programs  []job.Program
 	// Probe says what to survey. The agent fills in its Programs.
 	Probe  job.Probe
 	Timing Timing

@@ -23,6 +23,8 @@ type Options struct {
 	Hosts     []job.Host
 	Bootstrap job.Bootstrap
 	Network   job.Reach
+	// OpenFileLimit gives the soft one that we were started with, or 0.
+	OpenFileLimit func() uint64
 	// Self is the path of this binary, which must be the same on every host.
 	Self string
 	// MustBeInstalled forbids sending a copy of Self, as another launcher will run it by its path.
@@ -82,6 +84,12 @@ func New(options Options) *Pool {
 // Open makes a job known to every host, now or when it is reached, and returns the job's number.
 // deliver gets its messages and those for all jobs, on any goroutine, and must not wait.
 func (p *Pool) Open(open link.Open, deliver func(link.Message)) (number int) {
+	number = p.register(deliver)
+	p.Send(link.Message{Host: link.AllHosts, Job: number, Body: open})
+	return number
+}
+
+func (p *Pool) register(deliver func(link.Message)) (number int) {
 	p.jobsMu.Lock()
 	p.lastJob++
 	number, p.jobs[p.lastJob] = p.lastJob, deliver
@@ -89,7 +97,6 @@ func (p *Pool) Open(open link.Open, deliver func(link.Message)) (number int) {
 	p.mu.Lock()
 	p.greeted[number] = map[int]bool{}
 	p.mu.Unlock()
-	p.Send(link.Message{Host: link.AllHosts, Job: number, Body: open})
 	return number
 }
 
@@ -104,7 +111,12 @@ func (p *Pool) Forget(number int) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	delete(p.greeted, number)
-	p.requests = slices.DeleteFunc(p.requests, func(r *request) bool { return r.job == number })
+	p.requests = slices.DeleteFunc(p.requests, func(r *request) bool {
+		if r.job == number {
+			r.stopTimer()
+		}
+		return r.job == number
+	})
 }
 
 // InProcess reports whether a host's agent runs inside the launcher.

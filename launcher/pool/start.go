@@ -153,8 +153,11 @@ func (p *Pool) describeLate(host int) string {
 }
 
 // FellBack names the hosts that were reached by the bootstrap's Fallback.
-func (p *Pool) FellBack() []string {
+func (p *Pool) FellBack() (from, to string, hosts []string) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return slices.Clone(p.starts.fellBack)
+	if len(p.starts.fellBack) == 0 {
+		return "", "", nil
+	}
+	return p.Bootstrap.Name, p.Bootstrap.Fallback.Name, slices.Clone(p.starts.fellBack)
 }

@@ -54,7 +54,7 @@ func fork(spec Spec, ownSession bool) (int, error) {
 		Dir:   spec.Dir,
 		Env:   spec.Env,
 		Files: spec.Files,
-		Sys:   &syscall.SysProcAttr{Setsid: ownSession, Setpgid: !ownSession, Setctty: spec.Console, Pdeathsig: orphaned},
+		Sys:   &syscall.SysProcAttr{Setsid: ownSession, Setpgid: !ownSession && !spec.Foreground, Setctty: spec.Console, Pdeathsig: orphaned},
 	})
 }
 

@@ -61,6 +61,11 @@ func LimitOpenFiles(soft uint64) {
 	}
 }
 
+// Equal compares two sets of limits.
+func (l Limits) Equal(other Limits) bool {
+	return l.Umask == other.Umask && maps.Equal(l.Soft, other.Soft)
+}
+
 // Apply makes them ours, as far as this host's hard limits allow.
 func (l Limits) Apply() {
 	syscall.Umask(l.Umask)

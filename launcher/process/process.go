@@ -32,6 +32,9 @@ type Spec struct {
 	Memory job.MemoryPolicy
 	// Console makes Files[0] the controlling terminal of the child, in a session of its own.
 	Console bool
+	// Foreground keeps the child in our process group, where the terminal is its as much as ours.
+	// It needs Orphaned.
+	Foreground bool
 	// Orphaned is the signal that the child gets when we die. When it is 0, the child's whole
 	// process group is killed.
 	Orphaned syscall.Signal
@@ -71,7 +74,7 @@ func (t *Table) Start(spec Spec) (*Process, error) {
 	t.mu.Lock()
 	t.starting++
 	t.mu.Unlock()
-	pid, err := fork(spec, t.onTerminal || spec.Console || spec.outlives)
+	pid, err := fork(spec, t.onTerminal && !spec.Foreground || spec.Console || spec.outlives)
 	child.PID = pid
 	t.list(child, err == nil)
 

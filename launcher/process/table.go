@@ -10,6 +10,8 @@ import (
 	"syscall"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"mpishim/job"
 )
 
@@ -70,6 +72,17 @@ func (t *Table) prepare() {
 			}
 		}
 	}()
+}
+
+// InForeground reports whether the keys of our terminal, if we have one, signal our process group.
+func InForeground() bool {
+	terminal, err := syscall.Open("/dev/tty", syscall.O_RDONLY|syscall.O_NONBLOCK|syscall.O_CLOEXEC, 0)
+	if err != nil {
+		return false
+	}
+	defer func() { _ = syscall.Close(terminal) }()
+	group, _ := unix.IoctlGetInt(terminal, unix.TIOCGPGRP)
+	return group == syscall.Getpgrp()
 }
 
 // reap collects every child that has ended, since SIGCHLD coalesces, and reports whether any is left.

@@ -39,7 +39,8 @@ func allRows() []row {
 		all = append(all, row{"ring-" + l.name, l.ring})
 	}
 	all = append(all, row{"pmi-1", pmiOnOneHost}, row{"pmi-16", pmiOnManyHosts}, row{"ssh", trueOverSSH}, row{"slurm", trueInSlurm},
-		row{"output", outputIntoPipe}, row{"memory", peakMemory}, row{"idle", idleCPU})
+		row{"output", outputIntoPipe}, row{"pool-16", trueInPool}, row{"pool-rate", launchRate},
+		row{"pool-footprint", poolFootprint}, row{"pool-waiting", poolWaiting}, row{"memory", peakMemory}, row{"idle", idleCPU})
 	for _, l := range libraries {
 		all = append(all, row{"messages-" + l.name, l.messages})
 	}

@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"syscall"
@@ -35,7 +36,14 @@ type launch struct {
 
 func (s *site) start(t trial) (*launch, error) {
 	l := &launch{trial: t, site: s, ready: make(chan struct{}), ended: make(chan struct{}), drained: make(chan struct{})}
-	l.cmd = s.box.Command(slices.Concat([]string{"on", s.from, s.mpirun}, t.arguments())...)
+	launcher := []string{s.mpirun}
+	if t.way == "pool" {
+		launcher = []string{"mpishim", "pool", "-host", "login:2,n1:1,n2:1,n3:2", "./campaign"}
+		if err := os.Truncate(filepath.Join(s.box.Dir, "launcher"), 0); err != nil {
+			return nil, err
+		}
+	}
+	l.cmd = s.box.Command(slices.Concat([]string{"on", s.from}, launcher, t.arguments())...)
 	l.cmd.Env = s.envs[t.loaded()].With("PWD="+s.box.Dir, "HELPER_LIFE="+t.helperLife())
 	var err error
 	if l.errorFile, err = os.Create(filepath.Join(s.box.Dir, "stderr")); err != nil {
@@ -95,7 +103,7 @@ func (l *launch) until(condition func() bool) bool {
 // awaitMoment counts the delay from when the scripts that enter the host have become the launcher.
 func (l *launch) awaitMoment() {
 	l.until(func() bool {
-		program, _ := os.Readlink(fmt.Sprintf("/proc/%d/exe", l.cmd.Process.Pid))
+		program, _ := os.Readlink(fmt.Sprintf("/proc/%d/exe", l.pid()))
 		return filepath.Base(program) == "mpishim"
 	})
 	select {
@@ -105,7 +113,29 @@ func (l *launch) awaitMoment() {
 	}
 }
 
-func (l *launch) send(signal syscall.Signal) { _ = l.cmd.Process.Signal(signal) } // it may have ended
+// pid is mpirun's, or 0 while a pool has yet to start it.
+func (l *launch) pid() int {
+	if l.way != "pool" {
+		return l.cmd.Process.Pid
+	}
+	text, _ := os.ReadFile(filepath.Join(l.site.box.Dir, "launcher"))
+	pid, _ := strconv.Atoi(strings.TrimSpace(string(text)))
+	return pid
+}
+
+func (l *launch) send(signal syscall.Signal) {
+	if l.way != "pool" {
+		_ = l.cmd.Process.Signal(signal) // it may have ended
+	} else if pid := l.pid(); l.site.box.Processes()[pid] != "" {
+		_ = syscall.Kill(pid, signal)
+	}
+}
+
+func (l *launch) killPool() {
+	l.read()
+	l.awaitMoment()
+	_ = l.cmd.Process.Kill()
+}
 
 func sending(signal syscall.Signal) func(*launch) {
 	return func(l *launch) {

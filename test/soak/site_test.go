@@ -28,6 +28,8 @@ type site struct {
 
 func newSite(box *rig.Sandbox) *site {
 	box.WriteFile("early", earlyScript)
+	box.WriteFile("campaign", campaignScript)
+	box.WriteFile("launcher", "")
 	box.WriteFile("stderr", "")
 	for _, w := range wrappers {
 		box.WriteFile(w.name, "#!/bin/sh\n"+w.script+"\n")

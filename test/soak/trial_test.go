@@ -17,7 +17,7 @@ import (
 const ranks = 4
 
 var (
-	nativeWays = []string{"local", "ssh", "slurm", "openpbs", "torque"}
+	nativeWays = []string{"local", "ssh", "slurm", "openpbs", "torque", "pool"}
 	// otherModes gives the way by which each reaches its hosts.
 	otherModes = map[string]string{"direct": "slurm", "vendor": "ssh"}
 	ways       = append(slices.Clip(nativeWays), "direct", "vendor")
@@ -95,6 +95,7 @@ func faults() []fault {
 		{name: "launcher killed", others: wait, strike: sending(syscall.SIGKILL), status: signalled + 9, outright: true},
 		{name: "agent killed", others: wait, strike: killing(isAgent), status: job.StatusLaunch, only: nativeWays[1:], outright: true},
 		{name: "ssh or srun killed", others: wait, strike: killing(isCarrier), status: job.StatusLaunch, only: nativeWays[1:3], outright: true},
+		{name: "pool killed", others: wait, strike: (*launch).killPool, status: signalled + 9, only: []string{"pool"}, outright: true},
 	}
 }
 
@@ -102,6 +103,18 @@ const earlyScript = `#!/bin/sh
 ulimit -c 0
 [ "$1" = exit ] || kill -SEGV $$
 exit "$2"
+`
+
+// campaignScript runs a trial's launch in a pool, beside one that it must not harm. The last launch
+// needs every slot, so it hangs unless all have come free.
+const campaignScript = `#!/bin/sh
+mpirun -host login -n 2 sh -c 'until [ -e $0 ]; do sleep 0.05; done; ./rank finish 10' "$TMPDIR/over" >"$TMPDIR/bystander" </dev/null &
+sh -c 'echo $$ >launcher; exec mpirun "$@"' mpirun "$@"
+status=$?
+touch "$TMPDIR/over"
+wait $! && [ $(wc -l <"$TMPDIR/bystander") = 22 ] && mpirun true || status=111
+rm "$TMPDIR/over" "$TMPDIR/bystander"
+exit $status
 `
 
 func draw(seed uint64) trial {
@@ -120,6 +133,9 @@ func draw(seed uint64) trial {
 		t.library = "mpich5" // the cluster's Slurm has no PMIx that it could use
 	}
 	t.fault = pick(dice, slices.DeleteFunc(faults(), func(f fault) bool { return f.only != nil && !slices.Contains(f.only, t.way) }))
+	if t.way == "pool" && t.fault.name == "agent killed" {
+		t.delay = time.Hour // a launch that finds its host gone is refused
+	}
 	if t.way == "vendor" && strings.Contains(t.fault.victim, " exit ") {
 		t.dialect = "openmpi4" // in Hydra's the others run on, and its launcher lets them wait for good
 	}
@@ -141,7 +157,12 @@ func (t trial) status() int {
 }
 
 // via is the rig's name for the way to the hosts.
-func via(way string) string { return cmp.Or(otherModes[way], way) }
+func via(way string) string {
+	if way == "pool" {
+		return "ssh"
+	}
+	return cmp.Or(otherModes[way], way)
+}
 
 // loaded is the library whose module is loaded. Vendor mode needs one for its launcher.
 func (t trial) loaded() string {

@@ -8,6 +8,7 @@ import (
 	"io"
 	"math"
 	"math/rand/v2"
+	"os"
 	"os/exec"
 	"slices"
 	"syscall"
@@ -33,6 +34,8 @@ type Race struct {
 type Runner struct {
 	Path      string
 	Argv, Env []string
+	// Inherit names variables that it gets from whoever holds the race.
+	Inherit []string
 	// MayLeave lets it go after the heats if it takes over twice the time of another that may leave.
 	MayLeave bool
 }
@@ -95,6 +98,9 @@ func (r Runner) run(limit time.Duration, buffer []byte) (Run, error) {
 	stdout, stderr := &head{buffer: buffer}, &head{}
 	cmd := exec.CommandContext(ctx, r.Path)
 	cmd.Args, cmd.Env, cmd.Stdout, cmd.Stderr = r.Argv, r.Env, stdout, stderr
+	for _, name := range r.Inherit {
+		cmd.Env = append(slices.Clip(cmd.Env), name+"="+os.Getenv(name))
+	}
 	// A launcher that is asked to end takes its ranks along; one that does not listen is killed.
 	cmd.Cancel, cmd.WaitDelay = func() error { return cmd.Process.Signal(syscall.SIGTERM) }, 2*time.Second
 	start := time.Now()

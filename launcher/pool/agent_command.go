@@ -19,7 +19,7 @@ func (p *Pool) passOpenFileLimit() (prelude string) {
 	if p.Bootstrap.PassesLimits {
 		return ""
 	}
-	limit := p.Processes.OpenFileLimit()
+	limit := p.OpenFileLimit()
 	if limit == 0 || limit >= roomyFiles {
 		p.node.Setup.OpenFiles = limit
 		return ""

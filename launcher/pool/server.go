@@ -1,0 +1,121 @@
+package pool
+
+import (
+	"net"
+	"slices"
+	"time"
+
+	"mpishim/job"
+	"mpishim/launcher/link"
+	"mpishim/launcher/mailbox"
+	"mpishim/launcher/process"
+	"mpishim/slots"
+)
+
+// Sharing is what a Server is handed.
+type Sharing struct {
+	Welcome link.Welcome
+	// Limits and OpenFiles are those of the pool's own process.
+	Limits    process.Limits
+	OpenFiles uint64
+	// Changed and Lost are called on the server's goroutine, and must not wait.
+	Changed func(Counts)
+	Lost    func(hosts []string, why string)
+}
+
+// Counts tell how a shared pool's launches stand.
+type Counts struct {
+	Running, Waiting, Succeeded, Failed int
+	// Used of the Slots are held now. SlotSeconds adds up for how long each has been, and OfferedSeconds for how long it was there.
+	Used, Slots                 int
+	SlotSeconds, OfferedSeconds float64
+}
+
+// A Server lets other processes run their jobs on a pool that has reached all its hosts. It owns the
+// slots and the queue for them. Each job stays with its own mpirun, which has the job's terminal,
+// signals and plan; the server passes its messages on. All state belongs to the server's goroutine.
+type Server struct {
+	Sharing
+	pool    *Pool
+	inbox   *mailbox.Box[func()]
+	queue   slots.Queue[*guest]
+	guests  map[*guest]bool
+	counts  Counts
+	counted time.Time
+	closing bool
+	closed  chan Counts
+}
+
+// NewServer starts one. The caller must Close it before the pool.
+func NewServer(p *Pool, sharing Sharing) *Server {
+	s := &Server{
+		Sharing: sharing, pool: p, inbox: mailbox.New[func()](), guests: map[*guest]bool{}, counted: time.Now(), closed: make(chan Counts),
+		queue: slots.Queue[*guest]{Ledger: slots.NewLedger(sharing.Welcome.Capacities)},
+	}
+	p.register(func(m link.Message) {
+		if lost, ok := m.Body.(link.Lost); ok {
+			s.inbox.Put(func() { s.lose(lost) })
+		}
+	})
+	go s.loop()
+	return s
+}
+
+func (s *Server) loop() {
+	for s.count(); !s.closing; s.count() {
+		<-s.inbox.Ready()
+		for act, ok := s.inbox.Take(); ok; act, ok = s.inbox.Take() {
+			act()
+		}
+		for _, admitted := range s.queue.Advance() {
+			admitted.Launch.admit(admitted.Grant)
+		}
+	}
+	s.closed <- s.counts
+}
+
+func (s *Server) count() {
+	passed := time.Since(s.counted)
+	s.counted, s.counts.Waiting = s.counted.Add(passed), s.queue.Waiting()
+	s.counts.SlotSeconds += float64(s.counts.Used) * passed.Seconds()
+	s.counts.OfferedSeconds += float64(s.counts.Slots) * passed.Seconds()
+	s.counts.Used, s.counts.Slots = s.queue.Fullness()
+	s.Changed(s.counts)
+}
+
+// Take serves one mpirun.
+func (s *Server) Take(conn net.Conn) {
+	g := &guest{Server: s, link: link.New(conn), busy: map[int]bool{}}
+	s.inbox.Put(func() {
+		s.guests[g] = true
+		g.send(s.Welcome)
+	})
+	go g.listen()
+}
+
+// Close ends the launches that are left, which count as failed.
+func (s *Server) Close() Counts {
+	s.inbox.Put(func() {
+		s.closing = true
+		for g := range s.guests {
+			g.leave()
+		}
+	})
+	return <-s.closed
+}
+
+func (s *Server) lose(lost link.Lost) {
+	// The Welcomes on their way share these lists.
+	shares, capacities := slices.Clone(s.Welcome.Allocation.Shares), slices.Clone(s.Welcome.Capacities)
+	var names []string
+	for _, host := range lost.Hosts {
+		s.queue.Lose(host)
+		shares[host], capacities[host] = job.Share{Host: shares[host].Host}, slots.Capacity{}
+		names = append(names, shares[host].Host)
+	}
+	s.Welcome.Allocation.Shares, s.Welcome.Capacities, s.Welcome.Allocation.Ranks = shares, capacities, 0
+	s.Lost(names, lost.Text)
+	for _, g := range s.queue.RemoveUnfit() {
+		g.send(s.Welcome)
+	}
+}
