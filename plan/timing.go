@@ -26,7 +26,7 @@ func (d *Draft) Timing() link.Timing {
 		timing.TermGrace = link.Unbounded
 	}
 	if scheduler != job.SchedulerNone {
-		timing.Echo, timing.AwaitWork = link.SchedulerEcho+traits.SignalSpread, true
+		timing.Echo, timing.AwaitWork = link.SchedulerEcho, true
 	}
 	return timing
 }

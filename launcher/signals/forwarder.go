@@ -8,8 +8,12 @@ import (
 	"mpishim/launcher/process"
 )
 
-// echoWindow is the time within which copies of one signal may arrive from several senders.
-const echoWindow = time.Second
+const (
+	// echoWindow is the time within which copies of one signal may arrive from several senders.
+	echoWindow = time.Second
+	// repeatWindow is that for one sender. A scheduler may signal a job's group, and then each of its processes.
+	repeatWindow = 50 * time.Millisecond
+)
 
 // A Sender is where a signal for the ranks comes from.
 type Sender int
@@ -93,7 +97,7 @@ func (f *Forwarder) admit(signal syscall.Signal, from Sender) bool {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	last, had := f.last[signal]
-	isEcho := last.from != from && time.Since(last.at) < f.Echo+echoWindow
+	isEcho := last.from != from && time.Since(last.at) < f.Echo+echoWindow || f.Echo > 0 && time.Since(last.at) < repeatWindow
 	if from != FromScheduler && had && (isEcho || table()[signal] == End) {
 		return false
 	}

@@ -70,8 +70,6 @@ type Traits struct {
 	OnlyTasks bool
 	// EndsWithInterrupt says that it cancels a job by SIGINT, and sends SIGKILL itself in due time.
 	EndsWithInterrupt bool
-	// SignalSpread is how much later than the first host the others may get a signal that it sends to all.
-	SignalSpread time.Duration
 	// Patience, unless 0, replaces the default time in which hosts must be reached.
 	Patience  time.Duration
 	Variables Variables

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"slices"
 	"strconv"
-	"time"
 
 	"mpishim/internal/machine"
 	"mpishim/job"
@@ -28,7 +27,6 @@ func (Scheduler) Traits() scheduler.Traits {
 	return scheduler.Traits{
 		Name: "sge", Title: "Grid Engine", Aliases: []string{"gridengine"},
 		Bootstraps: []string{qrsh, "sge"}, Programs: []string{qrsh}, Shells: []string{qrsh}, Daemons: job.Names{"sge_shepherd"},
-		SignalSpread: time.Second,
 		Variables: scheduler.Variables{
 			Job: "SGE_JOB_SPOOL_DIR", TaskMark: "SGE_JOB_SPOOL_DIR", CPUs: "SGE_BINDING",
 			Host: job.Names{"SGE_BINDING", "SGE_JOB_SPOOL_DIR", "SGE_HGR_*"},
