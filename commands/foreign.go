@@ -40,7 +40,7 @@ func (a *app) runRank(words []string) error {
 	return report.ExitStatus(a.supervise(instructions, words))
 }
 
-// runSweep is this binary after the death of an agent or supervisor: see process.Sweeper.
+// runSweep is this binary after the death of an agent or supervisor: see process.Cleaner.
 func runSweep() int {
 	process.Sweep()
 	wireup.RemoveAbandoned(os.Environ())

@@ -127,11 +127,11 @@ func (s segment) layout(alloc job.Allocation) (options []string, hosts string) {
 	case perHost > 0 && !crowded:
 		return append(options, nodes, "--distribution=plane="+strconv.Itoa(perHost)), nodeList(s.hosts)
 	}
-	var seats []string
+	var slots []string
 	for _, run := range s.runs {
-		seats = append(seats, slices.Repeat([]string{run.Host}, run.Slots)...)
+		slots = append(slots, slices.Repeat([]string{run.Host}, run.Slots)...)
 	}
-	return append(options, arbitrary), strings.Join(seats, ",")
+	return append(options, arbitrary), strings.Join(slots, ",")
 }
 
 func (s segment) exceeds(shares []job.Share) bool {

@@ -30,6 +30,7 @@ func newSite(box *rig.Sandbox) *site {
 	box.WriteFile("early", earlyScript)
 	box.WriteFile("campaign", campaignScript)
 	box.WriteFile("launcher", "")
+	box.Output("chmod", "a+w", "launcher")
 	box.WriteFile("stderr", "")
 	for _, w := range wrappers {
 		box.WriteFile(w.name, "#!/bin/sh\n"+w.script+"\n")
