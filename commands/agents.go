@@ -24,6 +24,7 @@ type agents struct {
 
 // openAgents reaches no host yet, and takes over the signals. With tallies, the job notes when it passes its stages.
 func (a *app) openAgents(draft *plan.Draft, request job.Request, shared *pool.Client, log *trace.Log, tallies bool) *agents {
+	defer a.signals.Also(request.Forward)
 	options := launcher.Options{
 		System: a.sys, Hosts: draft.Hosts, Request: request, Stdin: os.Stdin, Stdout: a.Stdout, Stderr: a.Stderr, Signals: a.signals.Watch(true),
 		HangNotice: draft.Settings.HangNotice, Notices: report.Notices{Console: a.Console}, Began: a.began,

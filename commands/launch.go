@@ -21,7 +21,11 @@ func (a *app) run(args []string) error {
 	held := &heldSlots{poolVariable: a.takePoolVariable()}
 	command, err := plan.Read(a.sys, a.self, args)
 	if err != nil {
-		return err
+		untouched, err := command.Untouched(err)
+		if err != nil {
+			return err
+		}
+		return a.becomeVendor(command, untouched)
 	}
 	request := command.Request
 	if request.Action != job.ActionLaunch {
@@ -54,6 +58,11 @@ func (a *app) launch(command *plan.Command, held *heldSlots, record *report.Reco
 	if err != nil {
 		return err
 	}
+	if lacked := draft.Unsupported(); lacked != nil {
+		if untouched, err := command.Untouched(lacked); err == nil {
+			return a.becomeVendor(command, untouched)
+		}
+	}
 	record.Mode, record.Prepared = draft.Mode, time.Now()
 	log.Note("found the hosts", "scheduler", string(draft.Allocation.Scheduler), "bootstrap", draft.Bootstrap.Name,
 		"hosts", len(draft.Needed), "mode", string(draft.Mode))
@@ -78,7 +87,9 @@ func (a *app) launch(command *plan.Command, held *heldSlots, record *report.Reco
 		return a.DryRun(&decided.Plan)
 	}
 	record.Plan, record.Planned = decided, time.Now()
-	a.Announce(&decided.Plan)
+	if err := a.Announce(&decided.Plan); err != nil {
+		return err
+	}
 	log.Note("made the plan")
 
 	if handover != nil {

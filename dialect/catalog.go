@@ -16,9 +16,9 @@ type Entry struct {
 	// Vendors says whose launchers have it, in the letters of the reference page.
 	Vendors string
 	Topic   string
-	// Help is its meaning, or the remedy if it is refused. It is empty if the option is ignored.
-	Help    string
-	Refused bool
+	// Help is its meaning, or why it is ignored or handed over.
+	Help       string
+	HandedOver bool
 }
 
 // Catalog lists the options of all dialects, by topic.
@@ -26,27 +26,16 @@ func Catalog() []Entry {
 	var entries []Entry
 	for _, row := range options() {
 		names, bare := strings.Fields(row.names), option{vendors: row.vendors}
-		entries = append(entries, Entry{
-			Flags: strings.Split(bare.usage(names, ""), ", "), Values: row.values, Choices: usualValues(names[0]),
-			Vendors: row.vendors.String(), Topic: row.topic, Help: row.help + row.refusal, Refused: row.refusal != "",
-		})
+		entry := Entry{
+			Flags: strings.Split(bare.usage(names, ""), ", "), Values: row.values,
+			Vendors: row.vendors.String(), Topic: row.topic, Help: row.help, HandedOver: row.class == handedOver,
+		}
+		if row.choices != nil {
+			entry.Choices = row.choices()
+		}
+		entries = append(entries, entry)
 	}
 	return entries
-}
-
-func usualValues(name string) []string {
-	objects := strings.Split(objectNames, ", ")
-	switch name {
-	case "map-by":
-		return slices.Concat([]string{"slot", "node"}, objects)
-	case "bind-to":
-		return append(objects, "none")
-	case "rank-by":
-		return []string{"slot", "node", "fill", "span"}
-	case "launcher":
-		return launcherWords()
-	}
-	return nil
 }
 
 // StandsAlone reports whether the flag of a setting needs no value.

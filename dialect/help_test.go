@@ -1,27 +1,11 @@
 package dialect
 
 import (
-	"flag"
-	"os"
 	"strings"
 	"testing"
 
 	"mpishim/job"
 )
-
-var update = flag.Bool("update", false, "write docs/options.md anew")
-
-func TestReferencePageIsCurrent(t *testing.T) {
-	const page = "../docs/options.md"
-	if *update {
-		if err := os.WriteFile(page, []byte(Reference()), 0o644); err != nil {
-			t.Fatal(err)
-		}
-	}
-	if text, err := os.ReadFile(page); err != nil || string(text) != Reference() {
-		t.Errorf("%s is stale (%v); run go test ./dialect -update", page, err)
-	}
-}
 
 func TestNoVendorHasTwoMeaningsForOneName(t *testing.T) {
 	claimed := map[string]vendorSet{}

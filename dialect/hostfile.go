@@ -130,7 +130,7 @@ func parseHostLine(line string) ([]job.HostEntry, error) {
 	for i := range entries {
 		entry := &entries[i]
 		entry.User, entry.MaxSlots, entry.Binding = cmp.Or(keys.User, entry.User), keys.MaxSlots, keys.Binding
-		if keys.Counted {
+		if entry.Port = keys.Port; keys.Counted {
 			entry.Slots, entry.Counted, entry.Firm = keys.Slots, true, true
 		}
 		switch {
@@ -143,26 +143,18 @@ func parseHostLine(line string) ([]job.HostEntry, error) {
 	return entries, nil
 }
 
-func setHostKey(entry *job.HostEntry, word string) (err error) {
+func setHostKey(entry *job.HostEntry, word string) error {
 	key, value, found := strings.Cut(word, "=")
 	if !found {
 		return fmt.Errorf(`%q has no meaning here; write one host on a line, as "host", "host:4" or "host slots=4"`, shortened(word))
 	}
-	switch strings.ReplaceAll(strings.ToLower(key), "-", "_") {
-	case "slots", "slot", "cpu", "count":
-		entry.Counted = true
-		entry.Slots, err = parseSlots(value)
-	case "max_slots", "slots_max", "max_cpu", "cpu_max", "max_count", "count_max":
-		entry.MaxSlots, err = parseCount(value, 0)
-	case "user", "username", "user_name":
-		entry.User, err = value, checkName(value, "user")
-	case "binding":
-		entry.Binding = new(job.HydraBinding)
-		*entry.Binding, err = parseHydraBinding(value, "")
-	default:
-		err = fmt.Errorf("unknown key %q; a host takes slots=, max_slots=, user= and binding=", shortened(key))
+	name := strings.ReplaceAll(strings.ToLower(key), "-", "_")
+	for _, row := range hostKeys() {
+		if row.has(name) {
+			return row.set(entry, value)
+		}
 	}
-	return err
+	return fmt.Errorf("unknown key %q; a host takes slots=, max_slots=, user=, port= and binding=", shortened(key))
 }
 
 func parseSlots(text string) (int, error) {
@@ -217,6 +209,9 @@ func parseHostItem(item string) (entry job.HostEntry, err error) {
 		if _, err := netip.ParseAddr(item); err == nil {
 			return entry, nil
 		}
+	}
+	if strings.HasPrefix(entry.Name, "+e") {
+		return entry, lacking(item, "We do not pick empty hosts; name them, or write +n0, +n1 and so on")
 	}
 	var count string
 	if entry.Name, count, entry.Counted = strings.Cut(entry.Name, ":"); entry.Counted {

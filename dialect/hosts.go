@@ -10,6 +10,7 @@ import (
 	"mpishim/internal/hostlist"
 	"mpishim/internal/machine"
 	"mpishim/job"
+	"mpishim/schedulers"
 )
 
 // hostOptions holds the job-wide options about finding and reaching hosts.
@@ -20,7 +21,7 @@ type hostOptions struct {
 	// listed counts the hosts of all lists, outside host files.
 	listed int
 
-	launcher, exec, execArgs, manager spelling
+	launcher, exec, execArgs, manager, launchAgent spelling
 }
 
 func (p *parser) addHosts(list *job.HostList, text string) error {
@@ -108,6 +109,12 @@ func (p *parser) finishHosts() (err error) {
 		return nil
 	}
 	if p.hosts.file == "" && len(owners) < len(p.programs) {
+		if list := p.param("orte_default_dash_host", "prte_default_dash_host"); list.value != "" && !schedulers.StartsAgents(p.sys) {
+			if p.option = list.source; p.addHosts(&layout.Hosts, list.value) == nil {
+				return nil
+			}
+			return list.fault(errors.New("write hosts as for --host"))
+		}
 		p.hosts.file, p.hosts.fileKind = p.defaultHostFile().value, job.HostsDefault
 	}
 	if p.hosts.file != "" && p.hosts.file != "none" {

@@ -55,7 +55,7 @@ func parseCountedLevel(text string) (level job.Level, count int, err error) {
 	name, countText, counted := strings.Cut(text, ":")
 	level, known := parseLevel(name)
 	if !known || name == "node" {
-		return "", 0, fmt.Errorf("unknown object %q; choose none, rr, user:LIST, %s or machine", name, objectNames)
+		return "", 0, unsupportedf("unknown object %q; choose none, rr, user:LIST, %s or machine", name, objectNames())
 	}
 	if !counted {
 		return level, 1, nil
@@ -99,7 +99,7 @@ func (p *parser) parseMemory(text string) (err error) {
 	case "interleave":
 		memory.Mode = job.MemoryInterleave
 	default:
-		return errors.New("choose firsttouch, bind:NODES or interleave:NODES")
+		return unsupportedf("choose firsttouch, bind:NODES or interleave:NODES")
 	}
 	memory.Nodes, err = intset.ParseUpTo(nodes, job.MaxCPUs)
 	return err

@@ -25,6 +25,11 @@ func (p *parser) finishPinning() error {
 			pin.Off = !on
 			return err
 		}},
+		{"I_MPI_PIN_RESPECT_CPUSET", func(value string) error {
+			on, err := parseBool(value)
+			pin.AnyCPU = !on
+			return err
+		}},
 		{"I_MPI_PIN_ORDER", p.parsePinOrder},
 		{"I_MPI_PIN_PROCS", p.parseProcessorList},
 		{"I_MPI_PIN_PROCESSOR_LIST", p.parseProcessorList},
@@ -52,7 +57,7 @@ func (p *parser) finishPinning() error {
 			p.warn(fmt.Sprintf("%s has no effect, as with Intel MPI's own launcher: %v", variable.source, err))
 			continue
 		}
-		pin.Chosen = pin.Chosen || pin.Off || strings.HasPrefix(row.name, "I_MPI_PIN_")
+		pin.Chosen = pin.Chosen || pin.Off || strings.HasPrefix(row.name, "I_MPI_PIN_") && row.name != "I_MPI_PIN_RESPECT_CPUSET"
 	}
 	return nil
 }

@@ -17,12 +17,27 @@ type option struct {
 	// vendors says whose launchers have it. Any dialect takes it, unless its own vendor means
 	// something else by the name.
 	vendors vendorSet
-	help    string
-	// apply is nil for an option that is ignored or refused.
-	apply   func(p *parser, values []string) error
-	refusal string
+	class   class
+	// help is its meaning, or the reason for its class.
+	help string
+	// choices gives the usual first values, where they are few.
+	choices func() []string
+	// apply is nil unless it is honoured.
+	apply func(p *parser, values []string) error
+	// native marks one that vendor mode cannot spell for the vendor's launcher, and so hands over untouched.
+	native bool
 	// topic is the heading that the row stands under.
 	topic string
+}
+
+func (o option) onlyNative() option {
+	o.native = true
+	return o
+}
+
+func (o option) offering(choices func() []string) option {
+	o.choices = choices
+	return o
 }
 
 type vendorSet uint8
@@ -59,6 +74,28 @@ func (o *option) valueCount(args []string, attached bool) int {
 	return strings.Count(o.values, " ") + 1
 }
 
+func vendorOf(d job.Dialect) vendorSet {
+	switch d {
+	case job.DialectOpenMPI4:
+		return byO4
+	case job.DialectOpenMPI5:
+		return byO5
+	case job.DialectIntel:
+		return byIntel
+	case job.DialectPALS:
+		return byHydra | byPALS
+	default:
+		return byHydra
+	}
+}
+
+func familyOf(d job.Dialect) vendorSet {
+	if d.IsOpenMPI() {
+		return byOpenMPI
+	}
+	return byHydras
+}
+
 func (o *option) hasName(match func(string) bool) bool {
 	for name := range strings.SplitSeq(o.names, " ") {
 		if match(name) {
@@ -70,24 +107,14 @@ func (o *option) hasName(match func(string) bool) bool {
 
 // kinship ranks a row for a dialect: its own, then its family's, then anyone's.
 func (o *option) kinship(d job.Dialect) int {
-	own, family := byHydra, byHydras
-	switch d {
-	case job.DialectOpenMPI4:
-		own, family = byO4, byOpenMPI
-	case job.DialectOpenMPI5:
-		own, family = byO5, byOpenMPI
-	case job.DialectIntel:
-		own = byIntel
-	case job.DialectHydra, job.DialectPALS:
-	}
 	switch {
 	case o.vendors&byPALS != 0 && d == job.DialectPALS:
 		return 4
 	case o.vendors == byPALS:
 		return 0
-	case o.vendors&own != 0:
+	case o.vendors&vendorOf(d) != 0:
 		return 3
-	case o.vendors&family != 0:
+	case o.vendors&familyOf(d) != 0:
 		return 2
 	}
 	return 1
@@ -111,6 +138,9 @@ func nearestKin(table []option, d job.Dialect, match func(string) bool) (best *o
 // lookUp finds an option by its exact name, else by the dialect's looser rule: Hydra ignores letter
 // case, and Open MPI 5 takes a prefix that fits one option.
 func (p *parser) lookUp(typed, name string) (*option, error) {
+	if row := p.found[name]; row != nil {
+		return row, nil
+	}
 	row, ambiguous := nearestKin(p.table, p.request.Dialect, func(known string) bool { return known == name })
 	if row == nil && (p.dialect == job.DialectHydra || p.forgiving) {
 		row, ambiguous = nearestKin(p.table, job.DialectHydra, func(known string) bool { return strings.EqualFold(known, name) })
@@ -121,7 +151,7 @@ func (p *parser) lookUp(typed, name string) (*option, error) {
 	if row == nil {
 		return nil, p.unknownOption(typed, name)
 	}
-	p.ambiguous = p.ambiguous || ambiguous
+	p.found[name], p.ambiguous = row, p.ambiguous || ambiguous
 	return row, nil
 }
 
@@ -151,8 +181,13 @@ func (p *parser) unknownOption(typed, name string) error {
 	if stem := strings.TrimRight(name, "0123456789"); stem != name && slices.Contains(names, stem) {
 		return job.Usagef("unknown option %s; did you mean %s%s %s?", typed, dashes, stem, name[len(stem):])
 	}
-	if nearest, _ := suggest.Nearest(name, names); nearest != "" && len(name) > 1 {
+	// Anything but a slip of the finger may be an option of a release that we do not know.
+	switch nearest, slips := suggest.Nearest(name, names); {
+	case nearest == "" || len(name) == 1:
+		return unsupportedf("unknown option %s; --help lists the options", typed)
+	case slips > 1:
+		return unsupportedf("unknown option %s; did you mean %s%s?", typed, dashes, nearest)
+	default:
 		return job.Usagef("unknown option %s; did you mean %s%s?", typed, dashes, nearest)
 	}
-	return job.Usagef("unknown option %s; --help lists the options", typed)
 }

@@ -31,12 +31,6 @@ var olderMappings = []olderParam{
 
 var olderBindings = []olderParam{{"hwloc_base_bind_to_core", "core"}, {"hwloc_base_bind_to_socket", "socket"}}
 
-// unheededParams would move ranks or their memory under Open MPI's own launcher, and have no counterpart here.
-var unheededParams = []string{
-	"rmaps_rank_file_physical", "rmaps_dist_device", "hwloc_base_mem_alloc_policy", "hwloc_base_topo_file",
-	"orte_set_default_slots", "orte_default_dash_host",
-}
-
 // olderParam returns the newer spelling of the first of params that is set.
 func (p *parser) olderParam(params ...olderParam) spelling {
 	for _, older := range params {
@@ -51,7 +45,7 @@ func (p *parser) olderParam(params ...olderParam) spelling {
 // takeMappingParams fills in, from parameters and variables, what no flag has chosen.
 func (p *parser) takeMappingParams() error {
 	m := &p.mapping
-	standing := cmp.Or(p.olderParam(olderMappings...), p.param("rmaps_base_mapping_policy", "rmaps_default_mapping_policy"))
+	standing := cmp.Or(p.olderParam(olderMappings...), p.param("rmaps_base_mapping_policy", "rmaps_default_mapping_policy mapby map_by"))
 	if p.param("rmaps", "rmaps").value == "seq" {
 		standing = spelling{"seq", "MCA parameter rmaps=seq"}
 	}
@@ -60,22 +54,14 @@ func (p *parser) takeMappingParams() error {
 	} else if strings.Contains(strings.ToLower(standing.value), ":oversubscribe") {
 		m.standingOversubscribe = true
 	}
-	m.rankBy = cmp.Or(m.rankBy, p.param("rmaps_base_ranking_policy", "rmaps_default_ranking_policy"))
-	m.bindTo = cmp.Or(m.bindTo, p.olderParam(olderBindings...), p.param("hwloc_base_binding_policy", "hwloc_default_binding_policy"))
+	m.rankBy = cmp.Or(m.rankBy, p.param("rmaps_base_ranking_policy", "rmaps_default_ranking_policy rankby rank_by"))
+	m.bindTo = cmp.Or(m.bindTo, p.olderParam(olderBindings...), p.param("hwloc_base_binding_policy", "hwloc_default_binding_policy bindto bind_to"))
 	m.rankFile = cmp.Or(m.rankFile, p.param("orte_rankfile", "").value, p.param("rmaps_rank_file_path", "").value)
 	if p.dialect == job.DialectHydra {
 		m.mapBy, m.bindTo = cmp.Or(m.mapBy, p.variable("HYDRA_MAPPING")), cmp.Or(m.bindTo, p.variable("HYDRA_BINDING"))
 		m.memory = cmp.Or(m.memory, p.variable("HYDRA_MEMBIND"))
 	}
-	// A site's standing file is no reason to warn in every job.
-	typed := *p
-	typed.mca.filed = nil
-	for _, name := range unheededParams {
-		if param := typed.param(name, name); param.value != "" {
-			p.warn(param.source + " is not supported, and has no effect")
-		}
-	}
-	return cmp.Or(p.takeCPUParams(), p.takeSwitchParams())
+	return cmp.Or(p.takeCPUParams(), p.takeSwitchParams(), p.takeDefaultSlots())
 }
 
 func (p *parser) takeCPUParams() error {
@@ -107,7 +93,9 @@ func (p *parser) takeSwitchParams() error {
 		{"rmaps_base_no_schedule_local", "", &layout.NoLocal},
 		{"hwloc_base_use_hwthreads_as_cpus", "hwloc_use_hwthreads_as_cpus", &layout.Policy.CountThreads},
 		{"hwloc_base_report_bindings", "", &p.request.ReportBindings},
-		{"rmaps_base_display_map", "", &p.request.DisplayMap},
+		{"rmaps_base_display_map rmaps_base_display_devel_map rmaps_base_display_diffable_map", "", &p.request.DisplayMap},
+		{"orte_display_alloc orte_display_devel_alloc ras_base_display_alloc ras_base_display_devel_alloc", "", &p.request.DisplayMap},
+		{"iof_base_redirect_app_stderr_to_stdout", "", &p.request.Output.MergeStderr},
 	} {
 		on, err := p.switchParam(row.name4, row.name5, false)
 		if err != nil {
@@ -117,5 +105,20 @@ func (p *parser) takeSwitchParams() error {
 	}
 	allowed := layout.Oversubscribe || strings.Contains(strings.ToLower(p.mapping.mapBy.value), ":oversubscribe")
 	layout.NoOversubscribe = layout.NoOversubscribe || forbidden && !allowed
+	return nil
+}
+
+// takeDefaultSlots reads a number, or the name of an object in the plural.
+func (p *parser) takeDefaultSlots() (err error) {
+	param, layout := p.param("orte_set_default_slots", "prte_set_default_slots"), &p.request.Layout
+	switch level, isObject := parseLevel(strings.TrimSuffix(strings.ToLower(param.value), "s")); {
+	case param.value == "" || level == job.LevelCore:
+	case isObject:
+		layout.DefaultSlotsOf = level
+	default:
+		if layout.DefaultSlots, err = parseCount(param.value, 1); err != nil {
+			return param.fault(unsupportedf("write a number, cores, hwthreads, numas or sockets"))
+		}
+	}
 	return nil
 }

@@ -53,7 +53,8 @@ func setParam(prefix string) func(*parser, []string) error {
 func (p *parser) paramVariable(name string) string {
 	if p.dialect == job.DialectOpenMPI5 {
 		switch framework, _, _ := strings.Cut(name, "_"); framework {
-		case "prte", "orte", "rmaps", "plm", "ras", "hwloc", "odls", "oob", "routed", "grpcomm", "errmgr", "iof", "state":
+		case "prte", "orte", "rmaps", "plm", "ras", "hwloc", "odls", "oob", "routed", "grpcomm", "errmgr", "iof", "state",
+			"ess", "filem", "rml", "rtc", "schizo", "pls":
 			return prtePrefix + name
 		case "pmix", "gds", "psec", "ptl", "bfrops":
 			return pmixPrefix + name
@@ -62,20 +63,29 @@ func (p *parser) paramVariable(name string) string {
 	return ompiPrefix + name
 }
 
-// param returns a launcher's parameter, which Open MPI 4 and 5 name differently, from its strongest
-// source. Other dialects heed only the command line and its tune files.
-func (p *parser) param(name4, name5 string) spelling {
-	name := ompiPrefix + name4
+func (p *parser) paramPrefix() string {
 	if p.dialect == job.DialectOpenMPI5 {
-		name = prtePrefix + name5
+		return prtePrefix
+	}
+	return ompiPrefix
+}
+
+// param returns a launcher's parameter, which Open MPI 4 and 5 name differently, from its strongest source.
+// Either may have several names, with spaces between them. Other dialects heed only the command line and its tune files.
+func (p *parser) param(name4, name5 string) spelling {
+	names := name4
+	if p.dialect == job.DialectOpenMPI5 {
+		names = name5
 	}
 	sources := []job.Env{p.mca.typed, p.sys.Env, p.mca.tuned, p.mca.filed}
 	if !p.dialect.IsOpenMPI() {
 		sources = []job.Env{p.mca.typed, p.mca.tuned}
 	}
 	for _, source := range sources {
-		if value, set := source.Lookup(name); set {
-			return spelling{value, "MCA parameter " + name[len(ompiPrefix):] + "=" + value}
+		for name := range strings.FieldsSeq(names) {
+			if value, set := source.Lookup(p.paramPrefix() + name); set {
+				return spelling{value, "MCA parameter " + name + "=" + value}
+			}
 		}
 	}
 	// Open MPI 5 still takes the variables of parameters that kept their names.
@@ -83,7 +93,8 @@ func (p *parser) param(name4, name5 string) spelling {
 		return spelling{value, ompiPrefix + name4 + "=" + value}
 	}
 	if old := prtePrefix + name4; p.dialect == job.DialectOpenMPI5 && name4 != name5 && p.mca.typed.Has(old) {
-		p.warn(strings.TrimSuffix(fmt.Sprintf("--mca %s has no effect under Open MPI 5; use %s", name4, name5), "; use "))
+		newer, _, _ := strings.Cut(name5, " ")
+		p.warn(strings.TrimSuffix(fmt.Sprintf("--mca %s has no effect under Open MPI 5; use %s", name4, newer), "; use "))
 	}
 	return spelling{}
 }
@@ -117,7 +128,7 @@ func (p *parser) readParams() error {
 			return fmt.Errorf("tune file %s: %w", name, err)
 		}
 		for _, param := range file.Params {
-			p.mca.tuned = append(p.mca.tuned, p.paramVariable(param.Key)+"="+param.Value)
+			p.addTuned(name, param)
 		}
 		exports = append(exports, file.Exports...)
 	}
@@ -135,6 +146,18 @@ func (p *parser) readParams() error {
 	}
 	p.mca.exported = append(p.mca.exported, p.mca.typed.Without(job.Names{prtePrefix + "*"})...)
 	return nil
+}
+
+// addTuned takes one parameter of a tune file. Only Open MPI 5 lets it have the name of its variable.
+func (p *parser) addTuned(file string, param job.KeyValue) {
+	switch isVariable := (job.Names{ompiPrefix + "*", prtePrefix + "*", pmixPrefix + "*"}).Match(param.Key); {
+	case !isVariable:
+		p.mca.tuned = append(p.mca.tuned, p.paramVariable(param.Key)+"="+param.Value)
+	case p.dialect == job.DialectOpenMPI4:
+		p.warn(fmt.Sprintf("%s: %s has no effect, as with Open MPI 4's own launcher; write %s", file, param.Key, param.Key[len(ompiPrefix):]))
+	default:
+		p.mca.tuned = append(p.mca.tuned, param.Key+"="+param.Value)
+	}
 }
 
 // listedExports reads mca_base_env_list, a parameter that stands for -x options.

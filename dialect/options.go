@@ -8,8 +8,8 @@ import (
 )
 
 const (
-	topicIgnored = "Accepted and ignored"
-	topicRefused = "Refused"
+	topicIgnored    = "Accepted and ignored"
+	topicHandedOver = "Handed over"
 )
 
 // options returns the table of all dialects' options. It also gives --help and the reference page.
@@ -28,7 +28,7 @@ func buildOptions() []option {
 		under("Running", runOptions()),
 		under("HPE's mpiexec", palsRows()),
 		under(topicIgnored, ignoredOptions()),
-		under(topicRefused, refusedOptions()),
+		under(topicHandedOver, handedOverOptions()),
 	)
 }
 
@@ -64,6 +64,11 @@ func programOptions() []option {
 			"Look for this program in DIRS first"),
 		keeps("gpath", "DIRS", byIntel, func(p *parser, dirs string) { p.global.path = append(p.global.path, dirs) },
 			"Look for all programs in DIRS first"),
+		sets("preload-binary s", byOpenMPI, func(p *parser) { p.current.preloaded = true },
+			"Copy this program to a scratch folder on each host, and run it there").onlyNative(),
+		does("preload-files", "FILES", byOpenMPI, (*parser).addPreloadedFiles, "Copy FILES to that folder, which ranks find in OMPI_FILE_LOCATION").onlyNative(),
+		sets("set-cwd-to-session-dir", byOpenMPI, func(p *parser) { p.current.inScratch = true }, "Run this program in that folder").onlyNative(),
+		sets("index-argv-by-rank", byO4, func(p *parser) { p.indexedNames = true }, `End each rank's argv[0] with "-RANK"`).onlyNative(),
 		does("app", "FILE", byOpenMPI, (*parser).readAppFile, "Read programs and their options from FILE"),
 		does("configfile", "FILE", byHydras, (*parser).readConfigFile, "Read programs and their options from FILE"),
 	}
@@ -100,25 +105,29 @@ func mappingRows() []option {
 		does("npersocket", "N", byOpenMPI, perObject(job.LevelPackage), "Put N ranks on each socket"),
 		keeps("ppr", "N:OBJECT", byOpenMPI, func(p *parser, text string) { p.mapping.mapBy = p.given("ppr:" + text) },
 			"The same as --map-by ppr:N:OBJECT"),
-		keeps("map-by mapby", "POLICY", byAll, (*parser).setMapBy, "Deal ranks by slot, node, core, socket, numa, ppr:N:OBJECT and more"),
+		keeps("map-by mapby", "POLICY", byAll, (*parser).setMapBy, "Deal ranks by slot, node, core, socket, numa, ppr:N:OBJECT and more").
+			offering(func() []string { return append([]string{"slot", "node"}, objects...) }),
 		sets("byslot", byOpenMPI, func(p *parser) { p.mapping.mapBy = p.given("slot") }, "The same as --map-by slot"),
 		sets("bynode", byOpenMPI, func(p *parser) { p.mapping.mapBy = p.given("node") }, "The same as --map-by node"),
 		sets("bycore", byOpenMPI, func(p *parser) { p.mapping.mapBy = p.given("core") }, "The same as --map-by core"),
 		sets("bysocket", byO4, func(p *parser) { p.mapping.mapBy = p.given("socket") }, "The same as --map-by socket"),
 		keeps("rank-by rankby", "POLICY", byOpenMPI, func(p *parser, text string) { p.mapping.rankBy = p.given(text) },
-			"Number the ranks by slot, node, fill, span or an object"),
+			"Number the ranks by slot, node, fill, span or an object").offering(func() []string { return []string{"slot", "node", "fill", "span"} }),
 		keeps("rankfile rf", "FILE", byOpenMPI, func(p *parser, name string) { p.mapping.rankFile = name },
 			"Read each rank's host and cores from FILE"),
 		does("rankmap", "LIST", byHydra, (*parser).setRankMap, "Give each rank's host by index: 2,0,1 or (first,hosts,ranks)"),
 		sets("oversubscribe", byOpenMPI, func(p *parser) { p.request.Layout.Oversubscribe = true }, "Allow more ranks than slots"),
 		sets("nooversubscribe", byOpenMPI, func(p *parser) { p.request.Layout.NoOversubscribe = true }, "Refuse more ranks than slots"),
 		does("usize", "N", byHydras, (*parser).setUniverse, "Set MPI_UNIVERSE_SIZE; SYSTEM and INFINITE give the slots"),
+		keeps("nameserver", "HOST[:PORT]", byHydras, func(p *parser, address string) { p.request.Names.Server = address },
+			"Publish and look up names on this hydra_nameserver"),
 	}
 }
 
 func bindingOptions() []option {
 	return []option{
-		keeps("bind-to bindto", "OBJECT", byAll, (*parser).setBindTo, "Bind each rank to a core, socket, numa and more, or to none"),
+		keeps("bind-to bindto", "OBJECT", byAll, (*parser).setBindTo, "Bind each rank to a core, socket, numa and more, or to none").
+			offering(func() []string { return append([]string{"none"}, objects...) }),
 		keeps("binding", "OBJECT", byHydra, (*parser).setBindTo, "The same as -bind-to"),
 		keeps("binding", "SPEC", byIntel, (*parser).ignoreUnderIntel, "Has no effect, as with Intel's launcher; warns"),
 		keeps("cpu-bind", "SPEC", byIntel|byPALS, func(p *parser, text string) { p.mapping.cpuBind = p.given(text) },
@@ -197,7 +206,7 @@ func streamOptions() []option {
 		does("output", "LIST", byO5, (*parser).setOutputList, "Any of tag, rank, timestamp, xml, merge-stderr-to-stdout, dir=D, file=F"),
 		sets("merge-stderr-to-stdout", byOpenMPI, func(p *parser) { p.request.Output.MergeStderr = true },
 			"Send standard error to standard output"),
-		sets("xml", byOpenMPI, (*parser).setXML, "Wrap the output in XML"),
+		sets("xml", byOpenMPI, (*parser).setXML, "Wrap the output in XML").onlyNative(),
 		does("output-from", "RANKS", byHydra, (*parser).setOutputFrom, "Show the output of these ranks only"),
 	}
 }
@@ -205,7 +214,7 @@ func streamOptions() []option {
 func reachOptions() []option {
 	return []option{
 		keeps("launcher bootstrap", "NAME", byHydras, func(p *parser, name string) { p.hosts.launcher = p.given(name) },
-			"Reach hosts by ssh, rsh, fork, or a scheduler's own command"),
+			"Reach hosts by ssh, rsh, fork, or a scheduler's own command").offering(launcherWords),
 		keeps("launcher-exec bootstrap-exec r rsh", "PROGRAM", byHydras, func(p *parser, text string) { p.hosts.exec = p.given(text) },
 			"Reach hosts with this program"),
 		keeps("bootstrap-exec-args", "WORDS", byIntel, func(p *parser, text string) { p.hosts.execArgs = p.given(text) },
@@ -218,6 +227,8 @@ func reachOptions() []option {
 			p.global.set("HYDRA_HOSTNAME_PROPAGATION", "0")
 			return nil
 		}, "Do not tell MPICH's ch3 device its host's name"),
+		keeps("launch-agent", "COMMAND", byOpenMPI, func(p *parser, text string) { p.hosts.launchAgent = p.given(text) },
+			"Start agents through the command or script that would start orted"),
 		keeps("localhost", "NAME", byHydras, func(p *parser, name string) { p.request.Reach.Address = name },
 			"Have hosts call back by this name"),
 	}
@@ -226,12 +237,19 @@ func reachOptions() []option {
 func runOptions() []option {
 	return []option{
 		does("timeout", "SECONDS", byOpenMPI, (*parser).setTimeout, "End the job after this time, with status 124"),
-		sets("get-stack-traces", byOpenMPI, func(p *parser) { p.request.StackTraces = true }, "Print the ranks' stacks at the timeout"),
+		sets("get-stack-traces", byOpenMPI, func(p *parser) { p.request.StackTraces = true }, "Print the ranks' stacks at the timeout").onlyNative(),
+		sets("report-state-on-timeout", byOpenMPI, func(p *parser) { p.request.StateAtTimeout = true }, "Print each rank's state at the timeout").onlyNative(),
+		keeps("report-pid", "FILE", byOpenMPI, func(p *parser, name string) { p.request.PIDFile = name },
+			"Write the launcher's process id to FILE; - is stdout, + stderr"),
+		does("output-proctable", "[=FILE]", byOpenMPI, (*parser).setProcessTable, "Print each rank's host, program and process id").onlyNative(),
+		keeps("forward-signals", "LIST", byO5, func(p *parser, list string) { p.forwarded = p.given(list) },
+			"Pass on these of SIGXCPU, SIGXFSZ, SIGVTALRM, SIGPWR and the real-time signals").onlyNative(),
+		sets("silent-abort", byIntel, func(p *parser) { p.global.set("I_MPI_SILENT_ABORT", "1") }, "Keep the library from printing at MPI_Abort"),
 		sets("disable-auto-cleanup", byHydras, func(p *parser) { p.request.AllRanksRunOn = true }, "Keep the other ranks when one dies"),
 		sets("enable-auto-cleanup", byHydras, func(p *parser) { p.request.AllRanksRunOn = false }, "End the job when a rank dies (the default)"),
 		sets("enable-recovery continuous", byOpenMPI, func(p *parser) { p.recovery = new(true) }, "Keep the other ranks when one dies"),
 		sets("disable-recovery", byOpenMPI, func(p *parser) { p.recovery = new(false) }, "End the job when a rank dies (the default)"),
-		does("max-restarts", "0", byOpenMPI, (*parser).checkRestarts, "Restart no rank (the only choice)"),
+		does("max-restarts", "0", byOpenMPI, (*parser).checkRestarts, "Restart no rank; any other count is handed over"),
 		does("runtime-options rtos", "LIST", byO5, (*parser).setRuntimeOptions,
 			"Any of error-nonzero-status=BOOL, recoverable, continuous, timeout=T, donotlaunch, get-stack-traces"),
 		sets("pmi-port", byHydra, func(p *parser) { p.pmiPort = true }, "Serve PMI on a port, for wrappers that close descriptors"),
@@ -243,7 +261,8 @@ func runOptions() []option {
 		does("dry-run", "[=json]", byUs, (*parser).setDryRun, "Print the plan and start nothing"),
 		does("do-not-launch", "", byOpenMPI, (*parser).setDryRun, "The same as --dry-run"),
 		sets("version V", byOpenMPI|byIntel, func(p *parser) { p.request.Action = job.ActionVersion }, "Print the version"),
-		sets("version info", byHydra, func(p *parser) { p.request.Action = job.ActionVersion }, "Print the version"),
+		sets("info", byHydras, func(p *parser) { p.request.Action = job.ActionVersion }, "Print the version"),
+		sets("version", byHydra, func(p *parser) { p.request.Action = job.ActionVersion }, "Print the version"),
 		sets("V", byHydra, func(p *parser) { p.verbose = true }, "Ignored before a program; alone, the same as --version"),
 		does("help h", "[=TOPIC]", byAll, func(p *parser, _ []string) error { p.request.Action = job.ActionHelp; return nil },
 			"Print the options"),

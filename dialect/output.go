@@ -23,10 +23,14 @@ func (p *parser) finishOutput() error {
 	if !p.dialect.IsOpenMPI() {
 		o.rank = o.rank || isOn(p.variable("MPIEXEC_PREFIX_DEFAULT"))
 	}
-	if o.tag == "" && isOn(p.param("orte_tag_output", "prte_tag_output")) {
+	if o.tag == "" && isOn(p.param("orte_tag_output", "iof_tag_output prte_tag_output")) {
 		o.tag = tagJob
 	}
-	o.timestamp = o.timestamp || isOn(p.param("orte_timestamp_output", ""))
+	o.timestamp = o.timestamp || isOn(p.param("orte_timestamp_output", "iof_timestamp_output"))
+	if xml := p.param("orte_xml_output", "iof_xml_output"); isOn(xml) {
+		p.request.OnlyNative = xml.source
+		p.setXML()
+	}
 	if o.date {
 		output.Prefix += "%d : "
 	}
@@ -167,7 +171,7 @@ func (p *parser) setOutputList(values []string) error {
 			err = p.setOutputName([]string{value + modifiers})
 		case "":
 		default:
-			err = fmt.Errorf("unknown item %q; choose tag, tag-detailed, rank, timestamp, xml, merge-stderr-to-stdout, dir=D or file=F", item)
+			err = unsupportedf("unknown item %q; choose tag, tag-detailed, rank, timestamp, xml, merge-stderr-to-stdout, dir=D or file=F", item)
 		}
 		if err != nil {
 			return err

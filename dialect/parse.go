@@ -16,6 +16,8 @@ type parser struct {
 	dialect job.Dialect
 	sys     machine.System
 	table   []option
+	// found holds the rows of the names seen so far.
+	found   map[string]*option
 	request job.Request
 
 	// forgiving skips bad values, and files that do not name programs.
@@ -38,8 +40,11 @@ type parser struct {
 	output  outputOptions
 	mca     mcaOptions
 	pals    palsOptions
-	verbose bool
-	pmiPort bool
+	// forwarded is --forward-signals.
+	forwarded spelling
+	// own marks the words that are ours and no vendor's, by how many follow them on the command line.
+	own                            []int
+	indexedNames, verbose, pmiPort bool
 	// recovery is nil unless one of Open MPI's flags says whether ranks outlive a failure.
 	recovery *bool
 }
@@ -58,6 +63,8 @@ type scope struct {
 	// sent holds the launcher's values of the variables of -envlist, which yield to env.
 	sent  job.Env
 	unset job.Names
+	// preloaded runs a copy of the program in the job's scratch folder, and inScratch runs the program itself there.
+	preloaded, inScratch bool
 	// inherit is nil when the command line does not say whether the environment travels.
 	inherit *bool
 }
@@ -67,7 +74,7 @@ func newParser(d job.Dialect, sys machine.System, table []option) *parser {
 	if d == job.DialectPALS {
 		family = job.DialectHydra
 	}
-	return &parser{dialect: family, sys: sys, table: table, warned: map[string]bool{}, request: job.Request{
+	return &parser{dialect: family, sys: sys, table: table, found: map[string]*option{}, warned: map[string]bool{}, request: job.Request{
 		Dialect:         d,
 		Settings:        map[string]string{},
 		Stdin:           job.RankChoice{Ranks: intset.Set{0}},
@@ -84,14 +91,15 @@ func Parse(d job.Dialect, args []string, sys machine.System) (job.Request, error
 		p.request.Action = job.ActionVersion
 	}
 	if err != nil || p.asksOnly() {
-		return p.request, err
+		return p.request, asUsage(err)
 	}
 	if len(p.programs) == 0 {
 		return p.request, job.Usagef("no program to run; write it after the options, as in: -n 4 ./app")
 	}
 	for _, step := range []func() error{
-		p.readParams, p.finishPrograms, p.takePALSVariables, p.finishHosts, p.finishMapping, p.finishPinning,
-		p.finishPALSBinding, p.finishCPUBind, p.finishReach, p.finishOutput, p.finishRunning,
+		p.readParams, p.takeLaunchAgent, p.finishPrograms, p.checkCensus, p.checkHydraConfig, p.takeListParams, p.takePALSVariables,
+		p.finishHosts, p.finishMapping, p.finishPinning, p.finishPALSBinding, p.finishCPUBind,
+		p.finishReach, p.finishOutput, p.finishSignals, p.finishRunning,
 	} {
 		if err := step(); err != nil {
 			return p.request, asUsage(err)
@@ -119,6 +127,19 @@ func Peek(args []string, sys machine.System) job.Request {
 		}
 	}
 	return first
+}
+
+// VendorWords returns a command line without mpishim's own options.
+func VendorWords(d job.Dialect, args []string, sys machine.System) (words []string) {
+	p := newParser(d, sys, options())
+	p.forgiving = true
+	_ = p.scan(args)
+	for i, word := range args {
+		if !slices.Contains(p.own, len(args)-1-i) {
+			words = append(words, word)
+		}
+	}
+	return words
 }
 
 func (p *parser) findsProgram() bool {
@@ -151,7 +172,13 @@ func (p *parser) scan(args []string) (err error) {
 		case word == "--":
 			args, err = p.takeProgram(args[1:])
 		case len(word) > 1 && word[0] == '-':
+			before := len(args)
 			args, err = p.takeOption(word, args[1:])
+			if name := strings.TrimLeft(word, "-"); p.fileDepth == 0 && (strings.HasPrefix(name, "shim-") || strings.HasPrefix(name, "dry-run")) {
+				for after := len(args); after < before; after++ {
+					p.own = append(p.own, after)
+				}
+			}
 		default:
 			args, err = p.takeProgram(args)
 		}
@@ -202,11 +229,17 @@ func (p *parser) takeOption(word string, args []string) (rest []string, err erro
 		return p.takeSetting(typed, setting, args, hasAttached)
 	}
 	row, err := p.lookUp(typed, name)
-	if err != nil {
+	switch {
+	case err != nil && p.forgiving:
+		return p.skipValues(args, hasAttached), nil
+	case err != nil:
 		return nil, err
-	}
-	if row.refusal != "" && !p.forgiving {
-		return nil, job.Usagef("%s is not supported: %s", typed, row.refusal)
+	case row.class == handedOver && !p.forgiving && row.vendors&(familyOf(p.dialect)|vendorOf(p.request.Dialect)) == 0:
+		return nil, job.Usagef("%v", lacking(typed, row.help)) // this dialect's launcher lacks it too
+	case row.class == handedOver && !p.forgiving:
+		return nil, lacking(typed, row.help)
+	case row.native && row.vendors&vendorOf(p.dialect) != 0:
+		p.request.OnlyNative = typed
 	}
 	count := row.valueCount(args, hasAttached)
 	switch {
@@ -228,6 +261,16 @@ func (p *parser) takeOption(word string, args []string) (rest []string, err erro
 		return nil, err
 	}
 	return args[count:], nil
+}
+
+// skipValues guesses where the values of an unknown option end: at the next option or program.
+func (p *parser) skipValues(args []string, attached bool) []string {
+	for ; len(args) > 0; args, attached = args[1:], false {
+		if _, err := p.sys.LookIn(args[0], append(strings.Split(p.sys.Env.Get("PATH"), ":"), ".")); !attached && (err == nil || strings.HasPrefix(args[0], "-")) {
+			break
+		}
+	}
+	return args
 }
 
 func (p *parser) warn(text string) {

@@ -32,7 +32,9 @@ func parseLevel(word string) (job.Level, bool) {
 	return "", false
 }
 
-const objectNames = "hwthread, core, l1cache, l2cache, l3cache, numa, socket"
+var objects = []string{"hwthread", "core", "l1cache", "l2cache", "l3cache", "numa", "socket"}
+
+func objectNames() string { return strings.Join(objects, ", ") }
 
 // takePolicy reads --map-by and --bind-to in Open MPI's grammar.
 func (p *parser) takePolicy() error {
@@ -68,6 +70,12 @@ func (p *parser) parseMapBy(text string) (err error) {
 	case head == "":
 	case head == "slot" || head == "seq":
 		policy.MapBy = job.Level(head)
+	case head == "dist":
+		policy.MapBy, policy.NearDevice = job.BySlot, p.param("rmaps_dist_device", "rmaps_dist_device").value
+		if err := p.parseMapModifiers(rest); err != nil || policy.NearDevice != "" {
+			return err
+		}
+		return errors.New("name the network adapter, as in --mca rmaps_dist_device mlx5_0")
 	case head == "rankfile":
 		policy.MapBy = byRankFile
 	case isList:
@@ -78,7 +86,7 @@ func (p *parser) parseMapBy(text string) (err error) {
 		}
 		object, modifiers, _ := strings.Cut(rest[1], ",")
 		if policy.MapBy, known = parseLevel(object); !known {
-			return fmt.Errorf("unknown object %q; choose %s or node", object, objectNames)
+			return unsupportedf("unknown object %q; choose %s or node", object, objectNames())
 		}
 		policy.PerObject, err = parseCount(rest[0], 1)
 		rest = append([]string{modifiers}, rest[2:]...)
@@ -86,7 +94,7 @@ func (p *parser) parseMapBy(text string) (err error) {
 		rest = words
 	default:
 		if policy.MapBy, known = parseLevel(head); !known {
-			return fmt.Errorf("unknown policy %q; choose slot, node, %s, seq, rankfile or ppr:N:OBJECT", words[0], objectNames)
+			return unsupportedf("unknown policy %q; choose slot, node, %s, seq, rankfile or ppr:N:OBJECT", words[0], objectNames())
 		}
 	}
 	return cmp.Or(err, p.parseMapModifiers(rest))
@@ -124,6 +132,8 @@ func (p *parser) parseMapModifier(modifier string) (err error) {
 		policy.CPUsPerRank, err = parseCount(value, 1)
 	case key == "pe-list":
 		err = p.setCPUSet([]string{value})
+	case key == "device" && policy.MapBy == job.BySlot:
+		policy.NearDevice = value
 	case key == "span":
 		policy.Span = true
 	case key == "oversubscribe":
@@ -142,11 +152,11 @@ func (p *parser) parseMapModifier(modifier string) (err error) {
 		layout.NoLocal = true
 	case key == "hwtcpus" || key == "corecpus":
 		policy.CountThreads = key == "hwtcpus"
-	case key == "inherit" || key == "noinherit":
+	case key == "noinherit":
 	case key == "display":
 		p.request.DisplayMap = true
 	default:
-		err = fmt.Errorf("unknown modifier %q; choose PE=N, SPAN, OVERSUBSCRIBE, NOOVERSUBSCRIBE, NOLOCAL, HWTCPUS or ORDERED", modifier)
+		err = unsupportedf("unknown modifier %q; choose PE=N, SPAN, OVERSUBSCRIBE, NOOVERSUBSCRIBE, NOLOCAL, HWTCPUS or ORDERED", modifier)
 	}
 	return err
 }
@@ -163,7 +173,7 @@ func (p *parser) parseBindTo(text string) error {
 			return errors.New("name the cores with --cpu-list")
 		}
 	case head != "" && !known:
-		return fmt.Errorf("unknown object %q; choose none, %s", head, objectNames)
+		return unsupportedf("unknown object %q; choose none, %s", head, objectNames())
 	}
 	for _, modifier := range commaList(strings.ReplaceAll(modifiers, ":", ",")) {
 		switch modifier {
@@ -177,7 +187,7 @@ func (p *parser) parseBindTo(text string) error {
 		case "report":
 			p.request.ReportBindings = true
 		default:
-			return fmt.Errorf("unknown modifier %q; choose overload-allowed or if-supported", modifier)
+			return unsupportedf("unknown modifier %q; choose overload-allowed or if-supported", modifier)
 		}
 	}
 	policy.BindTo = level
@@ -194,11 +204,11 @@ func (p *parser) parseRankBy(text string) error {
 	case p.dialect == job.DialectOpenMPI5 && level != job.LevelHost:
 		return errors.New("under Open MPI 5, choose slot, node, fill or span")
 	case !isObject:
-		return fmt.Errorf("unknown policy %q; choose slot, node, %s", head, objectNames)
+		return unsupportedf("unknown policy %q; choose slot, node, %s", head, objectNames())
 	}
 	policy.RankBy, policy.RankSpan, policy.RankFill = level, modifier == "span", modifier == "fill"
 	if modifier != "" && !policy.RankSpan && !policy.RankFill {
-		return fmt.Errorf("unknown modifier %q; choose span or fill", modifier)
+		return unsupportedf("unknown modifier %q; choose span or fill", modifier)
 	}
 	return nil
 }

@@ -54,6 +54,7 @@ func (s *scope) absorb(other scope) {
 	s.count = cmp.Or(other.count, s.count)
 	s.dir = cmp.Or(other.dir, s.dir)
 	s.inherit = cmp.Or(other.inherit, s.inherit)
+	s.preloaded, s.inScratch = s.preloaded || other.preloaded, s.inScratch || other.inScratch
 	s.path = joined(other.path, s.path)
 	s.env = append(s.env, joined(other.sent, other.env)...)
 	s.unset = append(s.unset, other.unset...)
@@ -77,7 +78,7 @@ func (p *parser) finishPrograms() error {
 	for _, own := range p.programs {
 		program := shared
 		// Programs that add nothing share one copy of the job-wide options.
-		if len(own.env)+len(own.sent)+len(own.unset)+len(own.path) > 0 || own.dir != "" || own.inherit != nil {
+		if len(own.env)+len(own.sent)+len(own.unset)+len(own.path) > 0 || own.dir != "" || own.inherit != nil || own.preloaded || own.inScratch {
 			whole := all
 			whole.env, whole.unset = slices.Clip(all.env), slices.Clip(all.unset)
 			whole.absorb(own)
@@ -101,6 +102,13 @@ func (p *parser) finishPrograms() error {
 func (p *parser) program(options scope) job.Program {
 	program := job.Program{
 		Dir: p.sys.Dir, Unset: options.unset, LoginEnv: options.inherit != nil && !*options.inherit, PMIPort: p.pmiPort,
+		Preloaded: options.preloaded, InScratch: options.preloaded || options.inScratch, IndexedName: p.indexedNames,
+	}
+	switch {
+	case p.dialect == job.DialectIntel && options.dir != "":
+		program.OtherDir = job.AgentsDir
+	case p.dialect != job.DialectHydra && options.dir == "":
+		program.OtherDir = job.HomeDir
 	}
 	if len(options.env) > 0 {
 		program.Env = options.env.With()

@@ -32,12 +32,15 @@ func (p *parser) finishReach() error {
 	}
 	switch manager := strings.ToLower(h.manager.value); manager {
 	case "":
+		if p.avoidsAllocation() {
+			reach.Scheduler = string(job.SchedulerNone)
+		}
 	case "user", "manual":
 		reach.Scheduler = string(job.SchedulerNone)
 	default:
 		name, known := schedulers.Meant(manager)
 		if !known {
-			return h.manager.fault(errors.New("choose " + strings.Join(schedulers.Names()[1:], ", ") + " or user"))
+			return h.manager.fault(unsupportedf("choose %s or user", strings.Join(schedulers.Names()[1:], ", ")))
 		}
 		reach.Scheduler = string(name)
 	}
@@ -52,18 +55,35 @@ func (p *parser) finishReach() error {
 			p.request.Programs[i].Env = slices.Concat(program.Env, mpi.InterfaceHint(reach.Interface, p.sys.Env, program.Env))
 		}
 	}
+	if names := &p.request.Names; !p.dialect.IsOpenMPI() {
+		names.Server = cmp.Or(names.Server, p.sys.Env.Get("I_MPI_HYDRA_NAMESERVER"))
+	}
 	return p.takePorts()
+}
+
+// avoidsAllocation reports whether the parameter ras, as "^" and a list, rules out the scheduler of this job.
+func (p *parser) avoidsAllocation() bool {
+	avoided, avoids := strings.CutPrefix(p.param("ras", "ras").value, "^")
+	return avoids && slices.ContainsFunc(commaList(avoided), func(word string) bool {
+		name, known := schedulers.Meant(word)
+		return known && schedulers.Named(name).Present(p.sys)
+	})
 }
 
 // takePorts reads the ports that a firewall leaves open: Hydra's "LOW:HIGH", or Open MPI's list.
 func (p *parser) takePorts() error {
 	const highest = 65535
-	text := p.param("oob_tcp_dynamic_ipv4_ports", "oob_tcp_dynamic_ipv4_ports")
+	const names = "oob_tcp_dynamic_ipv4_ports oob_tcp_static_ipv4_ports"
+	text := p.param(names, names)
 	if p.dialect == job.DialectIntel {
 		text = cmp.Or(text, p.variable("I_MPI_PORT_RANGE"))
 	}
 	if !p.dialect.IsOpenMPI() {
-		text = cmp.Or(text, p.variable("MPIEXEC_PORT_RANGE"))
+		text = cmp.Or(text, p.variable("MPIEXEC_PORT_RANGE", "MPIEXEC_PORTRANGE"))
+	}
+	if p.dialect == job.DialectHydra {
+		text = cmp.Or(text, p.variable("MPIR_CVAR_CH3_PORT_RANGE", "MPICH_CH3_PORT_RANGE", "MPIR_CVAR_PORTRANGE", "MPIR_CVAR_PORT_RANGE",
+			"MPICH_PORTRANGE", "MPICH_PORT_RANGE"))
 	}
 	ports, err := intset.Parse(strings.Replace(text.value, ":", "-", 1))
 	if err != nil || len(ports) > 0 && ports[len(ports)-1] > highest {
@@ -94,7 +114,7 @@ func (p *parser) takeLauncher(name string) error {
 		reach.Bootstrap = "local"
 	default:
 		if reach.Bootstrap = name; !slices.Contains(launcherWords(), name) {
-			return errors.New("choose " + strings.Join(launcherWords(), ", "))
+			return unsupportedf("choose %s", strings.Join(launcherWords(), ", "))
 		}
 	}
 	// Sites pass a scheduler's command off as an rsh, but it has options and streams of its own.
@@ -112,7 +132,7 @@ func (p *parser) takeReachVariables() {
 		launcher, exec = p.variable("HYDRA_LAUNCHER", "HYDRA_BOOTSTRAP"), p.variable("HYDRA_LAUNCHER_EXEC", "HYDRA_BOOTSTRAP_EXEC")
 		args, manager, network = p.variable("HYDRA_LAUNCHER_EXTRA_ARGS"), p.variable("HYDRA_RMK"), p.variable("HYDRA_IFACE")
 	case job.DialectIntel:
-		launcher, exec = p.variable("I_MPI_HYDRA_BOOTSTRAP"), p.variable("I_MPI_HYDRA_BOOTSTRAP_EXEC")
+		launcher, exec = p.variable("I_MPI_HYDRA_BOOTSTRAP", "HYDRA_LAUNCHER"), p.variable("I_MPI_HYDRA_BOOTSTRAP_EXEC", "HYDRA_LAUNCHER_EXEC")
 		args = p.variable("I_MPI_HYDRA_BOOTSTRAP_EXEC_EXTRA_ARGS")
 		manager, network = p.variable("I_MPI_HYDRA_RMK"), p.variable("I_MPI_HYDRA_IFACE")
 	case job.DialectOpenMPI4, job.DialectOpenMPI5, job.DialectPALS:
@@ -132,7 +152,7 @@ func (p *parser) takeReachVariables() {
 	}
 	if name := h.launcher.value; name == "rsh" || name == "ssh" || name == "" && !scheduled {
 		h.exec = cmp.Or(h.exec, p.remoteShell())
-		h.execArgs = cmp.Or(h.execArgs, p.shellParam("args"))
+		h.execArgs = cmp.Or(h.execArgs, p.shellParam("plm_rsh_args", "plm_ssh_args"))
 	}
 }
 
@@ -151,13 +171,13 @@ func (p *parser) openMPILauncher() spelling {
 }
 
 // shellParam reads a parameter of Open MPI's ssh launcher, for which version 5 also takes the old name.
-func (p *parser) shellParam(name string) spelling {
-	return cmp.Or(p.param("plm_rsh_"+name, "plm_rsh_"+name), p.param("plm_ssh_"+name, "plm_ssh_"+name))
+func (p *parser) shellParam(old, newer string) spelling {
+	return cmp.Or(p.param(old, old), p.param(newer, newer))
 }
 
 // remoteShell picks the first installed command of a list such as "ssh -x : rsh".
 func (p *parser) remoteShell() spelling {
-	agent := cmp.Or(p.shellParam("agent"), p.param("orte_rsh_agent", "orte_rsh_agent"))
+	agent := cmp.Or(p.shellParam("plm_rsh_agent", "plm_ssh_agent pls_ssh_agent prte_ssh_agent"), p.param("orte_rsh_agent", "orte_rsh_agent"))
 	for command := range strings.SplitSeq(agent.value, ":") {
 		if words := strings.Fields(command); len(words) > 0 {
 			if _, err := p.sys.LookPath(words[0]); err == nil {

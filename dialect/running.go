@@ -3,7 +3,7 @@ package dialect
 import (
 	"cmp"
 	"errors"
-	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -38,7 +38,7 @@ func (p *parser) finishRunning() error {
 		}
 	}
 	p.request.Timeout = max(p.request.Timeout, 0)
-	aborts, err := p.switchParam("orte_abort_on_non_zero_status", "state_base_error_nonzero_exit", !p.request.PlainRanksRunOn)
+	aborts, err := p.switchParam("orte_abort_on_non_zero_status", "state_base_error_non_zero_exit state_base_error_nonzero_exit", !p.request.PlainRanksRunOn)
 	p.request.PlainRanksRunOn = !aborts
 	return cmp.Or(err, p.finishRecovery())
 }
@@ -48,15 +48,13 @@ func (p *parser) finishRecovery() (err error) {
 		p.request.AllRanksRunOn = *p.recovery
 		return nil
 	}
-	p.request.AllRanksRunOn, err = p.switchParam("orte_enable_recovery", "prte_enable_recovery", p.request.AllRanksRunOn)
+	p.request.AllRanksRunOn, err = p.switchParam("orte_enable_recovery", "state_base_recoverable state_base_continuous prte_enable_recovery", p.request.AllRanksRunOn)
 	return err
 }
 
-const noRestarts = "failed ranks are not restarted; --enable-recovery keeps the others running"
-
 func (*parser) checkRestarts(values []string) error {
 	if count, err := parseCount(values[0], 0); err != nil || count > 0 {
-		return errors.New(noRestarts)
+		return lacking("a restart", noRestarts)
 	}
 	return nil
 }
@@ -71,11 +69,17 @@ func (p *parser) setRuntimeOptions(values []string) error {
 			}
 			continue
 		}
+		if key == "output-proctable" {
+			_, file, _ := strings.Cut(item, "=")
+			p.request.ProcessTable = cmp.Or(file, "-")
+			continue
+		}
 		on, err := parseBool(cmp.Or(value, "1"))
 		switch {
-		case key == "spawn-timeout":
 		case err != nil:
-			return err
+			return unsupportedf("%q is not supported", item)
+		case key == "report-state-on-timeout":
+			p.request.StateAtTimeout = on
 		case key == "error-nonzero-status" || key == "abort-nonzero-status":
 			p.request.PlainRanksRunOn = !on
 		case key == "recoverable" || key == "continuous":
@@ -84,9 +88,9 @@ func (p *parser) setRuntimeOptions(values []string) error {
 			p.request.StackTraces = on
 		case key == "donotlaunch" && on:
 			p.request.Action = job.ActionDryRun
-		case key == "show-progress" || key == "aggregate-help" || key == "report-state-on-timeout" || key == "fwd-environment" || !on:
+		case key == "show-progress" || key == "aggregate-help" || key == "fwd-environment" || !on:
 		default:
-			return fmt.Errorf("%q is not supported", item)
+			return unsupportedf("%q is not supported", item)
 		}
 	}
 	return nil
@@ -98,12 +102,35 @@ func (p *parser) setDisplay(values []string) error {
 		switch key, _, _ := strings.Cut(item, "="); key {
 		case "bind", "bindings":
 			p.request.ReportBindings = true
-		case "map", "map-devel", "allocation", "alloc", "topo", "cpus":
+		case "map", "map-devel", "allocation", "alloc":
 			p.request.DisplayMap = true
 		default:
-			return fmt.Errorf("unknown item %q; choose map, bind or allocation", item)
+			return unsupportedf("unknown item %q; choose map, bind or allocation", item)
 		}
 	}
+	return nil
+}
+
+// takeListParams reads Open MPI 5's parameters that stand for --runtime-options and --display.
+func (p *parser) takeListParams() error {
+	if list := p.param("", "runtime_options rtos"); list.value != "" {
+		if err := p.setRuntimeOptions([]string{list.value}); err != nil {
+			return list.fault(err)
+		}
+	}
+	if list := p.param("", "display"); list.value != "" {
+		if err := p.setDisplay([]string{list.value}); err != nil {
+			return list.fault(err)
+		}
+	}
+	if isOn(p.param("orte_output_debugger_proctable", "")) {
+		p.request.ProcessTable = cmp.Or(p.request.ProcessTable, "-")
+	}
+	return nil
+}
+
+func (p *parser) setProcessTable(values []string) error {
+	p.request.ProcessTable = cmp.Or(append(slices.Clone(values), "-")...)
 	return nil
 }
 

@@ -38,6 +38,11 @@ type Vendor struct {
 	Forward job.Env
 }
 
+// Speaks reports whether a library's own launcher takes a dialect, or its other release's.
+func Speaks(flavor job.Flavor, d job.Dialect) bool {
+	return familyOf(VendorDialect(flavor)) == familyOf(d)
+}
+
 // VendorDialect returns the dialect of a library's own launcher.
 func VendorDialect(flavor job.Flavor) job.Dialect {
 	major, _, _ := strings.Cut(flavor.Version, ".")

@@ -25,6 +25,13 @@ func deviceTree(entries ...string) fstest.MapFS {
 	return tree
 }
 
+func TestAPortKnowsTheCPUsNearIt(t *testing.T) {
+	const device = "sys/class/infiniband/mlx5_0/"
+	if ports := Fabrics(deviceTree(device+"ports/1/state=4: ACTIVE", device+"device/local_cpulist=4-7\n"), nil); ports[0].Near.String() != "4-7" {
+		t.Errorf("got %+v", ports)
+	}
+}
+
 func TestFabricPorts(t *testing.T) {
 	adapter := func(name, driver, layer, state string, more ...string) fstest.MapFS {
 		folder := "sys/class/infiniband/" + name
@@ -63,7 +70,11 @@ func TestFabricPorts(t *testing.T) {
 		{"a 1 infiniband mlx5 true  [rdma_cm]", adapter("a", mlx5, "InfiniBand", up, verbs, cm, net, "proc/net/route=eth0\t0\nib0\t0")},
 		{"a 1 roce mlx5 true  [rdma_cm]", adapter("a", mlx5, "Ethernet", up, verbs, cm, net, "sys/class/net/ib0/upper_bond0=", "proc/net/if_inet6=fd00 02 40 00 80 bond0")},
 	} {
-		if got := strings.TrimSuffix(strings.TrimLeft(strings.TrimSuffix(fmt.Sprint(Fabrics(c.tree, nil)), "]"), "[{"), "}"); got != c.want {
+		var ports []string
+		for _, p := range Fabrics(c.tree, nil) {
+			ports = append(ports, fmt.Sprintf("%s %d %s %s %t %s %v", p.Device, p.Number, p.Fabric, p.Driver, p.Active, p.Trouble, p.Abilities))
+		}
+		if got := strings.Join(ports, "} {"); got != c.want {
 			t.Errorf("got %s, want %s", got, c.want)
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"mpishim/internal/intset"
 	"mpishim/job"
 )
 
@@ -40,6 +41,7 @@ func verbsPorts(root fs.FS, device string) []job.Port {
 		at := folder + "/ports/" + number
 		port := job.Port{Device: device, Driver: driver, Fabric: verbsFabric(driver, attribute(root, at+"/link_layer"))}
 		port.Number, _ = strconv.Atoi(number)
+		port.Near, _ = intset.ParseUpTo(attribute(root, folder+"/device/local_cpulist"), job.MaxCPUs)
 		// The file reads "4: ACTIVE".
 		switch state := attribute(root, at+"/state"); {
 		case strings.HasSuffix(state, "INIT"):

@@ -6,6 +6,8 @@ import "mpishim/internal/intset"
 type Probe struct {
 	// Sysroot and Topology are the settings of those names.
 	Sysroot, Topology string
+	// AnyCPU is Pinning.AnyCPU.
+	AnyCPU bool
 	// Flavor is the setting's, if any.
 	Flavor   Flavor
 	Programs []ProbeProgram
@@ -29,7 +31,7 @@ type Survey struct {
 	Fault    Problem
 }
 
-// A Problem is why something cannot run. The zero value is none.
+// A Problem is why something cannot run. The zero value is none, and a Text with no Status is a warning.
 type Problem struct {
 	Status int
 	Text   string
@@ -100,6 +102,8 @@ type Port struct {
 	Fabric Fabric
 	Driver string
 	Active bool
+	// Near lists the CPUs closest to it; empty when unknown.
+	Near intset.Set
 	// Trouble says why a port is not active.
 	Trouble   string
 	Abilities []Ability

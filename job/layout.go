@@ -14,6 +14,10 @@ type Layout struct {
 	Hosts HostList
 	// PerHost is -ppn: consecutive ranks on a host, wrapping round. It may be Cores or Threads.
 	PerHost int
+	// DefaultSlots is what a host file's line without a count offers under Open MPI: a number, or one for each
+	// DefaultSlotsOf. With neither it is the cores.
+	DefaultSlots   int
+	DefaultSlotsOf Level
 	// NoLocal keeps ranks off the launcher's host.
 	NoLocal bool
 	// HostOrder sorts the hosts by their slots: 1 rising, -1 falling.
@@ -70,6 +74,8 @@ type HostEntry struct {
 	Counted bool
 	// Firm marks a count written as "slots=N", which holds in every dialect.
 	Firm bool
+	// Port is ssh's, or 0.
+	Port int32
 	// MaxSlots, unless 0, bounds oversubscription.
 	MaxSlots int
 	// Binding is Hydra's "binding=" for this host, or nil.
@@ -124,6 +130,9 @@ type Policy struct {
 	PerObject int
 	// HostLimit, unless 0, is -npernode beside a mapping of another kind.
 	HostLimit int
+	// NearDevice, unless empty, fills a host's NUMA nodes in the order of their distance from this network
+	// adapter, or with "auto" from the only one. MapBy is then BySlot.
+	NearDevice string
 	// Span deals ranks over the objects of all hosts as if they were one host's.
 	Span bool
 	// CPUsPerRank is PE=n.
@@ -177,6 +186,8 @@ type Pinning struct {
 	Order string
 	// List, unless empty, holds the only CPUs to use, and Exclude those to leave out, by the kernel's numbers.
 	List, Exclude intset.Set
+	// AnyCPU lets ranks leave the CPUs that the launcher or agent is bound to, as far as the cgroup allows.
+	AnyCPU bool
 	// OneCPUEach is a processor list with no domain beside it.
 	OneCPUEach bool
 	// Cell is LevelCore to keep ranks off a core's second thread, or LevelThread.

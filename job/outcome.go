@@ -15,6 +15,8 @@ type Outcome struct {
 	Worlds   []*World
 	// Statuses holds the exit status of each rank of the first world.
 	Statuses []int
+	// Processes has an entry for each rank of the first world, if the request asks about them.
+	Processes []Process
 	// Usage holds what each rank of the first world used. It is zero for one that was not seen to end.
 	Usage []Usage
 	// Progress tells how far each rank came.
@@ -25,6 +27,14 @@ type Outcome struct {
 	Printed []byte
 	// Stacks holds the ranks' stacks, when they were asked for and the time ran out.
 	Stacks []Stack
+}
+
+// A Process is one rank as its host knows it.
+type Process struct {
+	PID  int
+	Path string
+	// LeftEarly says that it exited before the job began to end.
+	LeftEarly bool
 }
 
 // Usage is what a process used, with the children that it waited for.

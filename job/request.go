@@ -2,6 +2,7 @@ package job
 
 import (
 	"slices"
+	"syscall"
 	"time"
 
 	"mpishim/internal/intset"
@@ -68,6 +69,16 @@ type Request struct {
 	PrintRankMap bool
 	// PrintExitCodes prints every rank's exit status at the end.
 	PrintExitCodes bool
+	// PIDFile gets the launcher's process id, and ProcessTable each rank's. "-" is stdout, and "+" stderr.
+	PIDFile, ProcessTable string
+	// StateAtTimeout prints how each rank stood when the time ran out.
+	StateAtTimeout bool
+	// Forward lists the signals to pass on to the ranks, beside those that always are.
+	Forward []syscall.Signal
+	// Preload names the files to copy into the job's scratch folder on every host.
+	Preload []string
+	// OnlyNative, unless empty, is an option that only our own agents or the vendor's launcher can carry out.
+	OnlyNative string
 	// Warnings are shown once, before the launch.
 	Warnings []string
 }
@@ -96,6 +107,12 @@ type Program struct {
 	Hosts HostList
 	// Dir is the absolute working directory.
 	Dir string
+	// OtherDir says where the ranks run on a host that lacks Dir.
+	OtherDir OtherDir
+	// InScratch runs the ranks in the job's scratch folder, and Preloaded runs the program's copy there.
+	InScratch, Preloaded bool
+	// IndexedName ends each rank's argv[0] with its number.
+	IndexedName bool
 	// Path lists folders to search for the program before the rank's PATH.
 	Path []string
 	// Env holds the variables that the command line sets for this program, job-wide ones and MCA
@@ -109,6 +126,16 @@ type Program struct {
 	PMIPort bool
 }
 
+// An OtherDir stands in for a working directory that is missing.
+type OtherDir int
+
+// The choices.
+const (
+	NoOtherDir OtherDir = iota // the job is refused
+	HomeDir
+	AgentsDir // where the host's agent was started
+)
+
 // Reach is what the vendors' own options say about finding and reaching hosts.
 type Reach struct {
 	Scheduler string // as the setting "scheduler" spells it
@@ -118,6 +145,8 @@ type Reach struct {
 	Args []string
 	// Network holds options about the fabric, for a scheduler's launcher that has them.
 	Network []string
+	// Wrap goes before the agent's command on other hosts.
+	Wrap []string
 	// Interface or Address says how agents call the launcher back.
 	Interface string
 	Address   string

@@ -9,6 +9,9 @@ type ScriptStart struct {
 	Typed, Assigned Names
 }
 
+// BindingVariable tells a launcher inside a rank that its CPUs are only that rank's, as in "0-1 of 0-15".
+const BindingVariable = "MPISHIM_BOUND_TO"
+
 // DeviceVariables say which of a host's accelerators a process may use.
 func DeviceVariables() Names {
 	return Names{

@@ -1,6 +1,7 @@
 package job
 
 import (
+	"io/fs"
 	"slices"
 
 	"mpishim/internal/intset"
@@ -12,6 +13,8 @@ type Host struct {
 	Name string
 	// User is the login name for ssh, when one was given.
 	User string
+	// Port is ssh's, or 0 for its default.
+	Port int
 	// Local marks the launcher's own host.
 	Local bool
 }
@@ -75,6 +78,8 @@ type World struct {
 	// Universe and Movable are the Placement's.
 	Universe int
 	Movable  bool
+	// Files go into the job's scratch folder on each host before the ranks start.
+	Files []File
 	// Preput holds the keys that a spawn's parent gives its children.
 	Preput []KeyValue
 	// RunsOn says that a rank's failure does not end the others.
@@ -86,6 +91,14 @@ func (w *World) Rebound(host int, cpus []intset.Set) *World {
 	moved := *w
 	moved.RankMap = w.rebound(host, cpus)
 	return &moved
+}
+
+// A File is a copy of one of the launcher's.
+type File struct {
+	// Name is relative, and never leads upwards.
+	Name string
+	Mode fs.FileMode
+	Data []byte
 }
 
 // A RankID names a process among all worlds of a job.

@@ -58,6 +58,7 @@ type Options struct {
 // Notices puts into words what happens while a job runs. Each method returns whole lines.
 type Notices interface {
 	Started(world *job.World, facts *job.Facts, started link.Started) (job.Stream, string)
+	ProcessTable(target string, world *job.World, processes []job.Process) (job.Stream, string)
 	RankWarning(world *job.World, rank int, text string) string
 	Hang(world *job.World, missing intset.Set, waited time.Duration) string
 	Silent(host string, waited time.Duration) string
@@ -101,6 +102,9 @@ type worldsState struct {
 	starts  []link.Start
 	spawner Spawner
 	spawns  []pendingSpawn
+	// processes holds the first world's, if the request asks about them, and known counts those that have started.
+	processes []job.Process
+	known     int
 }
 
 // New opens a job on a pool. The caller must Close it.

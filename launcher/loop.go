@@ -58,7 +58,7 @@ func (j *Job) handle(m link.Message) {
 	case *pmi.Up:
 		j.hub.Handle(m.Host, body)
 	case link.Started:
-		j.writer.Note(j.Notices.Started(j.worlds[body.ID.World], j.hosts[m.Host].greeting.Facts, body))
+		j.noteStarted(m.Host, body)
 	case link.Warning:
 		j.writer.Note(job.Stderr, j.Notices.RankWarning(j.worlds[body.ID.World], body.ID.Rank, body.Text))
 	case link.Awaited:
@@ -71,6 +71,9 @@ func (j *Job) handle(m link.Message) {
 		j.answered(m.Host, body)
 	case link.Exits:
 		for _, exit := range body {
+			if exit.ID.World == 0 && j.processes != nil {
+				j.processes[exit.ID.Rank].LeftEarly = !j.life.Ending()
+			}
 			j.step(lifecycle.RankExited(exit))
 		}
 		j.progress.exited = time.Now()

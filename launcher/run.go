@@ -28,6 +28,9 @@ func (j *Job) Run(world *job.World, spawner Spawner) (job.Outcome, error) {
 	j.hub = pmi.NewHub(pmi.HubOutput{
 		Send: func(host int, m *pmi.Down) { j.send(host, m) }, Spawn: j.queueSpawn, Registry: registry, After: j.after,
 	})
+	if j.Request.ProcessTable != "" || j.Request.StateAtTimeout {
+		j.processes = make([]job.Process, world.Size())
+	}
 	j.input = j.newInput(world)
 	if err := j.startWorld(world, link.Start{Stdin: j.Request.Stdin, OwnStdin: j.input.own}); err != nil {
 		return job.Outcome{}, err
@@ -35,7 +38,7 @@ func (j *Job) Run(world *job.World, spawner Spawner) (job.Outcome, error) {
 	j.input.start(j.Stdin)
 	j.until(j.life.Over)
 	outcome := j.life.Outcome()
-	outcome.Printed = j.writer.Sample()
+	outcome.Printed, outcome.Processes = j.writer.Sample(), j.processes
 	return outcome, nil
 }
 
@@ -43,13 +46,28 @@ func (j *Job) startWorld(world *job.World, start link.Start) error {
 	if err := j.writer.AddWorld(world); err != nil {
 		return err
 	}
-	start.World, start.Report = world, j.Request.ReportBindings
+	start.World, start.Report = world, j.Request.ReportBindings || j.processes != nil
 	j.chooseStreams(&start)
 	j.worlds, j.starts = append(j.worlds, world), append(j.starts, start)
 	j.send(link.AllHosts, start)
 	j.step(lifecycle.WorldStarted{World: world})
 	j.hub.AddWorld(start.World)
 	return nil
+}
+
+func (j *Job) noteStarted(host int, started link.Started) {
+	world := j.worlds[started.ID.World]
+	if j.Request.ReportBindings {
+		j.writer.Note(j.Notices.Started(world, j.hosts[host].greeting.Facts, started))
+	}
+	if world.ID > 0 || j.processes == nil {
+		return
+	}
+	process := &j.processes[started.ID.Rank]
+	process.PID, process.Path = started.PID, started.Path
+	if j.known++; j.known == world.Size() && j.Request.ProcessTable != "" {
+		j.writer.Note(j.Notices.ProcessTable(j.Request.ProcessTable, world, j.processes))
+	}
 }
 
 func (j *Job) flushOutput() {

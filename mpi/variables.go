@@ -111,7 +111,7 @@ func (o *Offer) addOpenMPI(s Site, key []byte) {
 	)
 	// Only a program that is sure to need the folder pays for making it this early.
 	if o.traits.OnlyPMIx && s.World.Flavor.Linked && s.Folder() != "" {
-		o.facts = append(o.facts, "OMPI_FILE_LOCATION="+s.Folder())
+		o.facts = append(o.facts, FolderVariable+"="+s.Folder())
 	}
 	o.defaults = append(o.defaults, fmt.Sprintf("OMPI_MCA_orte_precondition_transports=%x-%x", key[:8], key[8:]))
 	if s.Oversubscribed {
@@ -185,3 +185,6 @@ func HasWaitingParent(world *job.World) bool {
 	return world.ID > 0 && (ParentPort(world.Programs[0].Env) != "" ||
 		slices.ContainsFunc(world.Preput, func(entry job.KeyValue) bool { return entry.Key == "PARENT_ROOT_PORT_NAME" }))
 }
+
+// FolderVariable tells Open MPI's ranks the job's scratch folder.
+const FolderVariable = "OMPI_FILE_LOCATION"

@@ -118,6 +118,7 @@ func (p *offering) take(list job.HostList) ([]offer, error) {
 			return nil, err
 		}
 		p.hosts[host].User = cmp.Or(p.hosts[host].User, entry.User)
+		p.hosts[host].Port = cmp.Or(p.hosts[host].Port, int(entry.Port))
 		offers, p.listed = append(offers, offer{host, entry, list.Kind}), true
 	}
 	request, alloc := p.in.Request, p.in.Allocation

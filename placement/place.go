@@ -279,7 +279,7 @@ func (p *placer) bind() (byDefault bool, err error) {
 	case dialect.IsOpenMPI() || isObject(policy.MapBy):
 		err = p.bindByPolicy()
 	}
-	byDefault = !p.layout.Pin.Chosen && !isObject(policy.MapBy)
+	byDefault = !p.layout.Pin.Chosen && !isObject(policy.MapBy) && policy.NearDevice == ""
 	if byDefault && err == nil {
 		p.makeRoomForThreads()
 	}

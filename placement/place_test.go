@@ -36,6 +36,7 @@ type launch struct {
 	topology   string
 	allowed    intset.Set
 	gpus       []job.GPU
+	ports      []job.Port
 	allocation job.Allocation
 }
 
@@ -66,7 +67,7 @@ func (l launch) plan() (p planned, err error) {
 		return p, err
 	}
 	topology.CPUs = slices.DeleteFunc(topology.CPUs, func(cpu job.CPU) bool { return l.allowed != nil && !l.allowed.Has(cpu.ID) })
-	p.facts = slices.Repeat([]*job.Facts{{Topology: topology, GPUs: l.gpus}}, len(p.hosts))
+	p.facts = slices.Repeat([]*job.Facts{{Topology: topology, GPUs: l.gpus, Fabrics: l.ports}}, len(p.hosts))
 	p.Placement, err = placement.Place(p.in, p.hosts, p.facts)
 	return p, err
 }
@@ -115,10 +116,10 @@ type row struct {
 func TestNamesOfOneHostAreOneHost(t *testing.T) {
 	list := func(p planned) string { return fmt.Sprint(p.hosts) }
 	for line, want := range map[string]string{
-		"-hosts localhost,N1.cluster.test,127.0.0.1,n1": "[{n1  true}]",
-		"-hosts n2.a,bob@n2,n2.b":                       "[{n2.a bob false} {n2.b  false}]",
-		"-hosts n1,10.0.0.9":                            "[{n1  true}]",
-		"-hosts 10.0.0.1,10.0.0.2":                      "[{10.0.0.1  false} {10.0.0.2  false}]",
+		"-hosts localhost,N1.cluster.test,127.0.0.1,n1": "[{n1  0 true}]",
+		"-hosts n2.a,bob@n2,n2.b":                       "[{n2.a bob 0 false} {n2.b  0 false}]",
+		"-hosts n1,10.0.0.9":                            "[{n1  0 true}]",
+		"-hosts 10.0.0.1,10.0.0.2":                      "[{10.0.0.1  0 false} {10.0.0.2  0 false}]",
 	} {
 		launch{dialect: hydra, line: line}.expect(t, list, want)
 	}
@@ -424,5 +425,25 @@ func TestIntelProcessorListTakesTheLargestObjectsThatSuffice(t *testing.T) {
 		"allcores:grain=2,shift=3 -n 2":    "0-3,8-11 4-7,12-15",
 	} {
 		launch{dialect: intel, line: "I_MPI_PIN_PROCESSOR_LIST=" + line, topology: topology}.expect(t, cpusOf, want)
+	}
+}
+
+func TestDefaultSlotsServeBareLinesOfAHostFile(t *testing.T) {
+	for value, want := range map[string]string{"3": "n3 n3 n3 n2 n2 n2", "sockets": "n3 n3 n2 n2", "numas": "n3 n3 n2 n2"} {
+		launch{dialect: o4, line: "--hostfile hosts --mca orte_set_default_slots " + value, topology: twoSockets}.expect(t, hostsOf, want)
+		launch{dialect: o5, line: "--hostfile hosts --prtemca prte_set_default_slots " + value, topology: twoSockets}.expect(t, hostsOf, want)
+	}
+}
+
+func TestMappingByDistanceBeginsBesideTheAdapter(t *testing.T) {
+	const topology = "package:2 numa:2 core:2"
+	ports := []job.Port{{Device: "mlx5_0", Number: 1, Near: intset.Set{6, 7}}, {Device: "mlx5_0", Number: 2, Near: intset.Set{6, 7}}}
+	for line, want := range map[string]string{
+		"--map-by dist --mca rmaps_dist_device mlx5_0 -n 5 --bind-to core": "6 7 4 5 0",
+		"--map-by dist:span --mca rmaps_dist_device auto -n 3":             "6-7 6-7 4-5",
+		"--map-by dist --mca rmaps_dist_device hfi1_0 -n 2":                "0 1",
+		"--map-by dist -n 2": "!name the network adapter",
+	} {
+		launch{dialect: o4, line: line, topology: topology, ports: ports}.expect(t, cpusOf, want)
 	}
 }

@@ -175,6 +175,10 @@ func (p *placer) locate(host, program, ranks int) {
 }
 
 func (p *placer) locateAfresh(host, program, ranks int) {
+	if nodes := p.nearFirst(host); nodes != nil {
+		p.locateNear(host, program, ranks, nodes)
+		return
+	}
 	objects := p.trees[host].objects(p.policy.MapBy)
 	next := len(p.mapped[host])
 	load := map[span]int{}

@@ -74,7 +74,7 @@ func (p *placer) nodesOf(offers []offer) []node {
 		case bare && len(p.granted) > 0:
 			slots = p.granted[offer.host]
 		case bare:
-			slots = p.slotCount(offer.host, job.Cores)
+			slots = p.defaultSlots(offer.host)
 		}
 		if tally.place == 0 {
 			nodes = append(nodes, node{host: offer.host})
@@ -90,6 +90,14 @@ func (p *placer) nodesOf(offers []offer) []node {
 		p.tallies[node.host] = tally{}
 	}
 	return slices.DeleteFunc(nodes, func(n node) bool { return n.own == 0 })
+}
+
+func (p *placer) defaultSlots(host int) int {
+	if level := p.layout.DefaultSlotsOf; level != "" {
+		p.countedCores = true
+		return len(p.uncut[host].objects(level))
+	}
+	return p.slotCount(host, cmp.Or(p.layout.DefaultSlots, job.Cores))
 }
 
 // A tally is how often one list names a host, and the host's place in it, from 1.

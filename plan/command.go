@@ -35,9 +35,11 @@ type Command struct {
 	// here is this host's survey for the programs in surveyed.
 	here     *job.Survey
 	surveyed []job.Program
+	anyCPU   bool
 }
 
-// Read loads the settings, chooses the dialect and parses args in it.
+// Read loads the settings, chooses the dialect and parses args in it. Beside an error of the parser it
+// returns what could be read, for Untouched.
 func Read(sys machine.System, self string, args []string) (*Command, error) {
 	sys.Texts = map[string]string{} // The command line is read more than once, and may name pipes.
 	preview := dialect.Peek(args, sys)
@@ -50,7 +52,9 @@ func Read(sys machine.System, self string, args []string) (*Command, error) {
 	if err != nil {
 		return nil, withOrigin(err, settings.Given("dialect").Origin)
 	}
-	c.Request, err = c.parse(chosen, sys)
+	if c.Request, err = c.parse(chosen, sys); err != nil {
+		c.Request = job.Request{Dialect: chosen, Action: preview.Action, Programs: preview.Programs}
+	}
 	return c, err
 }
 
@@ -87,7 +91,7 @@ func (c *Command) Library() job.Flavor {
 
 // Probe tells a survey what the settings ask of it.
 func (c *Command) Probe() job.Probe {
-	probe := job.Probe{Topology: c.Settings.Topology, Flavor: c.Settings.Flavor}
+	probe := job.Probe{Topology: c.Settings.Topology, Flavor: c.Settings.Flavor, AnyCPU: c.Request.Layout.Pin.AnyCPU}
 	if c.Settings.Sysroot != "" {
 		probe.Sysroot = c.Sys.Abs(c.Settings.Sysroot)
 	}
@@ -99,15 +103,17 @@ func (c *Command) Here() *job.Survey { return c.surveyFor(c.Request.Programs) }
 
 // surveyFor surveys this host, unless the survey that chose the dialect was for the same programs.
 func (c *Command) surveyFor(programs []job.Program) *job.Survey {
-	if c.here == nil || !slices.EqualFunc(programs, c.surveyed, startsAlike) {
+	if c.here == nil || c.Probe().AnyCPU != c.anyCPU || !slices.EqualFunc(programs, c.surveyed, startsAlike) {
 		inherited := mpi.Scrub(c.Sys.Env)
+		c.anyCPU = c.Probe().AnyCPU
 		c.surveyed, c.here = programs, new(survey.Host(c.Sys, c.Probe(), programs, func(job.Program) job.Env { return inherited }))
 	}
 	return c.here
 }
 
 func startsAlike(a, b job.Program) bool {
-	return a.Dir == b.Dir && job.Same(a.Argv, b.Argv) && job.Same(a.Path, b.Path) && job.Same(a.Unset, b.Unset) && job.Same(a.Env, b.Env)
+	return a.Dir == b.Dir && a.OtherDir == b.OtherDir && a.Preloaded == b.Preloaded &&
+		job.Same(a.Argv, b.Argv) && job.Same(a.Path, b.Path) && job.Same(a.Unset, b.Unset) && job.Same(a.Env, b.Env)
 }
 
 func withOrigin(err error, origin string) error {

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"slices"
 
 	"mpishim/internal/machine"
@@ -38,6 +39,10 @@ func (p *Plan) HandOver(limits process.Limits) (*Foreign, error) {
 	if plan.Request.Output.XMLRoot != "" {
 		return nil, job.Usagef("XML output needs native mode, with mpirun started by itself; drop --xml")
 	}
+	if request := plan.Request; len(request.Preload) > 0 || len(request.Reach.Wrap) > 0 ||
+		slices.ContainsFunc(request.Programs, func(p job.Program) bool { return p.InScratch || p.IndexedName }) {
+		return nil, job.Usagef("%s needs native mode, with mpirun started by itself", cmp.Or(request.OnlyNative, "an option of another vendor"))
+	}
 	plan.Request.Output = foreign.OutputForSupervisors(plan.Request.Output)
 	f := &Foreign{sys: p.draft.Sys, self: p.draft.Self, plan: plan, timing: p.draft.Timing()}
 	var err error
@@ -55,6 +60,9 @@ func (p *Plan) HandOver(limits process.Limits) (*Foreign, error) {
 	plan.Warnings = append(plan.Warnings, f.Handover.Warnings...)
 	if plan.Request.StackTraces {
 		plan.Warnings = append(plan.Warnings, "stack traces are taken only in native mode")
+	}
+	if plan.Request.ProcessTable != "" || plan.Request.StateAtTimeout {
+		plan.Warnings = append(plan.Warnings, "the ranks' process ids and states are known only in native mode")
 	}
 	plan.Command = f.Handover.Command
 	return f, nil

@@ -42,7 +42,7 @@ func (d *Draft) Make(surveys []*job.Survey) (p *Plan, unreached []int, err error
 		case err != nil:
 			return nil, nil, err
 		case !changed:
-			return p, nil, nil
+			return p, nil, d.addFiles(&p.World)
 		}
 	}
 }
@@ -97,13 +97,18 @@ func usedHosts(world *job.World) (used intset.Set, programsOn []intset.Set) {
 // checkPrograms stops a job whose program cannot run on a host that has its ranks. Without a survey
 // only our own host can speak, which in a dry run is a warning: the program may exist elsewhere.
 func (d *Draft) checkPrograms(p *Plan, surveys []*job.Survey) error {
-	var faults job.HostFaults
+	var faults, warnings job.HostFaults
 	for host, survey := range surveys {
 		for _, program := range p.programsOn[host] {
 			if problem := survey.Problems[program]; problem.Status != 0 {
 				faults.Add(d.Hosts[host].Name, problem.Status, problem.Text)
+			} else if problem.Text != "" {
+				warnings.Add(d.Hosts[host].Name, job.StatusLaunch, problem.Text)
 			}
 		}
+	}
+	if err := warnings.Err(); err != nil {
+		p.Warnings = append(p.Warnings, err.Error())
 	}
 	for _, problem := range d.here.Problems {
 		switch {

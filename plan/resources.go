@@ -1,6 +1,8 @@
 package plan
 
 import (
+	"slices"
+
 	"mpishim/config"
 	"mpishim/internal/machine"
 	"mpishim/job"
@@ -26,6 +28,7 @@ func (c *Command) Allocate() (r Resources, err error) {
 	if r.Bootstrap, err = schedulers.Bootstrap(c.Sys, r.Allocation, bootstrap, reach); err != nil {
 		return r, withOrigin(err, origin)
 	}
+	r.Bootstrap.Wrap = slices.Concat(r.Bootstrap.Wrap, reach.Wrap)
 	return r, nil
 }
 

@@ -34,6 +34,7 @@ func (p *Plan) Spawn(spawn job.Spawn, worlds []*job.World, running []job.Rank, s
 	world.Flavor.Linked = false // nobody has looked at the children's files
 	for _, child := range spawn.Programs {
 		program := parent
+		program.Preloaded = program.Preloaded && child.Argv[0] == parent.Argv[0]
 		program.Argv, program.Count, program.Env = child.Argv, child.Count, parent.Env.With(child.Env...)
 		program.Path = slices.Concat(child.Path, parent.Path)
 		if child.Dir != "" {

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"mpishim/dialect"
+	"mpishim/internal/machine"
 	"mpishim/job"
 	"mpishim/launcher/foreign"
 	"mpishim/launcher/process"
@@ -39,8 +40,7 @@ func (f *Foreign) planVendor(limits process.Limits) error {
 	if vendor.VendorStart, err = schedulers.ForVendor(f.sys, f.plan, []string{f.self, TaskShellEntry}); err != nil {
 		return err
 	}
-	// Launchers call their helpers by name, and ours may be the first of that name.
-	vendor.Env = vendor.Env.With(vendorGuard+"="+launcher, "PATH="+path.Dir(launcher)+":"+f.sys.Env.Get("PATH"))
+	vendor.Env = vendor.Env.With(vendorEnv(f.sys, launcher)...)
 
 	f.Instructions = foreign.NewInstructions(f.plan, f.timing)
 	f.Instructions.Unset, f.Instructions.TaskVariables = job.Names{vendorGuard}, schedulers.Named(f.plan.Allocation.Scheduler).TaskVariables(f.sys)
@@ -55,6 +55,12 @@ func (f *Foreign) planVendor(limits process.Limits) error {
 	}
 	f.Handover, err = vendor.Spell()
 	return err
+}
+
+// vendorEnv is what a vendor's launcher gets beside our environment. It calls its helpers by name, and ours
+// may be the first of that name.
+func vendorEnv(sys machine.System, launcher string) job.Env {
+	return job.Env{vendorGuard + "=" + launcher, "PATH=" + path.Dir(launcher) + ":" + sys.Env.Get("PATH")}
 }
 
 // inheritUnderVendor allows for Hydra, which sends other hosts the whole environment, and for Open MPI,

@@ -2,15 +2,16 @@ package report
 
 import (
 	"fmt"
+	"os"
 	"strings"
 
 	"mpishim/job"
 )
 
 // Announce shows what must be seen before the ranks start.
-func (c *Console) Announce(p *job.Plan) {
+func (c *Console) Announce(p *job.Plan) error {
 	if task := p.Allocation.Task; task != nil && task.Rank != 0 {
-		return // every task has the same to say
+		return nil // every task has the same to say
 	}
 	for _, warning := range p.Warnings {
 		c.Say("warning: " + warning)
@@ -23,6 +24,17 @@ func (c *Console) Announce(p *job.Plan) {
 			return fmt.Sprintf("(%s:%s)\n", host, strings.Join(ranks, ","))
 		}, func(rank int) any { return rank }))
 	}
+	if target := p.Request.PIDFile; target != "" {
+		if err := c.writeTo(target, fmt.Sprintln(os.Getpid())); err != nil {
+			return job.Usagef("--report-pid: %w", err)
+		}
+	}
+	return nil
+}
+
+// HandedOver says why the vendor's launcher takes the job.
+func (c *Console) HandedOver(p *job.Plan) {
+	c.Say(fmt.Sprintf("handing the job to %s, since %s", p.Command.Argv[0], strings.ReplaceAll(p.ModeReason, "\n", " ")))
 }
 
 // byHost joins a line for each host that has ranks, made of a value for each of them.

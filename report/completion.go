@@ -79,8 +79,8 @@ func completionFlags() []completionFlag {
 	}
 	for _, entry := range dialect.Catalog() {
 		for _, flag := range entry.Flags {
-			if !entry.Refused {
-				add(flag, entry.Values, cmp.Or(entry.Help, entry.Topic), entry.Choices)
+			if !entry.HandedOver {
+				add(flag, entry.Values, entry.Help, entry.Choices)
 			}
 		}
 	}

@@ -26,8 +26,11 @@ func (c *Console) DryRun(plan *job.Plan) error {
 func planText(plan *job.Plan) string {
 	var text strings.Builder
 	row := func(label, value string) { _, _ = fmt.Fprintf(&text, "%-10s %s\n", label, value) }
-	row("Scheduler", strings.TrimSpace(string(plan.Allocation.Scheduler)+" "+plan.Allocation.JobID))
-	row("Bootstrap", plan.Bootstrap)
+	laidOut := plan.World.Size() > 0 // unless the command line is handed over untouched
+	if laidOut {
+		row("Scheduler", strings.TrimSpace(string(plan.Allocation.Scheduler)+" "+plan.Allocation.JobID))
+		row("Bootstrap", plan.Bootstrap)
+	}
 	row("Mode", withReason(string(plan.Mode), plan.ModeReason))
 	row("Dialect", string(plan.World.Dialect))
 	row("MPI", describeFlavor(plan.World.Flavor))
@@ -47,8 +50,10 @@ func planText(plan *job.Plan) string {
 	for _, warning := range plan.Warnings {
 		row("Warning", warning)
 	}
-	text.WriteString("\n")
-	drawMap(&text, plan)
+	if laidOut {
+		text.WriteString("\n")
+		drawMap(&text, plan)
+	}
 	return text.String()
 }
 

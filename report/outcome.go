@@ -25,6 +25,10 @@ func (c *Console) sayOutcome(r *Record) int {
 	for _, line := range closingWords(r.Command.Request, r.Plan, *outcome) {
 		text.WriteString(c.message(line))
 	}
+	timedOut := slices.ContainsFunc(outcome.Failures, func(f job.Failure) bool { return f.Kind == job.FailedTimeout })
+	if r.Command.Request.StateAtTimeout && timedOut && len(outcome.Processes) > 0 {
+		text.WriteString(stateTable(*outcome))
+	}
 	if r.Command.Request.PrintExitCodes && len(outcome.Statuses) > 0 {
 		_ = c.Print(byHost(&r.Plan.World, func(host string, codes []string) string {
 			return fmt.Sprintf("Exit codes: [%s] %s\n", host, strings.Join(codes, ","))

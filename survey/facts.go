@@ -9,7 +9,6 @@ import (
 	"golang.org/x/sys/unix"
 
 	"mpishim/hardware"
-	"mpishim/internal/intset"
 	"mpishim/internal/machine"
 	"mpishim/job"
 	"mpishim/mpi"
@@ -71,28 +70,11 @@ func topologyOf(sys machine.System, root fs.FS, probe job.Probe) (job.Topology, 
 			return hardware.Topology(root, nil)
 		}
 	}
-	allowed, err := allowedCPUs()
+	allowed, err := usableCPUs(sys.Env, probe.AnyCPU)
 	if err != nil {
 		return job.Topology{}, fmt.Errorf("cannot read which CPUs the job may use: %w", err)
 	}
 	return hardware.Topology(sys.FS, schedulers.GrantedCPUs(sys.Env, allowed))
-}
-
-// allowedCPUs asks about the main thread, as the others may be bound for starting a rank. Its mask
-// has room for the kernel's largest CPU count, which unix.CPUSet has not.
-func allowedCPUs() (intset.Set, error) {
-	const maxCPUs = 8192
-	mask := unix.NewCPUSet(maxCPUs)
-	if err := unix.SchedGetaffinityDynamic(unix.Getpid(), mask); err != nil {
-		return nil, err
-	}
-	allowed := make(intset.Set, 0, mask.Count())
-	for cpu := 0; len(allowed) < cap(allowed); cpu++ {
-		if mask.IsSet(cpu) {
-			allowed = append(allowed, cpu)
-		}
-	}
-	return allowed, nil
 }
 
 func limitsOf(sys machine.System, root fs.FS, probe job.Probe) job.Limits {

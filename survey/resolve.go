@@ -1,6 +1,7 @@
 package survey
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -17,6 +18,21 @@ import (
 // Resolve finds a program as its ranks on this host would: in its own folders, by its own PATH,
 // and last in its working directory, as Open MPI does.
 func Resolve(sys machine.System, program job.Program, inherited job.Env) (job.ProbeProgram, job.Problem) {
+	other := cmp.Or(sys.Env.Get("HOME"), inherited.Get("HOME"))
+	if program.OtherDir == job.AgentsDir {
+		other = sys.Dir
+	}
+	if _, err := sys.Stat(program.Dir); program.OtherDir == job.NoOtherDir || other == "" || !errors.Is(err, fs.ErrNotExist) {
+		return resolve(sys, program, inherited)
+	}
+	warning := fmt.Sprintf("the working directory %s is missing; as with the vendor's launcher, the ranks run in %s", program.Dir, other)
+	program.Dir = other
+	found, problem := resolve(sys, program, inherited)
+	problem.Text = strings.TrimSuffix(warning+"\n"+problem.Text, "\n")
+	return found, problem
+}
+
+func resolve(sys machine.System, program job.Program, inherited job.Env) (job.ProbeProgram, job.Problem) {
 	env := inherited.Without(program.Unset).With(slices.Concat(job.Env{"PWD=" + program.Dir}, program.Env)...)
 	found := job.ProbeProgram{Argv: program.Argv, Dir: program.Dir, Env: env}
 	sys.Env, sys.Dir = env, program.Dir

@@ -29,7 +29,7 @@ func Host(sys machine.System, probe job.Probe, programs []job.Program, inherited
 	for i, program := range programs {
 		if i == 0 || !sameOptions(program, previous) {
 			surveyed = program.Env.Only(job.SurveyedVariables())
-			options := fmt.Sprintf("%q %q %q %t", surveyed, program.Path, program.Unset, program.LoginEnv)
+			options := fmt.Sprintf("%q %q %q %t %d", surveyed, program.Path, program.Unset, program.LoginEnv, program.OtherDir)
 			numbers[options] = cmp.Or(numbers[options], len(numbers)+1)
 			key.options = numbers[options]
 		}
@@ -40,7 +40,9 @@ func Host(sys machine.System, probe job.Probe, programs []job.Program, inherited
 			found.ProbeProgram, found.Problem = Resolve(sys, program, inherited(program))
 			known[key] = found
 		}
-		found.Argv = program.Argv
+		if found.Argv = program.Argv; program.Preloaded || program.InScratch && found.Status == 0 {
+			found.Problem = job.Problem{} // the host needs neither the folder nor a copy of its own
+		}
 		probe.Programs = append(probe.Programs, found.ProbeProgram)
 		result.Problems = append(result.Problems, found.Problem)
 	}
@@ -57,5 +59,5 @@ func Host(sys machine.System, probe job.Probe, programs []job.Program, inherited
 }
 
 func sameOptions(a, b job.Program) bool {
-	return job.Same(a.Env, b.Env) && job.Same(a.Path, b.Path) && job.Same(a.Unset, b.Unset) && a.LoginEnv == b.LoginEnv
+	return job.Same(a.Env, b.Env) && job.Same(a.Path, b.Path) && job.Same(a.Unset, b.Unset) && a.LoginEnv == b.LoginEnv && a.OtherDir == b.OtherDir
 }

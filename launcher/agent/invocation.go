@@ -1,9 +1,11 @@
 package agent
 
 import (
+	"errors"
 	"flag"
 	"fmt"
 	"io"
+	"os"
 	"strings"
 	"time"
 
@@ -38,6 +40,8 @@ type Invocation struct {
 	Listen    bool
 	Interface string
 	Ports     intset.Set
+	// Answer has the agent wait for its parent's call, where ssh's streams lead only one way.
+	Answer bool
 	// CopyOf is the launcher's binary, when the agent runs from a copy that was sent to its host.
 	CopyOf string
 }
@@ -55,6 +59,9 @@ func (i Invocation) Args() []string {
 	}
 	if i.Listen {
 		args = append(args, "-listen")
+	}
+	if i.Answer {
+		args = append(args, "-answer")
 	}
 	return args
 }
@@ -74,6 +81,7 @@ func parseInvocation(args []string) (Invocation, error) {
 	options.StringVar(&i.Interface, "interface", "", "")
 	options.Func("ports", "", func(list string) (err error) { i.Ports, err = intset.Parse(list); return err })
 	options.BoolVar(&i.Listen, "listen", false, "")
+	options.BoolVar(&i.Answer, "answer", false, "")
 	options.StringVar(&i.CopyOf, "copy-of", "", "")
 	if err := options.Parse(args[2:]); err != nil {
 		return i, job.Usagef("%s is for the launcher's own use: %w", Flag, err)
@@ -83,12 +91,18 @@ func parseInvocation(args []string) (Invocation, error) {
 
 // connect returns the link to the agent's parent, and the parent's first message.
 func (i Invocation) connect(env job.Env, secret link.Secret, listener *link.Listener) (*link.Link, link.Message, error) {
+	if i.Answer {
+		return link.AwaitParent(os.Stdout, i.Interface, i.Ports, dialWait)
+	}
 	if len(i.Call) == 0 {
 		parent, err := link.OverStdio()
 		if err != nil {
 			return nil, link.Message{}, err
 		}
 		first, err := parent.Receive()
+		if err != nil && !errors.Is(err, link.ErrTooLarge) {
+			err = fmt.Errorf("%w: %w", link.ErrNoStdin, err)
+		}
 		return parent, first, err
 	}
 	call := link.Call{Name: i.Host}

@@ -33,11 +33,14 @@ const (
 // A launch is the start of one world's ranks on this host.
 type launch struct {
 	link.Start
-	local    intset.Set
-	programs []job.ProbeProgram
-	commands []wrapper.Command
-	problems []job.Problem
-	null     *os.File
+	local intset.Set
+	// These hold the programs that have ranks here, by their index.
+	programs map[int]job.ProbeProgram
+	commands map[int]wrapper.Command
+	problems map[int]job.Problem
+	// usable lists the job's CPUs on this host.
+	usable string
+	null   *os.File
 	// inherited fills the descriptors between the standard streams and the PMI socket.
 	inherited []uintptr
 }
@@ -49,6 +52,7 @@ func (j *hostJob) startWorld(start link.Start) {
 	}
 	j.worlds++
 	l := &launch{Start: start, local: start.World.RanksOn(j.host)}
+	l.programs, l.commands, l.problems = map[int]job.ProbeProgram{}, map[int]wrapper.Command{}, map[int]job.Problem{}
 	if start.World.Movable {
 		l.World = j.avoidOtherJobs(start.World, l.local)
 	}
@@ -68,7 +72,7 @@ func (j *hostJob) startWorld(start link.Start) {
 	for place, number := range l.local {
 		id := job.RankID{World: l.World.ID, Rank: number}
 		forks.Go(func() error {
-			problem := l.problems[l.World.Rank(number).Program]
+			problem := l.problems[l.World.Program(number)]
 			if err != nil {
 				problem = job.Problem{Status: job.StatusLaunch, Text: err.Error()}
 			}
@@ -107,22 +111,31 @@ func (j *hostJob) prepare(l *launch) error {
 	}
 	var ofHost job.Env
 	ownNames := rank.OwnNames()
+	l.usable = j.facts.Topology.Usable().String()
 	if len(l.local) > 0 {
 		ofHost = j.TaskVariables.OfHost(l.World.HostOf(l.local[0]).Name, l.local)
 	}
-	for _, program := range l.World.Programs {
+	folder, err := j.preload(l.World)
+	if err != nil {
+		return err
+	}
+	for _, number := range l.local {
+		index := l.World.Program(number)
+		if l.programs[index].Argv != nil {
+			continue
+		}
+		program := inScratch(l.World.Programs[index], folder)
 		found, problem := survey.Resolve(j.System, program, j.inherited(program))
-		found.Env = found.Env.Without(ownNames[:]).With(j.ranks.Mark()).With(ofHost...)
+		found.Env = found.Env.Without(append(ownNames[:], job.BindingVariable)).With(j.ranks.Mark()).With(ofHost...)
 		if problem.Status == 0 && (l.World.ID > 0 || rank.IsWrapper(j.System, found.Path)) {
 			j.ranks.Guard()
 		}
-		l.programs, l.problems = append(l.programs, found), append(l.problems, problem)
-		l.commands = append(l.commands, wrapper.Read(j.System, found))
+		l.programs[index], l.problems[index], l.commands[index] = found, problem, wrapper.Read(j.System, found)
 	}
 	if j.ranks.Stopping() {
 		return errors.New("the job is ending")
 	}
-	err := process.ReserveFiles((j.running+len(l.local))*filesPerRank + spareFiles)
+	err = process.ReserveFiles((j.running+len(l.local))*filesPerRank + spareFiles)
 	if err != nil {
 		return fmt.Errorf("for %d ranks on this host, %w", len(l.local), err)
 	}
@@ -157,6 +170,10 @@ func (j *hostJob) startRank(l *launch, id job.RankID, place int) job.Problem {
 	if own := slices.Concat(j.TaskVariables.OfRank(id.Rank, place), planned.Env); len(own) > 0 {
 		env = env.With(own...)
 	}
+	// Intel's launcher, too, keeps to the CPUs of the rank that starts it.
+	if usable := j.facts.Topology.CPUs; len(planned.CPUs) > 0 && len(planned.CPUs) < len(usable) && l.World.Dialect != job.DialectIntel {
+		env = append(slices.Clip(env), job.BindingVariable+"="+planned.CPUs.String()+" of "+l.usable)
+	}
 	where := rank.Place{Rank: id.Rank, Size: l.World.Size(), LocalRank: place, LocalSize: len(l.local)}
 	env, socket, err := j.wireup.Attach(id, slices.Concat(env, where.Env(rank.OwnNames())))
 	if err != nil {
@@ -164,6 +181,9 @@ func (j *hostJob) startRank(l *launch, id job.RankID, place int) job.Problem {
 	}
 	spec := process.Spec{Path: program.Path, Dir: program.Dir, CPUs: planned.CPUs, Memory: planned.Memory}
 	spec.Argv, spec.Env = l.commands[planned.Program].Carry(env, l.World.Programs[planned.Program].Env, nil)
+	if l.World.Programs[planned.Program].IndexedName {
+		spec.Argv = append([]string{fmt.Sprint(spec.Argv[0], "-", id.Rank)}, spec.Argv[1:]...)
+	}
 	if j.OwnLimits {
 		spec = rank.UnderLimits(spec, j.Limits)
 	}
@@ -174,7 +194,7 @@ func (j *hostJob) startRank(l *launch, id job.RankID, place int) job.Problem {
 	}
 	pid, problem := j.ranks.Start(rank.Rank{ID: id, Spec: spec, Streams: l.streamsOf(id)})
 	if problem.Status == 0 && l.Report {
-		j.send(link.Started{ID: id, PID: pid, CPUs: planned.CPUs})
+		j.send(link.Started{ID: id, PID: pid, Path: program.Path, CPUs: planned.CPUs})
 	}
 	return problem
 }

@@ -83,6 +83,7 @@ type Program struct {
 	// Words, unless 0, says that the line holds all programs, and this one's are so many from FirstWord.
 	FirstWord, Words int
 	Dir              string
+	OtherDir         job.OtherDir
 	Path             []string
 	Env              job.Env
 	Unset            job.Names
@@ -110,7 +111,7 @@ func NewInstructions(plan *job.Plan, timing link.Timing) *Instructions {
 		ReportBindings: request.ReportBindings, ReportSuccess: request.PrintExitCodes,
 	}
 	for _, program := range world.Programs {
-		instructions.Programs = append(instructions.Programs, Program{Dir: program.Dir, Path: program.Path, Env: program.Env, Unset: program.Unset})
+		instructions.Programs = append(instructions.Programs, Program{Dir: program.Dir, OtherDir: program.OtherDir, Path: program.Path, Env: program.Env, Unset: program.Unset})
 	}
 	for _, host := range world.Hosts() {
 		instructions.Hosts = append(instructions.Hosts, host.Name)

@@ -66,11 +66,13 @@ func (s *Supervisor) describe() (process.Spec, error) {
 	if len(spec.Argv) == 0 {
 		return spec, errors.New("no program was given")
 	}
-	found, problem := survey.Resolve(s.Sys, job.Program{Argv: spec.Argv, Dir: program.Dir, Path: program.Path}, spec.Env)
+	found, problem := survey.Resolve(s.Sys, job.Program{Argv: spec.Argv, Dir: program.Dir, OtherDir: program.OtherDir, Path: program.Path}, spec.Env)
 	if problem.Status != 0 {
 		return spec, problem.Err()
 	}
-	spec.Path = found.Path
+	if spec.Path = found.Path; found.Dir != spec.Dir {
+		spec.Dir, spec.Env = found.Dir, found.Env
+	}
 	spec.Argv, spec.Env = wrapper.Read(s.Sys, found).Carry(spec.Env, program.Env, s.Instructions.RankVariables)
 	return spec, s.bind(&spec)
 }

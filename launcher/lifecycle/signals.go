@@ -50,6 +50,9 @@ func (e Signalled) happen(m *Machine) {
 	case signals.Resume:
 		m.resume()
 	case signals.Ignore:
+		if slices.Contains(m.config.Request.Forward, signal) {
+			m.send(link.AllHosts, link.Signal(signal))
+		}
 	}
 }
 

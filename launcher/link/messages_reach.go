@@ -23,6 +23,7 @@ type Redirect struct{ Addresses []string }
 type Target struct {
 	Host       int
 	Name, User string
+	Port       int
 }
 
 // Branch asks an agent to start agents on other hosts.
@@ -33,6 +34,9 @@ type Branch struct {
 	Targets []Target
 	// CopyLine, unless empty, is for a host where Line fails: it runs a copy of the binary Self that we send.
 	CopyLine, Self string
+	// ListenLine is for a Shell that passes on no stdin: it starts an agent that we call. Deaf says that Shell is one.
+	ListenLine string
+	Deaf       bool
 }
 
 // Greeting reports a host's survey. Its Facts are left out on a link that has already carried equal ones.

@@ -27,6 +27,7 @@ type Start struct {
 type Started struct {
 	ID   job.RankID
 	PID  int
+	Path string
 	CPUs intset.Set
 }
 

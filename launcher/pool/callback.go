@@ -54,7 +54,7 @@ func (p *Pool) startByCommands(bootstrap job.Bootstrap, targets []link.Target) e
 		}
 	}
 	go listener.Serve(p.node.NewSwitchboard(callers).Accept)
-	program := p.agentProgram()
+	program := slices.Concat(p.Network.Wrap, p.agentProgram())
 	commands, err := bootstrap.Commands(names, func(host string) []string {
 		own := invocation
 		if own.Host = host; host == "" {

@@ -50,7 +50,7 @@ func (p *Pool) startAgents(hosts []int) {
 			p.hosts[host].inProcess, p.local = true, append(p.local, local)
 			p.node.Attach(host, local.Deliver)
 		} else {
-			remote = append(remote, link.Target{Host: host, Name: named.Name, User: named.User})
+			remote = append(remote, link.Target{Host: host, Name: named.Name, User: named.User, Port: named.Port})
 		}
 	}
 	if len(remote) > 0 {
@@ -78,6 +78,10 @@ func (p *Pool) startByShell(bootstrap job.Bootstrap, targets []link.Target) erro
 	branch := link.Branch{Shell: bootstrap.Shell, Targets: targets, Self: p.Self}
 	var err error
 	if branch.Line, err = tree.ShellLine(slices.Concat(bootstrap.Wrap, p.agentProgram(), agent.Invocation{}.Args())); err != nil {
+		return err
+	}
+	listening := agent.Invocation{Answer: true, Interface: p.Network.Interface, Ports: p.Network.Ports}
+	if branch.ListenLine, err = tree.ShellLine(slices.Concat(bootstrap.Wrap, p.agentProgram(), listening.Args())); err != nil {
 		return err
 	}
 	if !p.MustBeInstalled {

@@ -12,7 +12,7 @@ import (
 // A Catcher takes a process's signals, from its start until a job or agent watches them. Only one goroutine may use it.
 type Catcher struct {
 	watched  atomic.Bool
-	received <-chan os.Signal
+	received chan os.Signal
 	release  func()
 }
 
@@ -69,3 +69,14 @@ func (c *Catcher) Ahead(end func(syscall.Signal)) {
 
 // Release undoes Ahead, where no Watch will come.
 func (c *Catcher) Release() { c.release() }
+
+// Also adds signals to those that Watch yields. It does so beside the caller's work, as the runtime ignores them until then.
+func (c *Catcher) Also(more []syscall.Signal) {
+	go func() {
+		for _, number := range more {
+			if !signal.Ignored(number) {
+				signal.Notify(c.received, number)
+			}
+		}
+	}()
+}

@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"slices"
+	"strconv"
 	"strings"
 	"syscall"
 	"time"
@@ -48,9 +49,15 @@ func (n *Node) runShell(branch link.Branch) {
 		n.Up(link.Message{Host: target.Host, Body: link.Unreached{Branch: branch, Text: err.Error(), Foreign: errors.Is(err, errForeign)}})
 		return
 	}
-	lost := n.serve(target.Host, l, below)
+	lost, heard := n.serve(target.Host, l, below)
 	if lost == nil {
 		ssh.Finish(ExitWait)
+		return
+	}
+	if !branch.Deaf && branch.ListenLine != "" && !heard && lackedStdin(ssh) {
+		ssh.Finish(0)
+		branch.Deaf = true
+		n.runShell(branch)
 		return
 	}
 	if ssh.Wait(200*time.Millisecond) && ssh.Status().Shell() != 0 {
@@ -60,6 +67,12 @@ func (n *Node) runShell(branch link.Branch) {
 	ssh.Finish(0)
 }
 
+// lackedStdin reports whether an agent ended because nothing reached it, as behind "ssh -n". Not every
+// remote shell passes on a status, so it goes by the agent's words.
+func lackedStdin(ssh *process.Helper) bool {
+	return ssh.Wait(ExitWait) && strings.Contains(ssh.Complaint(), link.ErrNoStdin.Error())
+}
+
 // dial starts the agent of the branch's first target: the one installed there, or else a copy of ours.
 func (n *Node) dial(branch link.Branch) (*process.Helper, *link.Link, error) {
 	select {
@@ -67,6 +80,11 @@ func (n *Node) dial(branch link.Branch) (*process.Helper, *link.Link, error) {
 		defer func() { <-n.dialing }()
 	case <-n.closing:
 		return nil, nil, link.ErrClosed
+	}
+	if branch.Deaf {
+		return n.logIn(branch, branch.ListenLine, func(ssh *process.Helper) (*link.Link, string, error) {
+			return link.CallChild(ssh.Stdout, n.Setup.Connect/2)
+		})
 	}
 	ssh, l, err := n.logIn(branch, branch.Line, func(ssh *process.Helper) (*link.Link, string, error) {
 		return link.OverChild(ssh.Stdout, ssh.Stdin)
@@ -100,6 +118,9 @@ func (n *Node) logIn(branch link.Branch, line string, open func(*process.Helper)
 	}
 	if target.User != "" {
 		argv = append(argv, "-l", target.User)
+	}
+	if target.Port != 0 {
+		argv = append(argv, "-p", strconv.Itoa(target.Port))
 	}
 	argv = append(argv, target.Name, line)
 	n.Log.Note("starting an agent", "command", argv)

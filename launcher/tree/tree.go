@@ -128,17 +128,17 @@ func (n *Node) Send(m link.Message) {
 // Adopt makes the agent at the other end of l a child, which is to start the hosts below, and serves
 // it until the link ends.
 func (n *Node) Adopt(host int, l *link.Link, below link.Branch) {
-	if lost := n.serve(host, l, below); lost != nil {
+	if lost, _ := n.serve(host, l, below); lost != nil {
 		n.Up(link.Message{Host: host, Body: *lost})
 	}
 }
 
-// serve returns nil when the link ended because the node closed.
-func (n *Node) serve(host int, l *link.Link, below link.Branch) *link.Lost {
+// serve returns nil when the link ended because the node closed. heard says that the child had spoken.
+func (n *Node) serve(host int, l *link.Link, below link.Branch) (lost *link.Lost, heard bool) {
 	defer l.Close()
 	c := &child{host: host, send: l.Send, link: l}
 	if !n.add(c) {
-		return nil
+		return nil, false
 	}
 	l.Watch(n.Setup.Silence, func(silentFor time.Duration) {
 		n.mu.Lock()
@@ -149,10 +149,10 @@ func (n *Node) serve(host int, l *link.Link, below link.Branch) *link.Lost {
 	if len(below.Targets) > 0 {
 		l.Send(link.Message{Host: host, Body: below})
 	}
-	for {
+	for ; ; heard = true {
 		m, err := l.Receive()
 		if err != nil {
-			return n.remove(c, err)
+			return n.remove(c, err), heard
 		}
 		if _, isGreeting := m.Body.(link.Greeting); isGreeting {
 			n.mu.Lock()

@@ -134,6 +134,13 @@ func (s *Server) Exited(id job.RankID) job.Stage {
 	return rank.Progress().Stage
 }
 
+// Folder returns the job's scratch folder, or "" when there can be none.
+func (s *Server) Folder() string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.files.scratch()
+}
+
 // Progress tells where each local rank stands.
 func (s *Server) Progress() []job.Progress {
 	s.mu.Lock()
