@@ -8,6 +8,7 @@ import (
 	"mpishim/dialect"
 	"mpishim/job"
 	"mpishim/launcher/process"
+	"mpishim/launcher/singleton"
 	"mpishim/plan"
 	"mpishim/report"
 )
@@ -44,6 +45,15 @@ func (a *app) run(args []string) error {
 	status := a.Close(record, a.launch(command, held, record))
 	held.release(int(status))
 	return status
+}
+
+// serveSingleton is the mpiexec that a program without a launcher starts for itself.
+func (a *app) serveSingleton(caller *singleton.Caller) error {
+	err := a.run(caller.Args(a.self, a.sys.Hostname))
+	if err != nil {
+		caller.End()
+	}
+	return err
 }
 
 // launch calls the stages of a launch in order, and notes in the record how far they came.

@@ -21,6 +21,7 @@ import (
 	"mpishim/launcher/process"
 	"mpishim/launcher/rank"
 	"mpishim/launcher/signals"
+	"mpishim/launcher/singleton"
 	"mpishim/launcher/trace"
 	"mpishim/placement"
 	"mpishim/plan"
@@ -77,6 +78,10 @@ func (a *app) dispatch(args []string) error {
 		return rank.TakeLimits(a.sys, args[1:])
 	case first == plan.TaskShellEntry:
 		return a.taskShell(args[1:])
+	case first == singleton.Entry:
+		return singleton.Relay(a.sys, args[1:])
+	case singleton.Recognise(args) != nil:
+		return a.serveSingleton(singleton.Recognise(args))
 	case first == helloEntry:
 		return a.hello(true)
 	case !strings.HasPrefix(a.Name, ownName):

@@ -27,6 +27,8 @@ type Settings struct {
 	Flavor                              job.Flavor
 	Terminal                            job.Console
 	Log, Report, JobLog                 string
+	PMI, NamesFolder                    string
+	PrivateNames, TorchEnv              bool
 	Hook                                string
 	Sysroot, Topology                   string
 	GPUsPerRank, Fanout                 int
@@ -71,6 +73,7 @@ func Table() []Setting { return new(Settings).table() }
 
 func (s *Settings) table() []Setting {
 	modes, terminals, leftovers := []string{"native", "direct", "vendor"}, []string{"auto", "yes", "no"}, []string{"keep", "end"}
+	ways := []string{"auto", "socket", "port"}
 	logs := []string{Off, LogText, LogJSON}
 	return []Setting{
 		{"mode", "MODE", "who starts the ranks", modes, "", oneOf(&s.Mode, modes)},
@@ -80,6 +83,9 @@ func (s *Settings) table() []Setting {
 		{"flavor", "NAME[@VERSION]", "the program's MPI, in place of the one detected", nil, "", s.setFlavor},
 		{"terminal", "WHEN", "whether the rank that reads a terminal gets every key", terminals, "auto", oneOf(&s.Terminal, terminals)},
 		{"gpus-per-rank", "N", "give each rank the N GPUs nearest to its cores", nil, "0", count(&s.GPUsPerRank, 0)},
+		{"pmi", "WAY", "how ranks of the MPICH family reach the launcher", ways, "auto", oneOf(&s.PMI, ways)},
+		{"names", "SCOPE", "who sees published names: the user's jobs, this job, or those that name the same folder", nil, "user", s.setNames},
+		{"torch-env", "WHEN", "give ranks RANK, WORLD_SIZE, LOCAL_RANK, MASTER_ADDR and a free MASTER_PORT", []string{Off, "on"}, Off, onOrOff(&s.TorchEnv)},
 		{"grace", "TIME", "how long ranks get to end before SIGKILL; unless it is set, a scheduler follows up its own SIGTERM", nil, "3s", duration(&s.Grace, 0)},
 		{"connect-timeout", "TIME", "how long an agent may take to start", nil, "60s", duration(&s.Connect, time.Millisecond)},
 		{"silence", "TIME", "how long a host may be silent before it counts as lost; off waits until its connection is dead", nil, Off, s.setSilence},
@@ -110,6 +116,18 @@ func (s *Settings) setReport(value string) error {
 		s.Report = "/dev/stdout"
 	default:
 		s.Report = value
+	}
+	return nil
+}
+
+func (s *Settings) setNames(value string) error {
+	switch s.NamesFolder, s.PrivateNames = "", false; {
+	case strings.Contains(value, "/"):
+		s.NamesFolder = value
+	case strings.EqualFold(value, "job"):
+		s.PrivateNames = true
+	case !strings.EqualFold(value, "user"):
+		return fmt.Errorf("%q is not user, job or a folder, such as ./names", value)
 	}
 	return nil
 }

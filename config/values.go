@@ -46,6 +46,15 @@ func oneOf[T ~string](into *T, choices []string) func(string) error {
 	}
 }
 
+func onOrOff(into *bool) func(string) error {
+	return func(value string) error {
+		if *into = meansOn(value); !*into && !meansOff(value) {
+			return fmt.Errorf("%q is not on or off", value)
+		}
+		return nil
+	}
+}
+
 func count(into *int, least int) func(string) error {
 	return func(value string) (err error) {
 		if *into, err = strconv.Atoi(strings.TrimSpace(value)); err != nil || *into < least {

@@ -92,8 +92,13 @@ func (p *parser) setCPUSet(values []string) error {
 }
 
 func (p *parser) setUniverse(values []string) (err error) {
-	if !strings.EqualFold(values[0], "system") && !strings.EqualFold(values[0], "infinite") {
-		p.request.Layout.Universe, err = parseCount(values[0], 1)
+	switch layout := &p.request.Layout; strings.ToLower(values[0]) {
+	case "system":
+		layout.Universe = job.UniverseOfSlots
+	case "infinite":
+		layout.Universe = job.NoUniverse
+	default:
+		layout.Universe, err = parseCount(values[0], 1)
 	}
 	return err
 }

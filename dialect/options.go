@@ -118,7 +118,7 @@ func mappingRows() []option {
 		does("rankmap", "LIST", byHydra, (*parser).setRankMap, "Give each rank's host by index: 2,0,1 or (first,hosts,ranks)"),
 		sets("oversubscribe", byOpenMPI, func(p *parser) { p.request.Layout.Oversubscribe = true }, "Allow more ranks than slots"),
 		sets("nooversubscribe", byOpenMPI, func(p *parser) { p.request.Layout.NoOversubscribe = true }, "Refuse more ranks than slots"),
-		does("usize", "N", byHydras, (*parser).setUniverse, "Set MPI_UNIVERSE_SIZE; SYSTEM and INFINITE give the slots"),
+		does("usize", "N", byHydras, (*parser).setUniverse, "Set MPI_UNIVERSE_SIZE; SYSTEM gives the slots, and INFINITE unsets it"),
 		keeps("nameserver", "HOST[:PORT]", byHydras, func(p *parser, address string) { p.request.Names.Server = address },
 			"Publish and look up names on this hydra_nameserver"),
 	}

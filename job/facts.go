@@ -9,8 +9,9 @@ type Probe struct {
 	// AnyCPU is Pinning.AnyCPU.
 	AnyCPU bool
 	// Flavor is the setting's, if any.
-	Flavor   Flavor
-	Programs []ProbeProgram
+	Flavor    Flavor
+	Programs  []ProbeProgram
+	WantsPort bool
 }
 
 // A ProbeProgram is one program as its ranks on the surveyed host would be started.
@@ -29,6 +30,8 @@ type Survey struct {
 	// Problems has an entry for each program, and Fault says why the survey itself failed.
 	Problems []Problem
 	Fault    Problem
+	// FreePort is a TCP port that was free, if the probe asked for one.
+	FreePort int
 }
 
 // A Problem is why something cannot run. The zero value is none, and a Text with no Status is a warning.
@@ -158,6 +161,8 @@ type Linkage struct {
 	Uses []Use
 	// WrapperEnv holds the variables that a wrapper such as env(1) sets for it.
 	WrapperEnv Env
+	// PMIPort says that it seems to start its MPI program in a way that loses an inherited socket.
+	PMIPort bool
 	// Named says that the flavor is the user's word.
 	Named bool
 }

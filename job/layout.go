@@ -28,7 +28,7 @@ type Layout struct {
 	RankFile []RankLine
 	// Oversubscribe allows more ranks than slots; NoOversubscribe forbids it where it is the default.
 	Oversubscribe, NoOversubscribe bool
-	// Universe is MPI_UNIVERSE_SIZE; 0 means the number of slots.
+	// Universe is MPI_UNIVERSE_SIZE, UniverseOfSlots or NoUniverse; 0 leaves it to the dialect.
 	Universe int
 	// GPUsPerRank is Hydra's -gpus-per-proc.
 	GPUsPerRank int
@@ -44,6 +44,12 @@ type Layout struct {
 const (
 	Cores   = -1
 	Threads = -2
+)
+
+// The values of Layout.Universe that are no number.
+const (
+	UniverseOfSlots = -1
+	NoUniverse      = -2
 )
 
 // A HostList is a host file or a list on the command line.

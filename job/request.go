@@ -122,8 +122,9 @@ type Program struct {
 	Unset Names
 	// LoginEnv gives ranks on other hosts their login's environment in place of the launcher's.
 	LoginEnv bool
-	// PMIPort has ranks reach PMI by a loopback port, not an inherited descriptor.
-	PMIPort bool
+	// PMIPort has ranks reach PMI by a loopback port, and PMISocket by an inherited descriptor. With
+	// neither, the survey chooses.
+	PMIPort, PMISocket bool
 }
 
 // An OtherDir stands in for a working directory that is missing.

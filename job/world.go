@@ -57,7 +57,7 @@ const (
 // A Placement is where a world's ranks go.
 type Placement struct {
 	Ranks []Rank
-	// Universe is MPI_UNIVERSE_SIZE.
+	// Universe is MPI_UNIVERSE_SIZE, or 0 to leave that unset.
 	Universe int
 	// Movable says that the user chose no binding, so a host may shift its ranks off busy cores.
 	Movable  bool
@@ -75,6 +75,8 @@ type World struct {
 	// Programs are as requested, with the rules' variables added to their Env.
 	Programs []Program
 	RankMap
+	// FirstHost is a name by which all ranks can reach the host of rank 0. A spawned world has none.
+	FirstHost string
 	// Universe and Movable are the Placement's.
 	Universe int
 	Movable  bool
@@ -125,6 +127,14 @@ type SpawnProgram struct {
 	Path []string
 	// Hosts is the info key "host" and HostFile the key "hostfile", as the program wrote them.
 	Hosts, HostFile string
+	// AddsHosts lets those name hosts that the job does not have yet, which Hydra's dialects always may.
+	AddsHosts bool
+	// Options holds the keys for mapping, ranking and binding, as words of Open MPI's command line.
+	Options []string
+	// Prefix is where the children's MPI is installed.
+	Prefix string
+	// Warnings name the keys that we cannot honour.
+	Warnings []string
 }
 
 // A Stage is how far a rank has come, as its PMI requests show.

@@ -30,6 +30,7 @@ const (
 type Pool interface {
 	Open(open link.Open, deliver func(link.Message)) (number int)
 	Reach(number int, hosts []int, done func(error))
+	AddHosts(hosts []job.Host)
 	Send(link.Message)
 	Forget(number int)
 	InProcess(host int) bool

@@ -7,12 +7,13 @@ import (
 
 	"mpishim/internal/intset"
 	"mpishim/job"
+	"mpishim/launcher/lifecycle"
 	"mpishim/launcher/link"
 )
 
 // A Spawner lays out the world that a spawn asks for, beside the ranks that run. Hosts that have no
-// agent yet have no greeting.
-type Spawner func(spawn job.Spawn, worlds []*job.World, running []job.Rank, greetings []*link.Greeting) (*job.World, error)
+// agent yet have no greeting. It also returns the job's hosts, to which a spawn may add.
+type Spawner func(spawn job.Spawn, worlds []*job.World, running []job.Rank, greetings []*link.Greeting) (*job.World, []job.Host, error)
 
 type pendingSpawn struct {
 	job.Spawn
@@ -73,7 +74,13 @@ func (j *Job) layOut(spawn job.Spawn) (*job.World, error) {
 	if j.reachErr != nil {
 		return nil, j.reachErr
 	}
-	return j.spawner(spawn, j.worlds, j.runningRanks(j.worlds), j.greetings())
+	world, hosts, err := j.spawner(spawn, j.worlds, j.runningRanks(j.worlds), j.greetings())
+	if added := len(hosts) - len(j.hosts); added > 0 {
+		j.pool.AddHosts(hosts)
+		j.Hosts, j.hosts = hosts, append(j.hosts, make([]hostState, added)...)
+		j.step(lifecycle.HostsAdded(hosts))
+	}
+	return world, err
 }
 
 func (j *Job) runningRanks(worlds []*job.World) (running []job.Rank) {

@@ -9,6 +9,8 @@
 //	scrub.go          what an outer launcher told it, and must not reach our ranks
 //	shared_memory.go  the files that it leaves when killed
 //	ports.go          how it connects to another world
+//	pmi_port.go       whether it is told of a socket or of a port
+//	spawn_keys.go     the info keys of its spawns
 //	gpus.go           what its launcher does for GPUs
 //
 // A quirk that depends on the hardware or the scheduler is a rule, in rules/builtin.

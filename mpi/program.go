@@ -75,6 +75,7 @@ func of(sys machine.System, program job.ProbeProgram, setting job.Flavor, self s
 			linkage = Module(sys, self)
 			linkage.Machine, linkage.Missing = own.Machine, own.Missing
 		}
+		linkage.PMIPort = !linkage.Flavor.Linked && prefersPort(sys, program, linkage)
 	}
 	if setting.Name == "" {
 		return linkage, indirect
@@ -136,7 +137,7 @@ func overrule(sys machine.System, found job.Linkage, setting job.Flavor, self st
 		found.Flavor.Version = setting.Version
 		return found
 	}
-	linkage := job.Linkage{Flavor: setting, Machine: found.Machine, Missing: found.Missing}
+	linkage := job.Linkage{Flavor: setting, Machine: found.Machine, Missing: found.Missing, PMIPort: found.PMIPort}
 	if setting.Name != job.FlavorUnknown {
 		linkage.Flavor.Linked = found.Flavor.Linked
 		linkage.UCX, linkage.Libfabric = systemLibraries(sys, self)

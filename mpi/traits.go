@@ -18,6 +18,8 @@ type Traits struct {
 	GroupBarriers bool
 	// NoCH3Hostname says that its own launcher does not set MPIR_CVAR_CH3_INTERFACE_HOSTNAME.
 	NoCH3Hostname bool
+	// NoPort says that it cannot connect to PMI_PORT under any launcher.
+	NoPort bool
 	// OwnHostSuffices says that it wants the ranks of other hosts only for its error messages. Other clients of
 	// PMIx work out from them who shares a host.
 	OwnHostSuffices bool
@@ -35,29 +37,34 @@ const (
 	RepeatedMapping                     // one period, which the library repeats until the ranks run out
 )
 
+// portlessLibrary is the file of MPICH 3.3.2, the one release with NoPort.
+const portlessLibrary = "libmpi.so.12.1.8"
+
 // errUnknown is Open MPI's MPI_ERR_UNKNOWN.
 const errUnknown = 14
 
 // releases has a row for each release from which a library behaves differently, the oldest first.
 var releases = []struct {
 	name   job.FlavorName
-	since  [2]int
+	since  [3]int
 	traits Traits
 }{
-	{job.FlavorOpenMPI, [2]int{}, Traits{OnlyPMIx: true, OwnHostSuffices: true, LostPeerCode: errUnknown}},
-	{job.FlavorMPICH, [2]int{}, Traits{LongMapping: RepeatedMapping}},
-	{job.FlavorMPICH, [2]int{4, 3}, Traits{LongMapping: RepeatedMapping, NoCH3Hostname: true}},
-	{job.FlavorMPICH, [2]int{5, 0}, Traits{LongMapping: RepeatedMapping, NoCH3Hostname: true, GroupBarriers: true}},
-	{job.FlavorMVAPICH, [2]int{}, Traits{LongMapping: RepeatedMapping}},
-	{job.FlavorMVAPICH, [2]int{4, 1}, Traits{LongMapping: RepeatedMapping, NoCH3Hostname: true}},
-	{job.FlavorIntel, [2]int{}, Traits{NoCH3Hostname: true}},
-	{job.FlavorIntel, [2]int{2021, 0}, Traits{NoCH3Hostname: true, LongMapping: SegmentedMapping}},
+	{job.FlavorOpenMPI, [3]int{}, Traits{OnlyPMIx: true, OwnHostSuffices: true, LostPeerCode: errUnknown}},
+	{job.FlavorMPICH, [3]int{}, Traits{LongMapping: RepeatedMapping}},
+	{job.FlavorMPICH, [3]int{3, 3, 2}, Traits{LongMapping: RepeatedMapping, NoPort: true}},
+	{job.FlavorMPICH, [3]int{3, 4}, Traits{LongMapping: RepeatedMapping}},
+	{job.FlavorMPICH, [3]int{4, 3}, Traits{LongMapping: RepeatedMapping, NoCH3Hostname: true}},
+	{job.FlavorMPICH, [3]int{5, 0}, Traits{LongMapping: RepeatedMapping, NoCH3Hostname: true, GroupBarriers: true}},
+	{job.FlavorMVAPICH, [3]int{}, Traits{LongMapping: RepeatedMapping}},
+	{job.FlavorMVAPICH, [3]int{4, 1}, Traits{LongMapping: RepeatedMapping, NoCH3Hostname: true}},
+	{job.FlavorIntel, [3]int{}, Traits{NoCH3Hostname: true}},
+	{job.FlavorIntel, [3]int{2021, 0}, Traits{NoCH3Hostname: true, LongMapping: SegmentedMapping}},
 }
 
 // TraitsOf returns a library's traits. An unknown version counts as the oldest.
 func TraitsOf(f job.Flavor) Traits {
-	var version [2]int
-	_, _ = fmt.Sscanf(f.Version, "%d.%d", &version[0], &version[1]) // What does not parse stays 0.
+	var version [3]int
+	_, _ = fmt.Sscanf(f.Version, "%d.%d.%d", &version[0], &version[1], &version[2]) // What does not parse stays 0.
 	for _, release := range slices.Backward(releases) {
 		if release.name == f.Name && slices.Compare(version[:], release.since[:]) >= 0 {
 			return release.traits

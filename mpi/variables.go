@@ -1,6 +1,7 @@
 package mpi
 
 import (
+	"encoding/binary"
 	"fmt"
 	"hash/fnv"
 	"net/netip"
@@ -48,6 +49,7 @@ type Rank struct{ Number, Local, Node, Program int }
 type Offer struct {
 	world             *job.World
 	traits            Traits
+	programs          []job.Linkage
 	pmi, openMPI      bool // which families of libraries may be behind the program
 	port, networkName string
 	// facts replace variables of the same names, and defaults yield to them.
@@ -59,7 +61,7 @@ func NewOffer(s Site) *Offer {
 	world, traits := s.World, TraitsOf(s.World.Flavor)
 	// Programs apart by colons may differ, and the flavor is only that of one.
 	certain := world.Flavor.Linked && world.Flavor.Name != job.FlavorUnknown && len(world.Programs) == 1 && world.ID == 0
-	o := &Offer{world: world, traits: traits, pmi: !certain || !traits.OnlyPMIx, openMPI: !certain || traits.OnlyPMIx, port: s.Port}
+	o := &Offer{world: world, traits: traits, programs: s.Programs, pmi: !certain || !traits.OnlyPMIx, openMPI: !certain || traits.OnlyPMIx, port: s.Port}
 	// PMIx is offered to all, since some distributions build MPICH with nothing else.
 	uri := "=mpishim.0;tcp4://" + s.Port
 	o.facts = job.Env{
@@ -109,6 +111,12 @@ func (o *Offer) addOpenMPI(s Site, key []byte) {
 		// They would otherwise bind each rank again.
 		"OMPI_MCA_orte_bound_at_launch=1",
 	)
+	if !s.World.Flavor.Linked && s.World.FirstHost != "" {
+		// JAX takes this for the sign of a launcher, and makes its meeting point of the host and the number. Open
+		// MPI 4 dials neither address, but once it has the first it connects to other jobs only if it has the second.
+		uri := fmt.Sprintf("%d.0;tcp://%s:1", binary.BigEndian.Uint32(key)&^0x80000fff|1<<30, s.World.FirstHost)
+		o.facts, o.defaults = append(o.facts, "OMPI_MCA_orte_hnp_uri="+uri), append(o.defaults, "OMPI_MCA_pmix_server_uri="+uri)
+	}
 	// Only a program that is sure to need the folder pays for making it this early.
 	if o.traits.OnlyPMIx && s.World.Flavor.Linked && s.Folder() != "" {
 		o.facts = append(o.facts, FolderVariable+"="+s.Folder())
@@ -120,7 +128,11 @@ func (o *Offer) addOpenMPI(s Site, key []byte) {
 }
 
 // HasSocket reports whether a program's ranks are to get a PMI socket as Descriptor.
-func (o *Offer) HasSocket(program int) bool { return o.pmi && !o.world.Programs[program].PMIPort }
+func (o *Offer) HasSocket(program int) bool {
+	asked := o.world.Programs[program]
+	surveyed := o.world.ID == 0 && program < len(o.programs) && o.programs[program].PMIPort
+	return o.pmi && !asked.PMIPort && (asked.PMISocket || !surveyed)
+}
 
 // Environment returns env with all that a rank is told.
 func (o *Offer) Environment(rank Rank, env job.Env) job.Env {

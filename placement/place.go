@@ -148,13 +148,17 @@ func Place(in Input, hosts []job.Host, facts []*job.Facts) (job.Placement, error
 	if err != nil {
 		return job.Placement{}, err
 	}
+	return p.place()
+}
+
+func (p *placer) place() (_ job.Placement, err error) {
 	if err := p.deal(); err != nil {
 		return job.Placement{}, err
 	}
 	if err := cmp.Or(p.checkChosenRanks(), p.checkCrowding()); err != nil {
 		return job.Placement{}, err
 	}
-	placement := job.Placement{Universe: cmp.Or(p.layout.Universe, max(p.slots, len(p.procs))), Ranks: make([]job.Rank, len(p.procs))}
+	placement := job.Placement{Universe: p.universe(max(p.slots, len(p.procs))), Ranks: make([]job.Rank, len(p.procs))}
 	for i, proc := range p.procs {
 		proc.rank = &placement.Ranks[i]
 		proc.rank.Host, proc.rank.Program = proc.host, proc.program
@@ -165,7 +169,7 @@ func Place(in Input, hosts []job.Host, facts []*job.Facts) (job.Placement, error
 		}
 	}
 	p.giveMemory()
-	if perRank := cmp.Or(in.GPUsPerRank, p.layout.GPUsPerRank); perRank > 0 && !p.blind {
+	if perRank := cmp.Or(p.in.GPUsPerRank, p.layout.GPUsPerRank); perRank > 0 && !p.blind {
 		placement.Movable = false
 		err = p.giveGPUs(perRank)
 	} else if !p.blind {
@@ -177,10 +181,35 @@ func Place(in Input, hosts []job.Host, facts []*job.Facts) (job.Placement, error
 	return placement, err
 }
 
+// universe gives MPI_UNIVERSE_SIZE. Hydra leaves it unset, and programs then spawn as many as they please.
+// We set it there only if somebody has said how many slots there are.
+func (p *placer) universe(slots int) int {
+	counted := slices.ContainsFunc(p.lists, func(list []offer) bool {
+		return slices.ContainsFunc(list, func(o offer) bool { return o.Counted })
+	})
+	if common := p.lists[commonList]; p.in.Request.Dialect == job.DialectIntel && !slices.ContainsFunc(common, func(o offer) bool { return !o.Counted }) {
+		total := 0 // Its layout goes by the cores, whatever the counts.
+		for _, o := range common {
+			total += p.slotCount(o.host, o.Slots)
+		}
+		slots = max(len(p.procs), total)
+	}
+	switch asked := p.layout.Universe; {
+	case asked > 0:
+		return asked
+	case asked == job.UniverseOfSlots, asked == 0 && (counted || len(p.granted) > 0 || p.in.Request.Dialect.IsOpenMPI()):
+		return slots
+	}
+	return 0
+}
+
 func placerFor(in Input, hosts []job.Host, facts []*job.Facts) (*placer, error) {
 	offered, err := newOffering(in)
 	if err != nil {
 		return nil, err
+	}
+	for _, added := range hosts[min(len(offered.hosts), len(hosts)):] { // by a spawn
+		offered.enter(added)
 	}
 	if len(hosts) != len(offered.hosts) || len(facts) != len(hosts) {
 		return nil, fmt.Errorf("placement has %d hosts, but was handed %d with %d surveys", len(offered.hosts), len(hosts), len(facts))

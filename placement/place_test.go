@@ -326,7 +326,7 @@ func TestSpawnTakesFreeSlotsFirst(t *testing.T) {
 		if err != nil || listErr != nil {
 			t.Fatal(err, listErr)
 		}
-		p.Placement, err = placement.Spawn(p.in, p.hosts, p.facts, p.Ranks, spawn, lists)
+		p.Placement, err = placement.Spawn(p.in, p.hosts, p.facts, p.Ranks, placement.SpawnRequest{Spawn: spawn, Lists: lists})
 		if hostsOf(p) != r.want && !strings.Contains(fmt.Sprint(err), r.want) {
 			t.Errorf("%+v: got %q, %v", r, hostsOf(p), err)
 		}

@@ -61,6 +61,11 @@ func Read(sys machine.System, self string, args []string) (*Command, error) {
 func (c *Command) parse(d job.Dialect, sys machine.System) (job.Request, error) {
 	request, err := dialect.Parse(d, c.args, sys)
 	request.Output.Console = c.Settings.Terminal
+	request.Names.Folder, request.Names.Private = c.Settings.NamesFolder, c.Settings.PrivateNames
+	for i := range request.Programs {
+		program := &request.Programs[i]
+		program.PMIPort, program.PMISocket = program.PMIPort || c.Settings.PMI == "port", c.Settings.PMI == "socket"
+	}
 	return request, err
 }
 
@@ -91,7 +96,7 @@ func (c *Command) Library() job.Flavor {
 
 // Probe tells a survey what the settings ask of it.
 func (c *Command) Probe() job.Probe {
-	probe := job.Probe{Topology: c.Settings.Topology, Flavor: c.Settings.Flavor, AnyCPU: c.Request.Layout.Pin.AnyCPU}
+	probe := job.Probe{Topology: c.Settings.Topology, Flavor: c.Settings.Flavor, AnyCPU: c.Request.Layout.Pin.AnyCPU, WantsPort: c.Settings.TorchEnv}
 	if c.Settings.Sysroot != "" {
 		probe.Sysroot = c.Sys.Abs(c.Settings.Sysroot)
 	}

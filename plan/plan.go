@@ -42,6 +42,9 @@ func (d *Draft) Make(surveys []*job.Survey) (p *Plan, unreached []int, err error
 		case err != nil:
 			return nil, nil, err
 		case !changed:
+			if d.Settings.TorchEnv {
+				p.giveTorchAddress(surveys)
+			}
 			return p, nil, d.addFiles(&p.World)
 		}
 	}
@@ -54,11 +57,15 @@ func (d *Draft) place(surveys []*job.Survey) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
+	if d.Settings.TorchEnv {
+		giveTorchPlaces(placed.Ranks)
+	}
 	p.World = job.World{
 		Name: pmi.WorldName(p.seed, 0), Dialect: d.Request.Dialect, Programs: slices.Clone(d.Request.Programs),
 		RankMap: job.NewRankMap(placed.Ranks, d.Hosts), Universe: placed.Universe, Movable: placed.Movable, RunsOn: d.Request.AllRanksRunOn,
 	}
 	p.used, p.programsOn = usedHosts(&p.World)
+	p.World.FirstHost = d.firstHost(p)
 	p.Bootstrap = d.BootstrapFor(p.used)
 	p.Warnings = slices.Concat(d.Settings.Warnings, d.Request.Warnings, d.Allocation.Warnings, placed.Warnings)
 	return p, nil

@@ -2,30 +2,26 @@ package plan
 
 import (
 	"slices"
+	"strings"
 
 	"mpishim/dialect"
+	"mpishim/internal/machine"
 	"mpishim/job"
 	"mpishim/placement"
 	"mpishim/pmi"
 )
 
 // Spawn lays out a spawned world beside the ranks that run. Children start from their parent's program: its
-// directory and its environment, the rules' included.
-func (p *Plan) Spawn(spawn job.Spawn, worlds []*job.World, running []job.Rank, surveys []*job.Survey) (*job.World, error) {
+// directory and its environment, the rules' included. It also returns the job's hosts, to which a spawn may add.
+func (p *Plan) Spawn(spawn job.Spawn, worlds []*job.World, running []job.Rank, surveys []*job.Survey) (*job.World, []job.Host, error) {
 	d := p.draft
 	parentWorld := worlds[spawn.Parent.World]
 	parent := parentWorld.Programs[parentWorld.Program(spawn.Parent.Rank)]
 	sys := d.Sys
 	sys.Dir = parent.Dir
-	lists, err := dialect.SpawnHosts(spawn, sys)
+	placed, err := d.placeSpawn(spawn, sys, running, surveys)
 	if err != nil {
-		return nil, err
-	}
-	placed, err := d.spawnBeside(running, func(running []job.Rank) (job.Placement, error) {
-		return placement.Spawn(d.placementInput(), d.Hosts, d.factsOf(surveys), running, spawn, lists)
-	})
-	if err != nil {
-		return nil, err
+		return nil, d.Hosts, err
 	}
 	world := &job.World{
 		ID: len(worlds), Name: pmi.WorldName(p.seed, len(worlds)), Dialect: parentWorld.Dialect, Flavor: parentWorld.Flavor,
@@ -37,10 +33,36 @@ func (p *Plan) Spawn(spawn job.Spawn, worlds []*job.World, running []job.Rank, s
 		program.Preloaded = program.Preloaded && child.Argv[0] == parent.Argv[0]
 		program.Argv, program.Count, program.Env = child.Argv, child.Count, parent.Env.With(child.Env...)
 		program.Path = slices.Concat(child.Path, parent.Path)
+		if child.Prefix != "" {
+			first := func(name, folder string) string {
+				return strings.TrimSuffix(name+"="+child.Prefix+folder+":"+d.inherited.With(program.Env...).Get(name), ":")
+			}
+			program.Env = program.Env.With(first("PATH", "/bin"), first("LD_LIBRARY_PATH", "/lib"))
+		}
 		if child.Dir != "" {
 			program.Dir = sys.Abs(child.Dir)
 		}
 		world.Programs = append(world.Programs, program)
 	}
-	return world, nil
+	return world, d.Hosts, nil
+}
+
+func (d *Draft) placeSpawn(spawn job.Spawn, sys machine.System, running []job.Rank, surveys []*job.Survey) (_ job.Placement, err error) {
+	request := placement.SpawnRequest{Spawn: spawn}
+	if request.Lists, err = dialect.SpawnHosts(spawn, sys); err != nil {
+		return job.Placement{}, err
+	}
+	if request.Policy, err = dialect.SpawnPolicy(d.Request.Dialect, spawn, sys); err != nil {
+		return job.Placement{}, err
+	}
+	if d.Extend == nil { // A shared pool takes no new host.
+		hosts, err := placement.WithSpawnHosts(d.placementInput(), d.Hosts, request)
+		if err != nil {
+			return job.Placement{}, err
+		}
+		d.Hosts = hosts
+	}
+	return d.spawnBeside(running, func(running []job.Rank) (job.Placement, error) {
+		return placement.Spawn(d.placementInput(), d.Hosts, d.factsOf(surveys), running, request)
+	})
 }

@@ -1,7 +1,6 @@
 package pmi
 
 import (
-	"path/filepath"
 	"slices"
 
 	"mpishim/job"
@@ -23,23 +22,12 @@ func (r *Rank) Spawn(programs []job.SpawnProgram, preput []job.KeyValue, done fu
 		finish(&Answer{Status: Failed, Text: "it needs a program and a number of processes above 0"})
 		return
 	}
+	for _, warning := range programs[0].Warnings {
+		r.Warn(warning)
+	}
 	r.host.ask(&Up{Spawn: &job.Spawn{Parent: r.ID, Programs: programs, Preput: preput}}, finish)
 }
 
 func unusable(p job.SpawnProgram) bool {
 	return p.Count < 0 || len(p.Argv) == 0 || p.Argv[0] == ""
-}
-
-// ApplyInfo gives a program one of MPI_Comm_spawn's info keys. As MPI asks, unknown keys are ignored.
-func ApplyInfo(program *job.SpawnProgram, key, value string) {
-	switch key {
-	case "host", "hosts":
-		program.Hosts = value
-	case "hostfile", "machinefile":
-		program.HostFile = value
-	case "wdir":
-		program.Dir = value
-	case "path":
-		program.Path = filepath.SplitList(value)
-	}
 }

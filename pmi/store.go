@@ -69,7 +69,7 @@ func (w *World) Value(key string) (string, bool) {
 		return value, true
 	}
 	if key == "universeSize" {
-		return strconv.Itoa(w.UniverseSize()), true
+		return strconv.Itoa(w.StatedUniverse()), true
 	}
 	if w.mapping == nil {
 		w.mapping = mappingKeys(w)

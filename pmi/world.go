@@ -1,6 +1,7 @@
 package pmi
 
 import (
+	"cmp"
 	"slices"
 
 	"mpishim/internal/intset"
@@ -77,7 +78,10 @@ func (w *World) NodeRank(rank int) int {
 	return place
 }
 
-// UniverseSize returns MPI_UNIVERSE_SIZE, which is never below the world's size.
+// StatedUniverse returns MPI_UNIVERSE_SIZE for PMI-1 and PMI-2, in which -1 leaves it unset.
+func (w *World) StatedUniverse() int { return cmp.Or(w.Universe, -1) }
+
+// UniverseSize returns it for PMIx, whose clients need a number and none below the world's size.
 func (w *World) UniverseSize() int { return max(w.Universe, w.Size()) }
 
 // Everyone returns the set of all its ranks.

@@ -228,8 +228,9 @@ var signatureCases = map[string]struct{ words, fires, says, otherText, otherWord
 	"locked-memory-exhausted": {"", "Please set max locked memory (ulimit -l) to 'unlimited' (current: 64 kbytes)", "hard limit", "max locked memory (kbytes, -l) 64", ""},
 	"mca-component-not-found": {"", "A requested component was not found, or\n\nHost: n1\nFramework: btl\nComponent: mx\n", "the btl list asks for mx,", "Framework: btl\nComponent: mx", ""},
 	"mca-mixed-list":          {"", "MCA framework parameters can only take a single negation operator", "^a,b", "a single negation", ""},
-	"pmi-descriptor-closed":   {"", "[cli_0]: PMIU_write error; fd=8 buf=:cmd=init pmi_version=1", "-pmi-port", "write_line error; fd=-1 buf=:cmd=abort", ""},
-	"pmi-second-program":      {"intel@2021.17", "exit:141", "-pmi-port", "exit:1", ""},
+	"pmi-descriptor-closed":   {"", "[cli_0]: PMIU_write error; fd=8 buf=:cmd=init pmi_version=1", "--shim-pmi port", "write_line error; fd=-1 buf=:cmd=abort", ""},
+	"pmi-port-refused":        {"", "[cli_0]: Unable to get host entry for 127.0.0.1", "--shim-pmi socket", "Unable to connect to db", ""},
+	"pmi-second-program":      {"intel@2021.17", "exit:141", "--shim-pmi port", "exit:1", ""},
 	"library-not-found":       {"n2:missing=libblas.so.3", "./app: error while loading shared libraries: libblas.so.3", "found on n2", "", "missing="},
 }
 

@@ -51,6 +51,9 @@ func Host(sys machine.System, probe job.Probe, programs []job.Program, inherited
 		devices := job.DeviceVariables()
 		sys.Env = sys.Env.Without(devices).With(probe.Programs[0].Env.Only(devices)...)
 	}
+	if probe.WantsPort {
+		result.FreePort = freePort()
+	}
 	facts, err := factsOf(sys, probe)
 	if result.Facts = &facts; err != nil {
 		result.Fault = job.Problem{Status: job.StatusOf(err), Text: err.Error()}

@@ -33,6 +33,13 @@ type hostState struct {
 	live, settled, silent, inProcess bool
 }
 
+// HostsAdded holds all the job's hosts, after a spawn has named new ones.
+type HostsAdded []job.Host
+
+func (e HostsAdded) happen(m *Machine) {
+	m.config.Hosts, m.hosts.states = e, append(m.hosts.states, make([]hostState, len(e)-len(m.hosts.states))...)
+}
+
 func (e HostJoined) happen(m *Machine) {
 	if m.phase > cleaning {
 		return

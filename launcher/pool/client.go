@@ -149,5 +149,8 @@ func (c *Client) Forget(int) {
 // InProcess is false, since all agents are the pool's.
 func (*Client) InProcess(int) bool { return false }
 
+// AddHosts is never called: a job on a shared pool plans with the pool's hosts alone.
+func (*Client) AddHosts([]job.Host) {}
+
 // FellBack names no host, since the pool has told of that.
 func (*Client) FellBack() (from, to string, hosts []string) { return "", "", nil }

@@ -100,6 +100,13 @@ func (p *Pool) register(deliver func(link.Message)) (number int) {
 	return number
 }
 
+// AddHosts takes a longer list of the hosts that may be reached.
+func (p *Pool) AddHosts(hosts []job.Host) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.Hosts, p.hosts = hosts, append(p.hosts, make([]hostState, len(hosts)-len(p.hosts))...)
+}
+
 // Send passes a message on to its host, or to all.
 func (p *Pool) Send(m link.Message) { p.node.Send(m) }
 

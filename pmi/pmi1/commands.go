@@ -31,7 +31,7 @@ func (r request) serveFacts(command string) bool {
 	case "get_appnum":
 		r.reply("appnum rc=0 appnum=%d", rank.Program())
 	case "get_universe_size":
-		r.reply("universe_size rc=0 size=%d", rank.World.UniverseSize())
+		r.reply("universe_size rc=0 size=%d", rank.World.StatedUniverse())
 	case "get_my_kvsname":
 		r.reply("my_kvsname rc=0 kvsname=%s", rank.World.Name)
 	default:

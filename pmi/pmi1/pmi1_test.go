@@ -58,7 +58,7 @@ var exchanges = [][2]string{
 	{"cmd=init pmi_version=1 pmi_subversion=9\n", "cmd=response_to_init rc=0 pmi_version=1 pmi_subversion=2\n"},
 	{"cmd=init pmi_version=3 pmi_subversion=0\n", "cmd=response_to_init rc=1 pmi_version=1 pmi_subversion=1\n"},
 	{"cmd=initack pmiid=0\n", "cmd=initack\ncmd=set size=2\ncmd=set rank=0\ncmd=set debug=0\n"},
-	{"cmd=get_universe_size\ncmd=get_appnum\n", "cmd=universe_size rc=0 size=2\ncmd=appnum rc=0 appnum=0\n"},
+	{"cmd=get_universe_size\ncmd=get_appnum\n", "cmd=universe_size rc=0 size=-1\ncmd=appnum rc=0 appnum=0\n"},
 	{"cmd=put kvsname=w0 key=k value=a key=b  #$\ncmd=get kvsname=w0 key=k\n", "cmd=put_result rc=0\ncmd=get_result rc=0 value=a key=b  #$\n"},
 	{"cmd=put value=v key=k kvsname=w0\ncmd=get key=k\n", "cmd=put_result rc=0\ncmd=get_result rc=0 value=v\n"},
 	{"cmd=put kvsname=w0 key=k value=" + strings.Repeat("x", 1025) + "\n", "cmd=put_result rc=1 msg=value_too_long\n"},

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"mpishim/job"
+	"mpishim/mpi"
 	"mpishim/pmi"
 )
 
@@ -61,7 +62,7 @@ func spawnProgram(fields pmi.Fields) job.SpawnProgram {
 	}
 	program := job.SpawnProgram{Argv: slices.Insert(args, 0, fields["execname"]), Count: fields.Int("nprocs", -1)}
 	for _, info := range fields.Pairs("info_key_", "info_val_") {
-		pmi.ApplyInfo(&program, info.Key, info.Value)
+		mpi.ApplySpawnKey(&program, info.Key, info.Value)
 	}
 	return program
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"mpishim/job"
+	"mpishim/mpi"
 	"mpishim/pmi"
 )
 
@@ -173,7 +174,7 @@ func spawnProgram(fields pmi.Fields) job.SpawnProgram {
 		Count: fields.Int("maxprocs", -1),
 	}
 	for _, info := range fields.Pairs("infokey", "infoval") {
-		pmi.ApplyInfo(&program, info.Key, info.Value)
+		mpi.ApplySpawnKey(&program, info.Key, info.Value)
 	}
 	return program
 }

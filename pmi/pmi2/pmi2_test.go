@@ -37,7 +37,7 @@ var exchanges = [][2]string{
 		frame("cmd=kvs-put-response;rc=0;", "cmd=kvs-get-response;thrid=0x1;rc=0;found=TRUE;value=;;a;;;"),
 	},
 	{"    18cmd=kvs-get;key=k;", frame("cmd=kvs-get-response;rc=0;found=FALSE;")},
-	{frame("cmd=info-getjobattr;key=universeSize;"), frame("cmd=info-getjobattr-response;rc=0;found=TRUE;value=1;")},
+	{frame("cmd=info-getjobattr;key=universeSize;"), frame("cmd=info-getjobattr-response;rc=0;found=TRUE;value=-1;")},
 	{
 		frame("cmd=info-getnodeattr;key=k;wait=TRUE;", "cmd=info-putnodeattr;key=k;value=v;"),
 		frame("cmd=info-getnodeattr-response;rc=0;found=TRUE;value=v;", "cmd=info-putnodeattr-response;rc=0;"),

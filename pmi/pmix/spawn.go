@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"mpishim/job"
-	"mpishim/pmi"
+	"mpishim/mpi"
 )
 
 func (r *request) readSpawn() func() {
@@ -32,18 +32,11 @@ func (d *decoder) program(common infos) job.SpawnProgram {
 	cwd := d.string()
 	program := job.SpawnProgram{Argv: slices.Insert(argv[min(1, len(argv)):], 0, command), Count: int(int32(d.native()))}
 	for _, directive := range slices.Concat(common, repeat(d, d.native(), (*decoder).info)) {
-		switch directive.key {
-		case "pmix.host", "pmix.hostfile", "pmix.wdir":
-			pmi.ApplyInfo(&program, strings.TrimPrefix(directive.key, "pmix."), directive.text)
-		case "pmix.addhost", "pmix.addhostfile":
-			pmi.ApplyInfo(&program, strings.TrimPrefix(directive.key, "pmix.add"), directive.text)
-		case "pmix.envar.set":
-			env = append(env, directive.text)
-		}
+		mpi.ApplySpawnKey(&program, directive.key, directive.text)
 	}
 	if program.Dir = cmp.Or(program.Dir, cwd); !filepath.IsAbs(program.Dir) && filepath.IsAbs(cwd) {
 		program.Dir = filepath.Join(cwd, program.Dir)
 	}
-	program.Env = slices.DeleteFunc(env, func(entry string) bool { return !strings.Contains(entry, "=") })
+	program.Env = slices.DeleteFunc(append(env, program.Env...), func(entry string) bool { return !strings.Contains(entry, "=") })
 	return program
 }
