@@ -139,9 +139,9 @@ type Linkage struct {
 	Machine string
 	// Protocols lists what its MPI is known to speak, the one that it prefers first.
 	Protocols []Protocol
-	// SlurmPMI and SlurmPMI2 say that it loads Slurm's libpmi.so, which works only under srun, and
-	// libpmi2.so.
-	SlurmPMI, SlurmPMI2 bool
+	// SchedulerPMI says that it loads a scheduler's libpmi.so, which works only under that one's launcher.
+	// LoadsPMI2 says that it loads libpmi2.so, which works under any.
+	SchedulerPMI, LoadsPMI2 bool
 	// Missing lists the libraries that it needs and that the loader will not find.
 	Missing []string
 	// Components lists the parts of its MPI that matter to rules, such as "pml/ucx" (Open MPI),

@@ -8,6 +8,7 @@ import (
 
 	"mpishim/internal/machine"
 	"mpishim/job"
+	"mpishim/schedulers"
 )
 
 // An inspection gathers what one program will load.
@@ -114,20 +115,20 @@ func (in *inspection) findPMI(id identity) {
 		return // Its libpmi.so and libpmi2.so are Cray's own.
 	}
 	pmi1 := in.named("libpmi.so")
-	in.SlurmPMI = pmi1 != nil && isSlurms(pmi1) && id.name != job.FlavorOpenMPI
-	in.SlurmPMI2 = in.named("libpmi2.so") != nil
+	in.SchedulerPMI = pmi1 != nil && needsScheduler(pmi1) && id.name != job.FlavorOpenMPI
+	in.LoadsPMI2 = in.named("libpmi2.so") != nil
 	switch {
 	case id.name == job.FlavorOpenMPI:
 		if !strings.HasPrefix(id.version, "1.") {
 			in.Protocols = []job.Protocol{job.ProtocolPMIx}
 		}
-	case in.SlurmPMI2:
+	case in.LoadsPMI2:
 		// Builds for PMI-2 often link libpmi.so as well, and leave it unused.
-		in.SlurmPMI = in.SlurmPMI && len(cmp.Or(in.mpi, in.root).imports("PMI2_Init")) == 0
-		if !in.SlurmPMI {
+		in.SchedulerPMI = in.SchedulerPMI && len(cmp.Or(in.mpi, in.root).imports("PMI2_Init")) == 0
+		if !in.SchedulerPMI {
 			in.Protocols = []job.Protocol{job.ProtocolPMI2}
 		}
-	case in.SlurmPMI || id.name == job.FlavorUnknown:
+	case in.SchedulerPMI || id.name == job.FlavorUnknown:
 	case id.name == job.FlavorIntel:
 		in.Protocols = []job.Protocol{job.ProtocolPMI1, job.ProtocolPMI2}
 	case pmi1 == nil && len(in.mpi.imports("PMIx_Init")) > 0:
@@ -137,10 +138,11 @@ func (in *inspection) findPMI(id identity) {
 	}
 }
 
-// isSlurms tells Slurm's libpmi.so from those of MPICH, Flux, PMIx and Cray, each of which knows
-// another way to its launcher.
-func isSlurms(pmi *object) bool {
-	return pmi.needs("libslurm") || !pmi.needs("libpmix") && !pmi.mentions("PMI_FD", "PMIX_", "ALPS_", "PALS_")
+// needsScheduler tells a libpmi.so that talks only to a scheduler's launcher from those of MPICH, PMIx and
+// Cray, each of which knows another way.
+func needsScheduler(pmi *object) bool {
+	signs := schedulers.SignsInLibraries()
+	return slices.ContainsFunc(signs.Links, pmi.needs) || !pmi.needs("libpmix") && !pmi.mentions(append(signs.CrayReads, "PMI_FD", "PMIX_")...)
 }
 
 func (o *object) needs(stem string) bool {

@@ -204,8 +204,8 @@ func TestProtocols(t *testing.T) {
 		got := Inspect(fakeSystem(t, map[string]any{
 			"app": app(libmpi), "lib/" + libmpi: c.mpi, "lib/libpmi.so.0": c.pmi, "lib/libpmi2.so.0": image{},
 		}), "/app")
-		if got.SlurmPMI != c.slurm || !slices.Equal(got.Protocols, c.want) {
-			t.Errorf("%s: got %v, Slurm's: %t", name, got.Protocols, got.SlurmPMI)
+		if got.SchedulerPMI != c.slurm || !slices.Equal(got.Protocols, c.want) {
+			t.Errorf("%s: got %v, Slurm's: %t", name, got.Protocols, got.SchedulerPMI)
 		}
 	}
 }

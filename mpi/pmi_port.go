@@ -56,7 +56,7 @@ func needsSocket(sys machine.System, file string) bool {
 		return o.needs("libpmi") || o.mentions("PMI_FD")
 	}
 	linkage := Inspect(sys, file)
-	return TraitsOf(linkage.Flavor).NoPort || linkage.SlurmPMI2
+	return TraitsOf(linkage.Flavor).NoPort || linkage.LoadsPMI2
 }
 
 // readCommand lists the words of a command and of the scripts that it leads to, and the other programs among them.

@@ -69,7 +69,7 @@ func of(sys machine.System, program job.ProbeProgram, setting job.Flavor, self s
 		own, indirect = inspect(sys, program.Path)
 	}
 	linkage := own
-	if indirect && !own.SlurmPMI && !own.SlurmPMI2 {
+	if indirect && !own.SchedulerPMI && !own.LoadsPMI2 {
 		var found bool
 		if linkage, found = amongArguments(sys, program); !found {
 			linkage = Module(sys, self)

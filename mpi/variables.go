@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"mpishim/job"
+	"mpishim/schedulers"
 )
 
 // Descriptor is the number of the PMI socket in a rank. Scripts take 3 to 7 and 9 for their own
@@ -54,6 +55,8 @@ type Offer struct {
 	port, networkName string
 	// facts replace variables of the same names, and defaults yield to them.
 	facts, defaults job.Env
+	// layouts name the schedulers' variables that tell an allocation's layout.
+	layouts []string
 }
 
 // NewOffer works out what the libraries that a world may load need to be told.
@@ -62,6 +65,7 @@ func NewOffer(s Site) *Offer {
 	// Programs apart by colons may differ, and the flavor is only that of one.
 	certain := world.Flavor.Linked && world.Flavor.Name != job.FlavorUnknown && len(world.Programs) == 1 && world.ID == 0
 	o := &Offer{world: world, traits: traits, programs: s.Programs, pmi: !certain || !traits.OnlyPMIx, openMPI: !certain || traits.OnlyPMIx, port: s.Port}
+	o.layouts = schedulers.SignsInLibraries().Layouts
 	// PMIx is offered to all, since some distributions build MPICH with nothing else.
 	uri := "=mpishim.0;tcp4://" + s.Port
 	o.facts = job.Env{
@@ -153,8 +157,8 @@ func (o *Offer) Environment(rank Rank, env job.Env) job.Env {
 	if o.pmi && !env.Has("MPIR_CVAR_PMI_VERSION") && !env.Has("MPIR_PARAM_PMI_VERSION") && !env.Has("MPICH_PMI_VERSION") {
 		all = append(all, "MPIR_CVAR_PMI_VERSION=1")
 	}
-	// Intel MPI would read the allocation's layout from this variable, and take it for that of the ranks.
-	if o.pmi && env.Has("SLURM_TASKS_PER_NODE") && !env.Has("I_MPI_NODEMAP_ALGORITHM") {
+	// Intel MPI would read the allocation's layout from these variables, and take it for that of the ranks.
+	if o.pmi && slices.ContainsFunc(o.layouts, env.Has) && !env.Has("I_MPI_NODEMAP_ALGORITHM") {
 		all = append(all, "I_MPI_NODEMAP_ALGORITHM=pmi_process_mapping")
 	}
 	return append(all, facts...)

@@ -9,7 +9,7 @@ import (
 	"mpishim/job"
 )
 
-// The limits that PMI-1 and PMI-2 clients are told. MPICH 3 and Slurm's libpmi2 have buffers of
+// The limits that PMI-1 and PMI-2 clients are told. MPICH 3 and libpmi2.so have buffers of
 // these sizes.
 const (
 	MaxName  = 256

@@ -53,7 +53,7 @@ func (m *match) holdsAt(p place, c *hostConditions) bool {
 		agrees(c.OwnHwloc, p.OwnHwloc) &&
 		agrees(c.Bridge, len(p.Bridges) > 0) &&
 		agrees(c.PeerMemory, !p.Limits.NoPeerMemory) &&
-		agrees(c.SlurmPMI, p.SlurmPMI) &&
+		agrees(c.SchedulerPMI, p.SchedulerPMI) &&
 		agrees(c.MissingLibraries, len(p.Missing) > 0) &&
 		agrees(c.MissingSymbols, len(p.MissingSymbols) > 0) &&
 		(c.LockedMiBBelow == nil || p.Limits.LockedMemory && p.Limits.LockedBytes < uint64(*c.LockedMiBBelow)<<20) &&

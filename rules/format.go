@@ -102,7 +102,7 @@ type hostConditions struct {
 	Bridge           *bool   `toml:"bridge"`
 	LockedMiBBelow   *uint32 `toml:"locked_mib_below"`
 	PeerMemory       *bool   `toml:"peer_memory"`
-	SlurmPMI         *bool   `toml:"slurm_pmi"`
+	SchedulerPMI     *bool   `toml:"slurm_pmi"`
 	MissingLibraries *bool   `toml:"missing_libraries"`
 	MissingSymbols   *bool   `toml:"missing_symbols"`
 }

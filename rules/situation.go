@@ -147,7 +147,7 @@ func (s Situation) programsOn(host int) []int {
 		switch {
 		case program.Flavor.Linked:
 			linked = append(linked, i)
-		case !s.Flavor.Linked || program.Flavor.Name == s.Flavor.Name || program.SlurmPMI:
+		case !s.Flavor.Linked || program.Flavor.Name == s.Flavor.Name || program.SchedulerPMI:
 			others = append(others, i)
 		}
 	}

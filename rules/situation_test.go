@@ -87,7 +87,7 @@ func describeHost(t testing.TB, facts *job.Facts, key, value string) {
 		"ucx":       func() { program.UCX = job.Library{Path: "/lib/libucp.so.0", Version: value} },
 		"ofi":       func() { program.Libfabric = job.Library{Path: "/opt/ofi/lib/libfabric.so.1", Version: value} },
 		"has":       func() { program.Components = strings.Split(value, ",") },
-		"libpmi":    func() { program.SlurmPMI = true },
+		"libpmi":    func() { program.SchedulerPMI = true },
 		"missing":   func() { program.Missing = strings.Fields(value) },
 		"undefined": func() { program.MissingSymbols = strings.Fields(value) },
 	}[key]

@@ -51,6 +51,8 @@ func TestEachSchedulersHostsAndWay(t *testing.T) {
 		{"FLUX_URI=local:///s FLUX_JOB_ID=f FLUX_JOB_SIZE=2 FLUX_TASK_RANK=2 FLUX_TASK_LOCAL_ID=0", "", "", "FLUX_TASK_RANK is 2 in a job of 2"},
 		{pbsJob, "mpiexec aprun pbs_tmrsh", "", "pals [{n1 1}] pals"},
 		{pbsJob, "mpiexec pbs_tmrsh", "", "pbs [{n1 1}] pbs_tmrsh"},
+		{"COBALT_NODEFILE=/f", "", "a\nb", "cobalt [{a 1} {b 1}] ssh"},
+		{"LOADL_HOSTFILE=/f", "", "a\na\nb", "loadleveler [{a 2} {b 1}] ssh"},
 		{kubeflow, "", "w-0.j.ns.svc:2\nw-1.j.ns.svc slots=3\nw-2\n", "kubeflow [{w-0.j.ns.svc 2} {w-1.j.ns.svc 3} {w-2 1}] ssh"},
 		{"K_MPI_JOB_ROLE=launcher", "", "", "/etc/mpi/hostfile"},
 	} {
@@ -67,7 +69,7 @@ func TestEachSchedulersHostsAndWay(t *testing.T) {
 func TestGridEnginesBindingCutsTheCPUs(t *testing.T) {
 	allowed := intset.Set{0, 1, 2, 3}
 	for want, env := range map[string]job.Env{
-		"1,3": {"SGE_JOB_SPOOL_DIR=/s", "SGE_BINDING=3 1 9 "},
+		"1,3": {"JOB_ID=4", "SGE_BINDING=3 1 9 "},
 		"0-3": {"SGE_BINDING=1"},
 	} {
 		if got := GrantedCPUs(env, allowed).String(); got != want {
@@ -84,5 +86,20 @@ func TestOutsideAJobDetectionRunsNothing(t *testing.T) {
 	}
 	if alloc, err := Detect(sys, ""); err != nil || alloc.Scheduler != job.SchedulerNone || alloc.Warnings != nil {
 		t.Errorf("got %+v, %v", alloc, err)
+	}
+}
+
+// BenchmarkOutsideAJob is all that a launch asks of this package where there is no scheduler.
+func BenchmarkOutsideAJob(b *testing.B) {
+	sys := system("", "")
+	for i := range 100 {
+		sys.Env = append(sys.Env, fmt.Sprintf("VARIABLE_%d=value", i))
+	}
+	for b.Loop() {
+		alloc, _ := Detect(sys, "")
+		_, _ = Bootstrap(sys, alloc, "", job.Reach{})
+		_, _, _ = Dialect(sys, ""), StartsAgents(sys), SignsInLibraries()
+		_, _ = GrantedGPUs(sys.Env), GrantedCPUs(sys.Env, nil)
+		Inheritance(sys, alloc, RankEnv(alloc, sys.Env))
 	}
 }

@@ -12,8 +12,10 @@ import (
 	"mpishim/internal/suggest"
 	"mpishim/job"
 	"mpishim/schedulers/alps"
+	"mpishim/schedulers/cobalt"
 	"mpishim/schedulers/flux"
 	"mpishim/schedulers/kubeflow"
+	"mpishim/schedulers/loadleveler"
 	"mpishim/schedulers/lsf"
 	"mpishim/schedulers/oar"
 	"mpishim/schedulers/pals"
@@ -35,6 +37,8 @@ func All() []scheduler.Interface {
 		lsf.Scheduler{},
 		sge.Scheduler{},
 		oar.Scheduler{},
+		cobalt.Scheduler{},
+		loadleveler.Scheduler{},
 		kubeflow.Scheduler{},
 	}
 }

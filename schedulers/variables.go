@@ -7,6 +7,7 @@ import (
 	"mpishim/internal/intset"
 	"mpishim/internal/machine"
 	"mpishim/job"
+	"mpishim/schedulers/scheduler"
 )
 
 var (
@@ -85,4 +86,14 @@ func GrantedCPUs(env job.Env, allowed intset.Set) intset.Set {
 		}
 	}
 	return allowed
+}
+
+// SignsInLibraries gathers the signs of all schedulers.
+func SignsInLibraries() (all scheduler.Signs) {
+	for _, s := range All() {
+		own := s.Traits().Signs
+		all.Links, all.CrayReads = append(all.Links, own.Links...), append(all.CrayReads, own.CrayReads...)
+		all.Layouts = append(all.Layouts, own.Layouts...)
+	}
+	return all
 }

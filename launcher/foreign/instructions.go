@@ -1,11 +1,11 @@
-// Package foreign runs a plan through another launcher: srun, aprun or a vendor's mpirun.
+// Package foreign runs a plan through another launcher: a scheduler's, or a vendor's mpirun.
 //
 // That launcher decides the hosts, serves PMI and carries the streams. It starts each rank through a
 // supervisor, which is this binary again. The supervisor gives the rank its planned CPUs, variables, directory
 // and output options, and reports how it ended, since no such launcher tells who failed first.
 //
-//	launcher ── Instructions, in the environment ──▶ srun ──▶ supervisor ──▶ rank
-//	launcher ◀──── reports, within stderr ─── srun ◀── supervisor
+//	launcher ── Instructions, in the environment ──▶ other ──▶ supervisor ──▶ rank
+//	launcher ◀──── reports, within stderr ──────────── other ◀── supervisor
 package foreign
 
 import (

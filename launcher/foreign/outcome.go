@@ -55,7 +55,7 @@ func conclude(outcome job.Outcome, launcherStatus int) job.Outcome {
 			return outcome
 		}
 	}
-	// Slurm answers MPI_Abort by killing the step, and Intel's launcher can die of SIGPIPE over it.
+	// A scheduler may answer MPI_Abort by killing the step, and Intel's launcher can die of SIGPIPE over it.
 	// Then only the library's message keeps the code.
 	killed := outcome.Status == job.StatusSignal+int(syscall.SIGKILL)
 	if killed || len(outcome.Failures) == 0 && launcherStatus == job.StatusSignal+int(syscall.SIGPIPE) {

@@ -97,7 +97,7 @@ func (r *relay) pass(from *os.File, stream job.Stream) {
 			r.failures <- job.OutputFailure(fmt.Errorf("cannot write the ranks' output: %w", err))
 		}
 	}
-	// Hydra and srun keep the streams apart, but a site's wrapper may not.
+	// The launchers keep the streams apart, but a site's wrapper may not.
 	s := &sieve{pass: show, found: func(found report) { r.reports <- found }}
 	defer s.flush()
 	buffer := make([]byte, outputPiece)

@@ -22,7 +22,7 @@ const (
 	reportEnded  reportKind = "ended"  // it was told to end, and its status is Code
 	reportStart  reportKind = "start"  // it could not be started, for the reason Text
 	reportMemory reportKind = "memory" // Code is the job.MemoryKill of the failure that is reported next
-	reportStep   reportKind = "step"   // Text is the id of the Slurm step
+	reportStep   reportKind = "step"   // Text is the id of the scheduler's step
 
 	reportMark   = "\x1empishim "
 	reportFormat = "%s %d %d %q %q\n"

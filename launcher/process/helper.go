@@ -24,7 +24,7 @@ const (
 	complaintWait = 200 * time.Millisecond
 )
 
-// A Helper is a child that works for us, such as ssh or srun, with pipes for its streams.
+// A Helper is a child that works for us, such as ssh or a scheduler's command, with pipes for its streams.
 type Helper struct {
 	*Process
 	Stdin, Stdout *os.File
@@ -37,7 +37,7 @@ type Helper struct {
 }
 
 // StartHelper finds a command by its own PATH and starts it. When we die it gets SIGINT: that ends
-// an ssh, or an srun that still waits for its step, but leaves running agents the time to clean up.
+// an ssh, or a command that still waits for its step, but leaves running agents the time to clean up.
 //
 // It starts with the signals blocked that a scheduler sends to all of a job. An ssh would die of them,
 // and its host's ranks with it, when they were meant to write a checkpoint.
@@ -139,7 +139,7 @@ func (h *Helper) Complaint() string {
 // Finish gives the helper until the limit to end by itself, then ends it and closes its streams.
 func (h *Helper) Finish(limit time.Duration) {
 	if !h.Wait(limit) {
-		h.Signal(syscall.SIGTERM) // srun takes it though it is blocked
+		h.Signal(syscall.SIGTERM) // a scheduler's command may take it though it is blocked
 		h.Signal(syscall.SIGINT)
 		h.Wait(time.Second)
 		h.Release()

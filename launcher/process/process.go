@@ -39,7 +39,7 @@ type Spec struct {
 	// process group is killed.
 	Orphaned syscall.Signal
 
-	// outlives leaves the child alone when we die, and keeps it out of our session, which PBS then kills.
+	// outlives leaves the child alone when we die, and keeps it out of our session, which a scheduler may kill.
 	outlives bool
 	blocked  []syscall.Signal
 }

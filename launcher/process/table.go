@@ -21,7 +21,7 @@ type Table struct {
 	stopped chan struct{}
 	watch   sync.Once
 	// onTerminal gives each child a session of its own: a background group that touched our terminal
-	// would be stopped for good. Otherwise children stay in ours, by which PBS accounts for them.
+	// would be stopped for good. Otherwise children stay in ours, by which a scheduler may account for them.
 	onTerminal bool
 
 	mu       sync.Mutex

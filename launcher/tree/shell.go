@@ -104,7 +104,7 @@ type endedEarly struct {
 func (e *endedEarly) Error() string { return e.text }
 
 // mayLack reports whether the login worked, and so the fault may be the binary's. Shells differ in
-// status and words, rsh passes on no status, and pbs_attach shares ssh's own.
+// status and words, rsh passes on no status, and a scheduler's wrapper may share ssh's own.
 func (e *endedEarly) mayLack(self string) bool {
 	const statusOfSSH = 255
 	return e.status.Signal == 0 && (e.status.Code != statusOfSSH || strings.Contains(e.text, self))

@@ -91,7 +91,7 @@ func (r request) serveNames(command string) bool {
 				r.fail("not found")
 				return
 			}
-			r.succeed("found", "TRUE", "value", port, "port", port) // Slurm reads value, and MPICH port
+			r.succeed("found", "TRUE", "value", port, "port", port) // libpmi2.so reads value, and MPICH port
 		})
 	default:
 		return false

@@ -36,7 +36,7 @@ func (s Scheduler) Traits() scheduler.Traits {
 	ofPBS := s.Scheduler.Traits()
 	return scheduler.Traits{
 		Name: name, Title: "PALS", Bootstraps: []string{"pals"}, Daemons: append(ofPBS.Daemons, "palsd"),
-		StartsRanks: true, Dialect: job.DialectPALS,
+		StartsRanks: true, Dialect: job.DialectPALS, Signs: scheduler.Signs{CrayReads: []string{"PALS_"}},
 		Variables: scheduler.Variables{
 			Job: "PALS_APID", TaskMark: "PBS_JOBID", Host: append(ofPBS.Variables.Host, "SLINGSHOT_*"), Withheld: optionVariables,
 			Step: job.Names{

@@ -73,6 +73,17 @@ type Traits struct {
 	// Patience, unless 0, replaces the default time in which hosts must be reached.
 	Patience  time.Duration
 	Variables Variables
+	Signs     Signs
+}
+
+// Signs are the traces of a scheduler in MPI libraries.
+type Signs struct {
+	// Links begin the names of its libraries. A libpmi.so that links one works only under its launcher.
+	Links []string
+	// CrayReads begin the names of its variables that Cray's libpmi.so reads.
+	CrayReads []string
+	// Layouts are the variables from which Intel MPI would work out the ranks' layout.
+	Layouts []string
 }
 
 // NoJob is the warning about a variable that stands without the others that make a job.

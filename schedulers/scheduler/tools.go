@@ -53,7 +53,7 @@ func SharedFolder(sys machine.System, jobID string, variables ...string) string 
 func LinkageOf(plan *job.Plan) job.Linkage {
 	if len(plan.Facts) > 0 {
 		for _, linkage := range plan.Facts[0].Programs {
-			if linkage.Flavor.Linked || linkage.SlurmPMI || linkage.SlurmPMI2 {
+			if linkage.Flavor.Linked || linkage.SchedulerPMI || linkage.LoadsPMI2 {
 				return linkage
 			}
 		}

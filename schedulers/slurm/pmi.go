@@ -27,7 +27,7 @@ const intelLibraryVariable = "I_MPI_PMI_LIBRARY"
 func suitableTypes(sys machine.System, plan *job.Plan) []string {
 	linkage := scheduler.LinkageOf(plan)
 	switch library, _ := userValue(sys, plan, intelLibraryVariable); {
-	case linkage.SlurmPMI || plan.World.Flavor.Name == job.FlavorCray:
+	case linkage.SchedulerPMI || plan.World.Flavor.Name == job.FlavorCray:
 		return nil
 	case plan.World.Flavor.Name == job.FlavorIntel && strings.HasPrefix(path.Base(library), "libpmi."):
 		return nil
@@ -43,7 +43,7 @@ func suitableTypes(sys machine.System, plan *job.Plan) []string {
 		}
 	}
 	switch name := plan.World.Flavor.Name; {
-	case name == job.FlavorOpenMPI && linkage.SlurmPMI2:
+	case name == job.FlavorOpenMPI && linkage.LoadsPMI2:
 		return []string{typePMIx, typePMI2}
 	case len(types) > 0 && (name == linkage.Flavor.Name || name == job.FlavorUnknown):
 		return slices.Compact(types)
@@ -80,7 +80,7 @@ func choosePMI(sys machine.System, plan *job.Plan, srun string) (string, error) 
 			return "", nil
 		}
 		return typeCray, nil
-	case len(suitable) == 0 && plan.World.Flavor.Name != job.FlavorUnknown || scheduler.LinkageOf(plan).SlurmPMI:
+	case len(suitable) == 0 && plan.World.Flavor.Name != job.FlavorUnknown || scheduler.LinkageOf(plan).SchedulerPMI:
 		return typeNone, nil
 	case len(suitable) == 0:
 		// A script may hide an MPI program, and most libraries speak this.
@@ -161,7 +161,7 @@ func (Scheduler) Join(sys machine.System, plan *job.Plan) (handover job.Handover
 	}
 	err = fmt.Errorf("%s cannot join the %d tasks of this srun step, which was started with --mpi=%s; %s",
 		libraryName(plan), plan.Allocation.Task.Size, cmp.Or(sys.Env.Get("SLURM_MPI_TYPE"), served), remedy)
-	if plan.World.Flavor.Linked || scheduler.LinkageOf(plan).SlurmPMI2 {
+	if plan.World.Flavor.Linked || scheduler.LinkageOf(plan).LoadsPMI2 {
 		return handover, err
 	}
 	// The loaded module is no proof that a script uses MPI, and a line of shell seldom does.

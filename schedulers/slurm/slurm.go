@@ -18,6 +18,7 @@ func (Scheduler) Traits() scheduler.Traits {
 		Name: name, Title: "Slurm", Bootstraps: []string{"srun", "slurm"}, Programs: []string{"srun"},
 		Presets: []string{"slurm", "--external-launcher"}, Daemons: job.Names{stepDaemon, "salloc"},
 		StartsRanks: true, Variables: sortedVariables(),
+		Signs: scheduler.Signs{Links: []string{"libslurm"}, Layouts: []string{"SLURM_TASKS_PER_NODE"}},
 	}
 }
 

@@ -97,7 +97,7 @@ func TestDirectCommand(t *testing.T) {
 		{planOn(job.FlavorOpenMPI, job.Linkage{}, 0), "none pmix_v3", "--mpi=pmix_v3 "},
 		{planOn(job.FlavorOpenMPI, job.Linkage{}, 0), "", "--mpi=pmix "},
 		{planOn(job.FlavorOpenMPI, job.Linkage{}, 0), few, "needs srun --mpi=pmix, but this Slurm offers only none, pmi2"},
-		{planOn(job.FlavorMVAPICH, job.Linkage{SlurmPMI: true}, 0), all, "--mpi=none "},
+		{planOn(job.FlavorMVAPICH, job.Linkage{SchedulerPMI: true}, 0), all, "--mpi=none "},
 		{planOn(job.FlavorCray, job.Linkage{}, 0), all, "--mpi=cray_shasta "},
 		{planOn(job.FlavorCray, job.Linkage{}, 0), few, "/bin/srun --ntasks=1 "},
 		{planOn(job.FlavorIntel, job.Linkage{}, 0), all, "set I_MPI_PMI_LIBRARY"},
