@@ -144,6 +144,9 @@ func (p *parser) takeReachVariables() {
 	h.exec, h.execArgs, h.manager = cmp.Or(h.exec, exec), cmp.Or(h.execArgs, args), cmp.Or(h.manager, manager)
 	reach.Interface = cmp.Or(reach.Interface, network.value)
 
+	if p.remoteShell().value == "" && p.shellParam("plm_rsh_args", "plm_ssh_args").value == "" {
+		return
+	}
 	scheduled := schedulers.StartsAgents(p.sys)
 	// Inside a job, a remote shell that the user named beats the scheduler; one in a standing file does not.
 	typed := *p

@@ -66,6 +66,7 @@ type Notices interface {
 	Awaited(hosts []string, awaited link.Awaited) string
 	Leftovers(hosts, programs []string) string
 	FellBack(from, to string, hosts []string) string
+	NotUp(host string, limit time.Duration) string
 }
 
 // A Job is one launch.

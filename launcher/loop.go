@@ -78,6 +78,8 @@ func (j *Job) handle(m link.Message) {
 		}
 		j.progress.exited = time.Now()
 		j.advanceSpawns()
+	case pool.NotUp:
+		j.writer.Note(job.Stderr, j.Notices.NotUp(j.Hosts[m.Host].Name, body.Limit))
 	case link.Silent:
 		j.writer.Note(job.Stderr, j.Notices.Silent(j.Hosts[m.Host].Name, body.For))
 		j.step(lifecycle.HostsSilent(body))

@@ -68,6 +68,11 @@ func (n Notices) Leftovers(hosts, programs []string) string {
 		hostlist.Fold(hosts), strings.Join(slices.Compact(slices.Sorted(slices.Values(programs))), ", ")))
 }
 
+// NotUp implements launcher.Notices.
+func (n Notices) NotUp(host string, limit time.Duration) string {
+	return n.message(fmt.Sprintf("waiting up to %s for hosts that are not up yet, such as %s", limit, host))
+}
+
 // FellBack implements launcher.Notices.
 func (n Notices) FellBack(from, to string, hosts []string) string {
 	return n.message(fmt.Sprintf("warning: used %s in place of %s for %s\n"+

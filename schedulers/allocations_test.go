@@ -98,7 +98,7 @@ func BenchmarkOutsideAJob(b *testing.B) {
 	for b.Loop() {
 		alloc, _ := Detect(sys, "")
 		_, _ = Bootstrap(sys, alloc, "", job.Reach{})
-		_, _, _ = Dialect(sys, ""), StartsAgents(sys), SignsInLibraries()
+		_, _ = Dialect(sys, ""), SignsInLibraries()
 		_, _ = GrantedGPUs(sys.Env), GrantedCPUs(sys.Env, nil)
 		Inheritance(sys, alloc, RankEnv(alloc, sys.Env))
 	}

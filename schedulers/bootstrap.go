@@ -22,8 +22,8 @@ var sshOptions = []string{
 // BootstrapWords lists our words and the vendors' for the schedulers' ways to start agents.
 func BootstrapWords() []string {
 	var words []string
-	for _, s := range All() {
-		words = append(words, s.Traits().Bootstraps...)
+	for _, traits := range traitsOfAll() {
+		words = append(words, traits.Bootstraps...)
 	}
 	slices.Sort(words)
 	return slices.Compact(words)
@@ -53,7 +53,7 @@ func ownerOfWord(word string) scheduler.Interface {
 
 // StartsAgents reports whether we are in a job of a scheduler that has its own way to start agents.
 func StartsAgents(sys machine.System) bool {
-	return slices.ContainsFunc(All(), func(s scheduler.Interface) bool { return s.Present(sys) && len(s.Traits().Bootstraps) > 0 })
+	return anyPresent(sys, func(traits scheduler.Traits) bool { return len(traits.Bootstraps) > 0 })
 }
 
 // Bootstrap chooses how agents are started. choice is the setting "bootstrap" or a vendor's word for

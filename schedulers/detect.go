@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
 	"mpishim/internal/machine"
 	"mpishim/internal/suggest"
@@ -51,16 +52,24 @@ func (none) Present(machine.System) bool { return false }
 
 func (none) Allocation(machine.System) (job.Allocation, error) { return job.Allocation{}, nil }
 
+// traitsOfAll is in the order of All. Every launch reads it many times, and nothing may change it.
+var traitsOfAll = sync.OnceValue(func() []scheduler.Traits {
+	all := All()
+	traits := make([]scheduler.Traits, len(all))
+	for i, s := range all {
+		traits[i] = s.Traits()
+	}
+	return traits
+})
+
 // Named returns the scheduler of an allocation.
 func Named(name job.Scheduler) scheduler.Interface {
 	return first(func(traits scheduler.Traits) bool { return traits.Name == name })
 }
 
 func first(suits func(scheduler.Traits) bool) scheduler.Interface {
-	for _, s := range All() {
-		if suits(s.Traits()) {
-			return s
-		}
+	if i := slices.IndexFunc(traitsOfAll(), suits); i >= 0 {
+		return All()[i]
 	}
 	return none{}
 }
@@ -68,8 +77,8 @@ func first(suits func(scheduler.Traits) bool) scheduler.Interface {
 // Names lists the values of the setting "scheduler".
 func Names() []string {
 	var names []string
-	for _, s := range All() {
-		names = append(names, string(s.Traits().Name))
+	for _, traits := range traitsOfAll() {
+		names = append(names, string(traits.Name))
 	}
 	slices.Sort(names)
 	return slices.Insert(names, 0, string(job.SchedulerNone))
@@ -108,7 +117,19 @@ func Dialect(sys machine.System, choice string) job.Dialect {
 	if name, known := Meant(strings.ToLower(choice)); known {
 		return Named(name).Traits().Dialect
 	}
+	if !anyPresent(sys, func(traits scheduler.Traits) bool { return traits.Dialect != "" }) {
+		return ""
+	}
 	return innermost(sys).Traits().Dialect
+}
+
+func anyPresent(sys machine.System, suits func(scheduler.Traits) bool) bool {
+	for i, s := range All() {
+		if suits(traitsOfAll()[i]) && s.Present(sys) {
+			return true
+		}
+	}
+	return false
 }
 
 // innermost tells which job we are in where the variables of several show: a job may run inside another,

@@ -152,8 +152,8 @@ func (g *guest) fromHost(m link.Message) {
 		concerned = body.Hosts
 	case link.Silent:
 		concerned = body.Hosts
-	case CommandKilled:
-		return // the link tells
+	case CommandKilled, NotUp:
+		return // the link tells of the one, and the pool of the other
 	}
 	if from != nil && slices.ContainsFunc(concerned, from.hosts.Has) {
 		g.link.Send(m)

@@ -67,6 +67,9 @@ type hostState struct {
 	fault string
 }
 
+// NotUp is the body of a message from the pool itself: this host, the first of its kind, is awaited for so long.
+type NotUp struct{ Limit time.Duration }
+
 // CommandKilled is the body of a message from the pool itself: the scheduler's command that started
 // this host's agent got SIGKILL.
 type CommandKilled struct{ Text string }

@@ -30,7 +30,8 @@ type startState struct {
 	flat     bool
 	fellBack []string
 	// began is when agents were last asked for.
-	began time.Time
+	began      time.Time
+	toldOfWait bool
 	// prelude is the sh that runs before each agent. It is nil until the first is started.
 	prelude *string
 	// listeners take the calls of the awaited agents, and secretFiles hold the secret for them.
@@ -124,7 +125,10 @@ func (p *Pool) unreached(host int, failure link.Unreached) {
 	starting := slices.ContainsFunc(p.Bootstrap.NotYet, func(sign string) bool { return strings.Contains(failure.Text, sign) })
 	switch {
 	case starting && time.Since(p.starts.began) < p.Setup.Connect:
-		p.Log.Note("waiting for a host that is not up yet", "host", p.Hosts[host].Name)
+		if !p.starts.toldOfWait {
+			p.starts.toldOfWait = true
+			p.deliver(link.Message{Host: host, Body: NotUp{p.Setup.Connect}})
+		}
 		p.after(retryPause, func() { p.branch(failure.Branch) })
 		return
 	case !p.hosts[host].direct:
