@@ -20,6 +20,7 @@ import (
 const (
 	siteConfigFile = "/etc/mpishim/config.toml"
 	configVersion  = 1
+	maxKeys        = 10000
 )
 
 // readFiles reads the user's file and then the site's. Only one that was named must exist.
@@ -52,6 +53,10 @@ func (s *Settings) readFile(table []Setting, sys machine.System, named, usual st
 	}
 	if s.Files = append(s.Files, File{Path: sys.Abs(file), Exists: !absent}); absent {
 		return nil
+	}
+	// The decoder takes the square of their number to find repeated keys.
+	if top, _, _ := strings.Cut("\n"+content, "\n["); strings.Count(top, "=") > maxKeys {
+		return job.Usagef("%s: more than the limit of %d settings; is it a settings file?", file, maxKeys)
 	}
 	var keys map[string]any
 	if err := toml.Unmarshal([]byte(content), &keys); err != nil {

@@ -86,12 +86,14 @@ func extendVariable(before bool) func(*parser, []string) error {
 		if !bracketed {
 			separator = ":"
 		}
-		p.extend(name, separator, values[1], before)
-		return nil
+		return p.extend(name, separator, values[1], before)
 	}
 }
 
-func (p *parser) extend(name, separator, text string, before bool) {
+// maxVariable is the longest variable that Linux lets a program have.
+const maxVariable = 128 << 10
+
+func (p *parser) extend(name, separator, text string, before bool) error {
 	old, set := p.globalValues.lookUp(p.global.env, name)
 	if !set {
 		old = p.sys.Env.Get(name)
@@ -103,7 +105,15 @@ func (p *parser) extend(name, separator, text string, before bool) {
 	default:
 		text = old + separator + text
 	}
+	if len(text) > maxVariable {
+		return p.giveUp(fmt.Errorf("the value is longer than the limit of %d KiB", maxVariable>>10))
+	}
+	// A run of such options keeps only its last value.
+	if last := len(p.global.env) - 1; last >= 0 && strings.HasPrefix(p.global.env[last], name+"=") {
+		p.global.env, p.globalValues.read = p.global.env[:last], last
+	}
 	p.global.set(name, text)
+	return nil
 }
 
 func (p *parser) addPrefix(dir string) { p.global.prefix = strings.TrimSuffix(p.sys.Abs(dir), "/") }

@@ -51,8 +51,12 @@ func (p *parser) finishReach() error {
 		reach.Args = nil
 	}
 	if p.dialect == job.DialectHydra && reach.Interface != "" {
+		var before, after job.Env
 		for i, program := range p.request.Programs {
-			p.request.Programs[i].Env = slices.Concat(program.Env, mpi.InterfaceHint(reach.Interface, p.sys.Env, program.Env))
+			if i == 0 || !job.Same(program.Env, before) {
+				before, after = program.Env, slices.Concat(program.Env, mpi.InterfaceHint(reach.Interface, p.sys.Env, program.Env))
+			}
+			p.request.Programs[i].Env = after
 		}
 	}
 	if names := &p.request.Names; !p.dialect.IsOpenMPI() {

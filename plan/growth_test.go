@@ -55,6 +55,7 @@ func TestMemoryFollowsTheInputsSize(t *testing.T) {
 		{"hydra", "-f hosts -configfile programs", "-n 1 true #"},
 		{"hydra", "-f hosts -configfile programs", "-n 1 -env ROLE # true"},
 		{"hydra", "-f hosts -configfile variables -configfile programs", "-n 1 true"},
+		{"hydra", "-iface lo -f hosts -configfile variables -configfile programs", "-n 1 true"},
 		{"hydra", "-configfile programs", "-n 1 --hostfile hosts true"},
 		{"intel", "-f hosts -configfile programs", "-n 2 true"},
 		{"openmpi4", "--default-hostfile hosts --app programs", "-n 2 true"},
