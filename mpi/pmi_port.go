@@ -45,7 +45,7 @@ func prefersPort(sys machine.System, program job.ProbeProgram, guess job.Linkage
 	return !slices.ContainsFunc(folders, func(folder string) bool { return exists(sys, folder+"/"+portlessLibrary) })
 }
 
-// needsSocket knows a program with a PMI client of its own or Slurm's, and one with a library that cannot use the port.
+// needsSocket knows a program with a PMI client of its own or a scheduler's, and one with a library that cannot use the port.
 func needsSocket(sys machine.System, file string) bool {
 	o := openObject(sys, file, new([]byte))
 	if o == nil {

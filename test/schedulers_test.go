@@ -11,8 +11,9 @@ import (
 )
 
 func TestOnlySchedulersNameAScheduler(t *testing.T) {
-	// Users type these. PALS is a dialect too, whose one file holds its options and their variables.
-	typed := regexp.MustCompile(`"slurm_pmi"|DialectPALS +Dialect = "pals"|[a-z]PALS|p\.pals|pals(Rows| +palsOptions|Options)`)
+	// Users type these: a rule's key, and the vendors' parameters. PALS is a dialect too,
+	// whose one file holds its options and their variables.
+	typed := regexp.MustCompile(`"slurm_pmi"|\b(plm|ras|ess)_\w+|DialectPALS +Dialect = "pals"|[a-z]PALS|p\.pals|pals(Rows| +palsOptions|Options)`)
 	words := []string{"sbatch", "salloc", "scancel", "aprun", "qsub", "qdel", "bsub", "LSB", "PE_HOSTFILE"}
 	for _, s := range schedulers.All() {
 		traits := s.Traits()
