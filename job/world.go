@@ -133,6 +133,9 @@ type SpawnProgram struct {
 	Options []string
 	// Prefix is where the children's MPI is installed.
 	Prefix string
+	// Preloaded has the program copied to the hosts, and Preload lists other files to copy.
+	Preloaded bool
+	Preload   []string
 	// Warnings name the keys that we cannot honour.
 	Warnings []string
 }

@@ -26,7 +26,6 @@ func SpawnKeys() []SpawnKey {
 	option := func(name, prefix string) func(*program, string) {
 		return func(p *program, value string) { p.Options = append(p.Options, name, prefix+value) }
 	}
-	const notCopied = "the files are not copied, so every host must have them"
 	return []SpawnKey{
 		{Name: "host", PMIx: "pmix.host", Apply: hosts},
 		{Name: "hosts", Apply: hosts},
@@ -42,8 +41,8 @@ func SpawnKeys() []SpawnKey {
 		{Name: "rank_by", PMIx: "pmix.rankby", Apply: option("--rank-by", "")},
 		{Name: "bind_to", PMIx: "pmix.bindto", Apply: option("--bind-to", "")},
 		{Name: "ppr", PMIx: "pmix.ppr", Apply: option("--map-by", "ppr:")},
-		{Name: "ompi_preload_binary", PMIx: "pmix.preloadbin", Lacking: notCopied},
-		{Name: "ompi_preload_files", PMIx: "pmix.preloadfiles", Lacking: notCopied},
+		{Name: "ompi_preload_binary", PMIx: "pmix.preloadbin", Apply: func(p *program, _ string) { p.Preloaded = true }},
+		{Name: "ompi_preload_files", PMIx: "pmix.preloadfiles", Apply: func(p *program, list string) { p.Preload = splitAt(list, ",") }},
 		{Name: "ompi_stdin_target", PMIx: "pmix.stdin", Lacking: "the children get no standard input"},
 		{Name: "display_map", PMIx: "pmix.dispmap", Lacking: "the children's map is not shown"},
 		// The library turns these into keys above, or into the children's variables, or acts on them itself.

@@ -45,7 +45,7 @@ func (d *Draft) Make(surveys []*job.Survey) (p *Plan, unreached []int, err error
 			if d.Settings.TorchEnv {
 				p.giveTorchAddress(surveys)
 			}
-			return p, nil, d.addFiles(&p.World)
+			return p, nil, d.addFiles(&p.World, d.Sys, d.Request.Preload)
 		}
 	}
 }

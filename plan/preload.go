@@ -8,6 +8,7 @@ import (
 	"path"
 	"slices"
 
+	"mpishim/internal/machine"
 	"mpishim/job"
 	"mpishim/survey"
 )
@@ -16,9 +17,9 @@ import (
 const maxPreload = 1 << 30
 
 // addFiles reads the files that are to be copied to the hosts.
-func (d *Draft) addFiles(world *job.World) error {
+func (d *Draft) addFiles(world *job.World, sys machine.System, names []string) error {
 	sources, total := map[string]string{}, int64(0)
-	for _, name := range d.Request.Preload {
+	for _, name := range names {
 		// As under Open MPI, a name keeps its folders but for those that lead out of the scratch folder.
 		sources[path.Clean("/" + name)[1:]] = name
 	}
@@ -26,14 +27,14 @@ func (d *Draft) addFiles(world *job.World) error {
 		if !program.Preloaded {
 			continue
 		}
-		found, problem := survey.Resolve(d.Sys, program, d.inherited)
+		found, problem := survey.Resolve(sys, program, d.inherited)
 		if problem.Status != 0 {
 			return job.Faultf(problem.Status, "%s", problem.Text)
 		}
 		sources[path.Base(program.Argv[0])] = found.Path
 	}
 	for _, name := range slices.Sorted(maps.Keys(sources)) {
-		info, err := d.Sys.Stat(sources[name])
+		info, err := sys.Stat(sources[name])
 		var data []byte
 		switch {
 		case err != nil:
@@ -42,7 +43,7 @@ func (d *Draft) addFiles(world *job.World) error {
 		case total+info.Size() > maxPreload:
 			err = fmt.Errorf("the files together are larger than the limit of %d MiB; use --shim-mode vendor", maxPreload>>20)
 		default:
-			data, err = fs.ReadFile(d.Sys.FS, d.Sys.FSName(sources[name]))
+			data, err = fs.ReadFile(sys.FS, sys.FSName(sources[name]))
 		}
 		if err != nil {
 			return job.Usagef("cannot preload %s: %w", sources[name], err)

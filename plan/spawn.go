@@ -30,7 +30,8 @@ func (p *Plan) Spawn(spawn job.Spawn, worlds []*job.World, running []job.Rank, s
 	world.Flavor.Linked = false // nobody has looked at the children's files
 	for _, child := range spawn.Programs {
 		program := parent
-		program.Preloaded = program.Preloaded && child.Argv[0] == parent.Argv[0]
+		program.Preloaded = child.Preloaded || program.Preloaded && child.Argv[0] == parent.Argv[0]
+		program.InScratch = program.InScratch || child.Preloaded
 		program.Argv, program.Count, program.Env = child.Argv, child.Count, parent.Env.With(child.Env...)
 		program.Path = slices.Concat(child.Path, parent.Path)
 		if child.Prefix != "" {
@@ -44,7 +45,7 @@ func (p *Plan) Spawn(spawn job.Spawn, worlds []*job.World, running []job.Rank, s
 		}
 		world.Programs = append(world.Programs, program)
 	}
-	return world, d.Hosts, nil
+	return world, d.Hosts, d.addFiles(world, sys, spawn.Programs[0].Preload)
 }
 
 func (d *Draft) placeSpawn(spawn job.Spawn, sys machine.System, running []job.Rank, surveys []*job.Survey) (_ job.Placement, err error) {

@@ -27,6 +27,7 @@ func (j *hostJob) preload(world *job.World) (folder string, err error) {
 	for _, file := range world.Files {
 		name := filepath.Join(folder, file.Name)
 		if err = os.MkdirAll(filepath.Dir(name), 0o700); err == nil {
+			_ = os.Remove(name) // An earlier world may be running its copy.
 			err = os.WriteFile(name, file.Data, file.Mode)
 		}
 		if err != nil {

@@ -32,7 +32,9 @@ func (d *decoder) program(common infos) job.SpawnProgram {
 	cwd := d.string()
 	program := job.SpawnProgram{Argv: slices.Insert(argv[min(1, len(argv)):], 0, command), Count: int(int32(d.native()))}
 	for _, directive := range slices.Concat(common, repeat(d, d.native(), (*decoder).info)) {
-		mpi.ApplySpawnKey(&program, directive.key, directive.text)
+		if directive.kind != typeBool || directive.number != 0 {
+			mpi.ApplySpawnKey(&program, directive.key, directive.text)
+		}
 	}
 	if program.Dir = cmp.Or(program.Dir, cwd); !filepath.IsAbs(program.Dir) && filepath.IsAbs(cwd) {
 		program.Dir = filepath.Join(cwd, program.Dir)
