@@ -7,6 +7,7 @@ import (
 
 	"mpishim/dialect"
 	"mpishim/job"
+	"mpishim/launcher/inspect"
 	"mpishim/launcher/process"
 	"mpishim/launcher/singleton"
 	"mpishim/plan"
@@ -64,6 +65,7 @@ func (a *app) launch(command *plan.Command, held *heldSlots, record *report.Reco
 	if record.Resources, err = command.Allocate(); err != nil {
 		return err
 	}
+	inspection := a.openInspection(record.Resources.Allocation, inspect.Launch{State: "waiting"})
 	draft, err := a.draftAmongOthers(command, record.Resources, held)
 	if err != nil {
 		return err
@@ -80,6 +82,7 @@ func (a *app) launch(command *plan.Command, held *heldSlots, record *report.Reco
 	var hosts *agents
 	if draft.NeedsAgents() {
 		hosts = a.openAgents(draft, draft.Request, held.pool, log, record.Wanted())
+		inspection.AnswerWith(hosts.Inspect)
 		defer func() { record.Timeline = hosts.finish(record.Planned) }()
 	}
 	decided, err := hosts.surveyAndPlan(draft)
@@ -88,6 +91,7 @@ func (a *app) launch(command *plan.Command, held *heldSlots, record *report.Reco
 	}
 	var handover *plan.Foreign
 	if decided.Mode != job.ModeNative {
+		inspection.AnswerWith(report.InspectForeign(&decided.Plan))
 		hosts.close()
 		if handover, err = decided.HandOver(process.CurrentLimits().WithOpenFiles(a.openFileLimit())); err != nil {
 			return err

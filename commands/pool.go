@@ -6,8 +6,10 @@ import (
 	"slices"
 	"time"
 
+	"mpishim/internal/hostlist"
 	"mpishim/job"
 	"mpishim/launcher"
+	"mpishim/launcher/inspect"
 	"mpishim/launcher/owner"
 	"mpishim/launcher/pool"
 	"mpishim/launcher/process"
@@ -52,6 +54,7 @@ func (a *app) pool(args []string) error {
 	server := pool.NewServer(hosts.pool, pool.Sharing{
 		Welcome: welcome, Limits: process.CurrentLimits(), OpenFiles: a.openFileLimit(), Changed: view.Show, Lost: view.Lost,
 	})
+	a.openInspection(planned.Allocation, inspect.Launch{Pool: true, State: "running", Hosts: hostlist.Fold(welcome.Allocation.Hosts())}).AnswerWith(view.Inspect)
 	go listener.Serve(server.Take)
 	env := a.sys.Env.With(poolVariable + "=" + socket + " " + a.poolScope(planned.Allocation))
 	status, err := pool.RunCommand(a.sys, a.processes, process.Spec{Path: command.Path, Argv: planned.Argv, Env: env}, a.signals.Watch(true))

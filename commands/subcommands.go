@@ -9,6 +9,7 @@ import (
 
 	"mpishim/internal/suggest"
 	"mpishim/job"
+	"mpishim/launcher/inspect"
 	"mpishim/report"
 )
 
@@ -36,6 +37,8 @@ func (a *app) subcommands() *cli.App {
 				func(c *cli.Context) error { return a.run(c.Args().Slice()) }),
 			command("pool", "[mpirun's host options] [COMMAND]", "run a script or shell whose launches share the hosts and wait their turn",
 				func(c *cli.Context) error { return a.pool(c.Args().Slice()) }),
+			command("ps", "[PID | JOB]", "list your launches and pools, or the ranks of one", a.inspect(inspect.Ranks), inspectFlags()...),
+			command("stacks", "PID | JOB", "show where the ranks of a running launch stand", a.inspect(inspect.Stacks), inspectFlags()...),
 			command("doctor", "[--json] [mpirun options] [PROGRAM]", "check the scheduler, each host and a real wire-up",
 				func(c *cli.Context) error { return a.doctor(c.Args().Slice()) }),
 			command("rules", " ", "list the rules and failure signatures, and where each came from", a.rulesCommand,

@@ -30,6 +30,7 @@ type Settings struct {
 	PMI, NamesFolder                    string
 	PrivateNames, TorchEnv              bool
 	Hook                                string
+	Tools                               []job.Tool
 	Sysroot, Topology                   string
 	GPUsPerRank, Fanout                 int
 	EndLeftovers                        bool
@@ -94,6 +95,7 @@ func (s *Settings) table() []Setting {
 		{"fanout", "N", "how many children an agent may have", nil, "32", count(&s.Fanout, 1)},
 		{"rules", "FILES", "more rule files, with commas between them", nil, "", text(&s.ruleFiles)},
 		{"hook", "PROGRAM", "a program that sees the plan and may amend it", nil, "", text(&s.Hook)},
+		{"tool", "COMMAND:RANKS", "put a command before the program of some ranks, as in \"valgrind -q:0,17\"", nil, "", s.setTools},
 		{"config", "FILE", "the user's settings file", nil, "", text(&s.userFile)},
 		{"site-config", "FILE", "the site's settings file", nil, "", text(&s.siteFile)},
 		{"log", "LEVEL", "a trace of the launcher and all agents on stderr", logs, Off, s.setLog(logs)},
@@ -130,6 +132,11 @@ func (s *Settings) setNames(value string) error {
 		return fmt.Errorf("%q is not user, job or a folder, such as ./names", value)
 	}
 	return nil
+}
+
+func (s *Settings) setTools(value string) (err error) {
+	s.Tools, err = job.ParseTools(value)
+	return err
 }
 
 func (s *Settings) setSilence(value string) error {

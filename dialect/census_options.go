@@ -56,11 +56,10 @@ func ignoredOptions() []option {
 func handedOverOptions() []option {
 	return []option{
 		handsOver("debug", "", byO4, forDebugger),
-		handsOver("tv gdb stop-on-exec stop-in-init", "", byOpenMPI|byIntel, forDebugger),
+		handsOver("tv stop-in-init", "", byOpenMPI|byIntel, forDebugger),
 		handsOver("stop-in-app", "[=PLACE]", byO5, forDebugger),
-		handsOver("debugger xterm gdba tva gdb-args", "VALUE", byOpenMPI|byIntel, forDebugger),
+		handsOver("debugger gdba tva gdb-args", "VALUE", byOpenMPI|byIntel, forDebugger),
 		handsOver("aps mps trace t check_mpi check-mpi check trace-pt2pt trace-collectives trace-imbalance trace_imbalance ilp64", "", byIntel, forTool),
-		handsOver("gtool gtoolfile", "VALUE", byIntel, forTool),
 		handsOver("prot", "", byIntel, "We do not print that table"),
 		handsOver("profile", "", byHydras, "We do not count PMI calls; --shim-report says where time went"),
 		handsOver("dvm", "", byO4, noServer),

@@ -10,6 +10,7 @@ const (
 func variableCensus() []censusRow {
 	return []censusRow{
 		{honoured, byAll, "MPIEXEC_TIMEOUT", "`--timeout`"},
+		{honoured, byIntel, "I_MPI_GTOOL", "`-gtool`"},
 		{honoured, byIntel, "I_MPI_JOB_TIMEOUT I_MPI_MPIEXEC_TIMEOUT", "`--timeout`"},
 		{honoured, byHydras, "HYDRA_HOST_FILE", "`-f`, outside an allocation"},
 		{honoured, byIntel, "I_MPI_HYDRA_HOST_FILE", "`-f`, outside an allocation"},
@@ -53,7 +54,7 @@ func variableCensus() []censusRow {
 		{handedOver, byHydra, "HYDRA_CONFIG_FILE", standingOptions},
 		{handedOver, byHydra, "HYDRA_USE_DDD HYDRA_USE_STRACE HYDRA_USE_VALGRIND", forTool},
 		{handedOver, byHydra, "HYDRA_CKPOINTLIB HYDRA_CKPOINT_INT HYDRA_CKPOINT_PREFIX", noCheckpoints},
-		{handedOver, byIntel, "I_MPI_GTOOL I_MPI_STATS", forTool},
+		{handedOver, byIntel, "I_MPI_STATS", forTool},
 		{handedOver, byIntel, "I_MPI_PRINT_PROT I_MPI_OFFLOAD_PRINT_TOPOLOGY", "We do not print that table"},
 		{handedOver, byIntel, "I_MPI_JOB_ABORT_SIGNAL I_MPI_JOB_TIMEOUT_SIGNAL MPIEXEC_TIMEOUT_SIGNAL I_MPI_JOB_STARTUP_TIMEOUT", otherEnding},
 		{handedOver, byIntel, "I_MPI_FAULT_CONTINUE I_MPI_FAULT_NODE_CONTINUE", noRestarts},

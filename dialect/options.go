@@ -26,6 +26,7 @@ func buildOptions() []option {
 		under("Input and output", streamOptions()),
 		under("Reaching hosts", reachOptions()),
 		under("Running", runOptions()),
+		under("Debuggers and tools", toolOptions()),
 		under("HPE's mpiexec", palsRows()),
 		under(topicIgnored, ignoredOptions()),
 		under(topicHandedOver, handedOverOptions()),

@@ -99,7 +99,7 @@ func Parse(d job.Dialect, args []string, sys machine.System) (job.Request, error
 	for _, step := range []func() error{
 		p.readParams, p.takeLaunchAgent, p.finishPrograms, p.checkCensus, p.checkHydraConfig, p.takeListParams, p.takePALSVariables,
 		p.finishHosts, p.finishMapping, p.finishPinning, p.finishPALSBinding, p.finishCPUBind,
-		p.finishReach, p.finishOutput, p.finishSignals, p.finishRunning,
+		p.finishReach, p.finishOutput, p.finishSignals, p.finishRunning, p.finishTools,
 	} {
 		if err := step(); err != nil {
 			return p.request, asUsage(err)

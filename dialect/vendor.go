@@ -16,7 +16,7 @@ var vendorFlagVariables = job.Names{
 	"MPIEXEC_TIMEOUT", "HYDRA_HOST_FILE", "HYDRA_BINDING", "HYDRA_MAPPING", "HYDRA_MEMBIND", "HYDRA_ENV", "HYDRA_RMK",
 	"HYDRA_BOOTSTRAP*", "HYDRA_LAUNCHER*",
 	"I_MPI_HYDRA_HOST_FILE", "I_MPI_PERHOST", "I_MPI_JOB_TIMEOUT", "I_MPI_MPIEXEC_TIMEOUT", "I_MPI_HYDRA_BOOTSTRAP*",
-	"I_MPI_HYDRA_RMK", "I_MPI_PIN*",
+	"I_MPI_GTOOL", "OMPI_MCA_orte_xterm", "I_MPI_HYDRA_RMK", "I_MPI_PIN*",
 	"OMPI_MCA_rmaps*", "OMPI_MCA_hwloc_base_binding_policy", "OMPI_MCA_hwloc_base_cpu_*", "OMPI_MCA_orte_default_hostfile",
 	"OMPI_MCA_hwloc_base_bind_to_*", "OMPI_MCA_hwloc_base_slot_list", "OMPI_MCA_hwloc_base_report_bindings",
 	"OMPI_MCA_orte_tag_output", "OMPI_MCA_orte_timestamp_output", "PRTE_MCA_prte_tag_output",

@@ -27,6 +27,8 @@ type Outcome struct {
 	Printed []byte
 	// Stacks holds the ranks' stacks, when they were asked for and the time ran out.
 	Stacks []Stack
+	// Crash tells where the rank that failed first crashed, if it did.
+	Crash Crash
 }
 
 // A Process is one rank as its host knows it.
@@ -96,15 +98,6 @@ const (
 	MemoryKillOnHost            // the kernel killed some process of its host for memory while it ran
 	MemoryKillInJob             // and one of the job's own cgroup
 )
-
-// A Stack is where one rank's main thread stood.
-type Stack struct {
-	Rank RankID
-	// Frames holds function names, innermost first.
-	Frames []string
-	// Problem says why there are no frames.
-	Problem string
-}
 
 // OutputFailure is the failure for an error in writing the ranks' output. A reader that left gives
 // SIGPIPE's status, as for any program before "| head".

@@ -59,6 +59,9 @@ type Request struct {
 	Names NameScope
 	// StackTraces asks for every rank's stack when the time runs out.
 	StackTraces bool
+	Tools       []Tool
+	// StopOnExec leaves each rank stopped before its first instruction, for a debugger to attach to.
+	StopOnExec bool
 	// PlainRanksRunOn keeps the job going when a rank that never used PMI exits with an error.
 	PlainRanksRunOn bool
 	// AllRanksRunOn keeps it going when any rank fails, short of an abort.

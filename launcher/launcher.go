@@ -83,10 +83,12 @@ type Job struct {
 	hosts []hostState
 	reachState
 	worldsState
-	input     *inputState
-	questions []*question
-	awaited   awaitedState
-	progress  progressState
+	input      *inputState
+	questions  questions
+	backtraces backtraces
+	dumps      []job.Crash
+	awaited    awaitedState
+	progress   progressState
 	// printed says that a rank has written something. The links' goroutines set it.
 	printed atomic.Bool
 }
@@ -112,6 +114,7 @@ type worldsState struct {
 // New opens a job on a pool. The caller must Close it.
 func New(hosts Pool, options Options) *Job {
 	j := &Job{Options: options, pool: hosts, clock: lifecycle.NewClock(), inbox: mailbox.New[any](), hosts: make([]hostState, len(options.Hosts))}
+	j.questions.open = map[int]*question{}
 	j.life = lifecycle.New(lifecycle.Config{Hosts: options.Hosts, Request: j.Request, Timing: j.Open.Timing, HangNotice: j.HangNotice})
 	j.writer = streams.NewWriter(streams.Config{
 		Options: j.Request.Output, Stdout: j.Stdout, Stderr: j.Stderr,

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"mpishim/job"
+	"mpishim/launcher/inspect"
 	"mpishim/launcher/lifecycle"
 	"mpishim/launcher/link"
 	"mpishim/launcher/pool"
@@ -18,6 +19,7 @@ func (j *Job) fromHost(m link.Message) {
 		if len(output.Data) > 0 {
 			j.printed.Store(true)
 		}
+		j.backtraces.note(output)
 		j.writer.Put(m.Host, output)
 	} else {
 		j.inbox.Put(m)
@@ -80,6 +82,11 @@ func (j *Job) handle(m link.Message) {
 		j.advanceSpawns()
 	case pool.NotUp:
 		j.writer.Note(job.Stderr, j.Notices.NotUp(j.Hosts[m.Host].Name, body.Limit))
+	case link.Done:
+		if body.Dump != nil {
+			j.dumps = append(j.dumps, *body.Dump)
+		}
+		j.step(lifecycle.HostDone{Host: m.Host, Done: body})
 	case link.Silent:
 		j.writer.Note(job.Stderr, j.Notices.Silent(j.Hosts[m.Host].Name, body.For))
 		j.step(lifecycle.HostsSilent(body))
@@ -103,8 +110,6 @@ func eventOf(m link.Message) lifecycle.Event {
 		return lifecycle.AgentSignalled{Host: m.Host, Signal: syscall.Signal(body)}
 	case link.Settled:
 		return lifecycle.HostSettled(m.Host)
-	case link.Done:
-		return lifecycle.HostDone{Host: m.Host, Done: body}
 	}
 	return nil
 }
@@ -116,7 +121,8 @@ func (j *Job) step(event lifecycle.Event) {
 		case lifecycle.Send:
 			j.send(action.Host, action.Body)
 		case lifecycle.Ask:
-			j.ask(link.Ask{Stacks: action.About == lifecycle.AboutStacks}, func(all link.Answer) {
+			detail := map[lifecycle.Subject]link.Detail{lifecycle.AboutStacks: link.Stacks}[action.About]
+			j.ask(detail, inspect.Stacks.HostWait(), func(all link.Answer) {
 				j.step(lifecycle.Answered{Ask: action, Answer: all})
 			})
 		case lifecycle.NameMissing:

@@ -4,11 +4,7 @@ import (
 	"time"
 
 	"mpishim/launcher/link"
-	"mpishim/launcher/stacks"
 )
-
-// answerWait bounds a question, with time for two rounds of debuggers.
-const answerWait = 2*stacks.Limit + 5*time.Second
 
 // A question gathers the answers of all hosts.
 type question struct {
@@ -17,32 +13,41 @@ type question struct {
 	then    func(link.Answer)
 }
 
+type questions struct {
+	open map[int]*question
+	last int
+}
+
 // ask calls then with the joined answers, once all have come or the wait is over.
-func (j *Job) ask(ask link.Ask, then func(link.Answer)) {
-	ask.Number = len(j.questions)
-	q := &question{awaited: map[int]bool{}, then: then}
-	j.questions = append(j.questions, q)
+func (j *Job) ask(detail link.Detail, wait time.Duration, then func(link.Answer)) {
+	j.questions.last++
+	number, q := j.questions.last, &question{awaited: map[int]bool{}, then: then}
+	j.questions.open[number] = q
 	for host := range j.hosts {
 		if j.life.Live(host) {
 			q.awaited[host] = true
 		}
 	}
-	j.send(link.AllHosts, ask)
-	j.after(answerWait, q.close)
+	j.send(link.AllHosts, link.Ask{Number: number, Detail: detail})
+	j.after(wait, func() { j.closeQuestion(number) })
 }
 
 func (j *Job) answered(host int, answer link.Answer) {
-	q := j.questions[answer.Number]
+	q := j.questions.open[answer.Number]
+	if q == nil {
+		return
+	}
 	q.all.Progress = append(q.all.Progress, answer.Progress...)
+	q.all.Processes = append(q.all.Processes, answer.Processes...)
 	q.all.Stacks = append(q.all.Stacks, answer.Stacks...)
 	if delete(q.awaited, host); len(q.awaited) == 0 {
-		q.close()
+		j.closeQuestion(answer.Number)
 	}
 }
 
-func (q *question) close() {
-	if then := q.then; then != nil {
-		q.then = nil
-		then(q.all)
+func (j *Job) closeQuestion(number int) {
+	if q := j.questions.open[number]; q != nil {
+		delete(j.questions.open, number)
+		q.then(q.all)
 	}
 }

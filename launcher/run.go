@@ -6,6 +6,7 @@ import (
 	"mpishim/job"
 	"mpishim/launcher/lifecycle"
 	"mpishim/launcher/link"
+	"mpishim/launcher/mpir"
 	"mpishim/launcher/names"
 	"mpishim/pmi"
 )
@@ -32,13 +33,19 @@ func (j *Job) Run(world *job.World, spawner Spawner) (job.Outcome, error) {
 		j.processes = make([]job.Process, world.Size())
 	}
 	j.input = j.newInput(world)
-	if err := j.startWorld(world, link.Start{Stdin: j.Request.Stdin, OwnStdin: j.input.own}); err != nil {
+	debugged := mpir.BeingDebugged()
+	start := link.Start{Stdin: j.Request.Stdin, OwnStdin: j.input.own, Tools: j.Request.Tools, Hold: debugged || j.Request.StopOnExec}
+	if err := j.startWorld(world, start); err != nil {
 		return job.Outcome{}, err
 	}
+	j.serveDebuggers(debugged)
 	j.input.start(j.Stdin)
 	j.until(j.life.Over)
 	outcome := j.life.Outcome()
 	outcome.Printed, outcome.Processes = j.writer.Sample(), j.processes
+	if len(outcome.Failures) > 0 {
+		outcome.Crash = j.locateCrash(outcome.Failures[0])
+	}
 	return outcome, nil
 }
 

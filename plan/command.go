@@ -60,7 +60,7 @@ func Read(sys machine.System, self string, args []string) (*Command, error) {
 
 func (c *Command) parse(d job.Dialect, sys machine.System) (job.Request, error) {
 	request, err := dialect.Parse(d, c.args, sys)
-	request.Output.Console = c.Settings.Terminal
+	request.Output.Console, request.Tools = c.Settings.Terminal, append(request.Tools, c.Settings.Tools...)
 	request.Names.Folder, request.Names.Private = c.Settings.NamesFolder, c.Settings.PrivateNames
 	for i := range request.Programs {
 		program := &request.Programs[i]

@@ -51,7 +51,7 @@ func closingWords(request job.Request, p *plan.Plan, outcome job.Outcome) []stri
 			if outcome.Failures[0].Kind == job.FailedTimeout && !request.StackTraces {
 				first += ", or add --get-stack-traces to see where it stood"
 			}
-			words = append(words, first+otherFailures(outcome.Failures[1:]))
+			words = append(words, first+describeCrash(outcome.Crash)+otherFailures(outcome.Failures[1:]))
 		}
 	}
 	words = append(words, describeStacks(outcome)...)
@@ -177,30 +177,40 @@ func signalAdvice(signal syscall.Signal) string {
 	}[signal]
 }
 
-// describeStacks shows each stack once, the rarest first, since the odd rank is usually the cause.
-func describeStacks(outcome job.Outcome) []string {
-	type group struct {
-		world int
-		text  string
+// describeCrash names the innermost line of the source that is known, and else the innermost function.
+func describeCrash(crash job.Crash) (text string) {
+	named := slices.DeleteFunc(slices.Clone(crash.Frames), func(f job.Frame) bool { return f.Function == "??" })
+	if place := slices.IndexFunc(named, func(f job.Frame) bool { return f.Source != "" }); place >= 0 {
+		text = fmt.Sprintf("\nit crashed in %s at %s", named[place].Function, named[place].Source)
+	} else if len(named) > 0 {
+		text = fmt.Sprintf("\nit crashed in %s; build it with -g to see the line", named[0].Function)
 	}
-	ranks := map[group][]int{}
-	var groups []group
-	for _, stack := range outcome.Stacks {
-		key := group{stack.Rank.World, ":\n" + strings.Join(stack.Frames, "\n")}
+	if crash.Core != "" {
+		text += "\nits core file is " + crash.Core
+	} else if crash.CoreHandler != "" {
+		text += "\nits core went to " + crash.CoreHandler + " on that host"
+	}
+	return text
+}
+
+// describeStacks shows each order of functions once.
+func describeStacks(outcome job.Outcome) (words []string) {
+	stacks := slices.Clone(outcome.Stacks)
+	for i, stack := range stacks {
+		stacks[i].Frames = nil
+		for _, frame := range stack.Frames {
+			stacks[i].Frames = append(stacks[i].Frames, job.Frame{Function: frame.Function})
+		}
+	}
+	for _, stack := range job.MergeStacks(stacks) {
+		text := "the stack of " + placeRanks(outcome.Worlds[stack.World], stack.Ranks) + ":"
 		if len(stack.Frames) == 0 {
-			key.text = " could not be read: " + stack.Problem
+			text = strings.TrimSuffix(text, ":") + " could not be read: " + stack.Problem
 		}
-		if ranks[key] == nil {
-			groups = append(groups, key)
+		for _, frame := range stack.Frames {
+			text += "\n" + frame.Function
 		}
-		ranks[key] = append(ranks[key], stack.Rank.Rank)
-	}
-	slices.SortFunc(groups, func(a, b group) int {
-		return cmp.Or(len(ranks[a])-len(ranks[b]), a.world-b.world, slices.Min(ranks[a])-slices.Min(ranks[b]))
-	})
-	words := make([]string, len(groups))
-	for i, key := range groups {
-		words[i] = "the stack of " + placeRanks(outcome.Worlds[key.world], intset.New(ranks[key]...)) + key.text
+		words = append(words, text)
 	}
 	return words
 }

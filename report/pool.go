@@ -4,11 +4,13 @@ import (
 	"cmp"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/term"
 
 	"mpishim/internal/hostlist"
+	"mpishim/launcher/inspect"
 	"mpishim/launcher/pool"
 )
 
@@ -30,6 +32,7 @@ type PoolView struct {
 	// changed holds the latest counts that are yet to be drawn. It is nil where none are.
 	changed chan pool.Counts
 	drawing sync.WaitGroup
+	latest  atomic.Pointer[pool.Counts]
 }
 
 // WatchPool begins with the warnings about its allocation.
@@ -47,7 +50,7 @@ func (c *Console) WatchPool(warnings []string) *PoolView {
 
 // Show never waits. Only one goroutine may call it.
 func (v *PoolView) Show(counts pool.Counts) {
-	if v.changed == nil {
+	if v.latest.Store(&counts); v.changed == nil {
 		return
 	}
 	select {
@@ -63,8 +66,7 @@ func (v *PoolView) draw() {
 	for counts := range v.changed {
 		columns, rows, _ := term.GetSize(int(v.Stderr.Fd()))
 		columns, rows = cmp.Or(columns, 80), max(cmp.Or(rows, 24), 2) // a serial line has no size
-		line := fmt.Sprintf("pool: %d running, %d waiting, %d done, %d failed; %d of %d slots in use",
-			counts.Running, counts.Waiting, counts.Succeeded, counts.Failed, counts.Used, counts.Slots)
+		line := "pool: " + describeCounts(counts)
 		text := fmt.Sprintf("%s\x1b[1;%dr\x1b[%dH\x1b[2K%s%s", save, rows-1, rows, v.paint(cyan, line[:min(len(line), columns)]), restore)
 		if rows != reserved {
 			text, reserved = makeRoom+text, rows
@@ -74,6 +76,18 @@ func (v *PoolView) draw() {
 	}
 	if reserved > 0 {
 		_, _ = fmt.Fprintf(v.Stderr, "%s%s\x1b[%dH\x1b[2K%s", save, wholeScreen, reserved, restore)
+	}
+}
+
+func describeCounts(counts pool.Counts) string {
+	return fmt.Sprintf("%d running, %d waiting, %d done, %d failed; %d of %d slots in use",
+		counts.Running, counts.Waiting, counts.Succeeded, counts.Failed, counts.Used, counts.Slots)
+}
+
+// Inspect answers "mpishim ps".
+func (v *PoolView) Inspect(_ inspect.Question, launch *inspect.Launch) {
+	if counts := v.latest.Load(); counts != nil {
+		launch.Size, launch.Note = counts.Used, describeCounts(*counts)
 	}
 }
 

@@ -240,7 +240,7 @@ func outcomeOf(text string) job.Outcome {
 	code, _ := strconv.Atoi(detail)
 	switch kind {
 	case "frame":
-		return job.Outcome{Stacks: []job.Stack{{Frames: []string{"poll", detail, "PMPI_Init"}}, {Frames: []string{detail}}}}
+		return job.Outcome{Stacks: []job.Stack{{Frames: []job.Frame{{Function: "poll"}, {Function: detail}, {Function: "PMPI_Init"}}}, {Frames: []job.Frame{{Function: detail}}}}}
 	case "exit":
 		return job.Outcome{Failures: []job.Failure{{Kind: job.FailedExit, Code: code}}, Progress: []job.Progress{{Stage: job.StageFinalized}}}
 	case "signal":

@@ -62,7 +62,9 @@ func (m *match) printed(patterns words) bool {
 func (m *match) onStack(patterns words) bool {
 	var frames []string
 	for _, stack := range m.outcome.Stacks {
-		frames = append(frames, stack.Frames...)
+		for _, frame := range stack.Frames {
+			frames = append(frames, frame.Function)
+		}
 	}
 	frames = distinct(frames)
 	return slices.ContainsFunc(patterns, func(pattern string) bool {

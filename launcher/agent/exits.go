@@ -26,6 +26,14 @@ type outputReleased rank.Exit
 // exited takes a script that has left its program in the background, as in "./app &", to run on
 // for as long as that holds its output. The program may yet call MPI_Init.
 func (j *hostJob) exited(exit rank.Exit) {
+	if exit.Dump != nil && j.dump == nil {
+		j.dump = make(chan job.Crash, 1)
+		go func() {
+			crash := exit.Dump.Examine(j.System)
+			crash.Rank = exit.ID
+			j.dump <- crash
+		}()
+	}
 	if exit.Status != (process.Status{}) || j.Timing.EndLeftovers || !j.ranks.OutputHeld(exit.ID) || j.hasSpoken(exit.ID) {
 		j.reportExit(exit)
 		return

@@ -27,6 +27,9 @@ func (j *hostJob) finish(failed bool) {
 	if seen := j.sighting.Load(); seen != nil {
 		done.Sighting = *seen
 	}
+	if j.dump != nil {
+		done.Dump = new(<-j.dump)
+	}
 	j.send(done)
 	j.forget(j.number)
 	close(j.done)

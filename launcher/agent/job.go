@@ -36,9 +36,11 @@ type hostJob struct {
 	worlds, running int
 	// sighting is an MPI that a rank was seen to run before any had spoken to us.
 	sighting atomic.Pointer[job.Sighting]
-	tally    tallyState
-	exits    exitBatch
-	end      *link.End
+	// dump brings what was found of the first rank that may have left a core file. It is nil until one has.
+	dump  chan job.Crash
+	tally tallyState
+	exits exitBatch
+	end   *link.End
 }
 
 func (a *Agent) openJob(number int, open link.Open) *hostJob {

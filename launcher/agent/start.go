@@ -127,7 +127,7 @@ func (j *hostJob) prepare(l *launch) error {
 		program := inScratch(l.World.Programs[index], folder)
 		found, problem := survey.Resolve(j.System, program, j.inherited(program))
 		found.Env = found.Env.Without(append(ownNames[:], job.BindingVariable)).With(j.ranks.Mark()).With(ofHost...)
-		if problem.Status == 0 && (l.World.ID > 0 || rank.IsWrapper(j.System, found.Path)) {
+		if problem.Status == 0 && (l.World.ID > 0 || len(l.Tools) > 0 || rank.IsWrapper(j.System, found.Path)) {
 			j.ranks.Guard()
 		}
 		l.programs[index], l.problems[index], l.commands[index] = found, problem, wrapper.Read(j.System, found)
@@ -179,11 +179,12 @@ func (j *hostJob) startRank(l *launch, id job.RankID, place int) job.Problem {
 	if err != nil {
 		return survey.StartProblem(j.System, program.Argv[0], program.Path, err)
 	}
-	spec := process.Spec{Path: program.Path, Dir: program.Dir, CPUs: planned.CPUs, Memory: planned.Memory}
+	spec := process.Spec{Path: program.Path, Dir: program.Dir, CPUs: planned.CPUs, Memory: planned.Memory, Hold: l.Hold}
 	spec.Argv, spec.Env = l.commands[planned.Program].Carry(env, l.World.Programs[planned.Program].Env, nil)
 	if l.World.Programs[planned.Program].IndexedName {
 		spec.Argv = append([]string{fmt.Sprint(spec.Argv[0], "-", id.Rank)}, spec.Argv[1:]...)
 	}
+	spec, problem := rank.UnderTool(j.System, spec, l.Tools, id.Rank, l.local)
 	if j.OwnLimits {
 		spec = rank.UnderLimits(spec, j.Limits)
 	}
@@ -191,6 +192,9 @@ func (j *hostJob) startRank(l *launch, id job.RankID, place int) job.Problem {
 		defer func() { _ = socket.Close() }()
 		spec.Files = append(slices.Clip(l.inherited), socket.Fd())
 		j.ranks.Note(socket.Fd())
+	}
+	if problem.Status != 0 {
+		return problem
 	}
 	pid, problem := j.ranks.Start(rank.Rank{ID: id, Spec: spec, Streams: l.streamsOf(id)})
 	if problem.Status == 0 && l.Report {

@@ -63,6 +63,7 @@ type Instructions struct {
 	// Limits, when set, are the script's, which a vendor's daemon on another host lacks.
 	Limits *process.Limits
 
+	Tools          []job.Tool
 	Output         job.Output
 	Stdin          job.RankChoice
 	ReportBindings bool
@@ -106,7 +107,7 @@ func NewInstructions(plan *job.Plan, timing link.Timing) *Instructions {
 		timing.Echo = 0 // the scheduler's signals are then the only ones
 	}
 	instructions := &Instructions{
-		Dialect: request.Dialect, Output: request.Output, Stdin: request.Stdin,
+		Dialect: request.Dialect, Tools: request.Tools, Output: request.Output, Stdin: request.Stdin,
 		Timing:         timing,
 		ReportBindings: request.ReportBindings, ReportSuccess: request.PrintExitCodes,
 	}

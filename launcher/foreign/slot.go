@@ -74,6 +74,9 @@ func (s *Supervisor) describe() (process.Spec, error) {
 		spec.Dir, spec.Env = found.Dir, found.Env
 	}
 	spec.Argv, spec.Env = wrapper.Read(s.Sys, found).Carry(spec.Env, program.Env, s.Instructions.RankVariables)
+	if spec, problem = rank.UnderTool(s.Sys, spec, s.Instructions.Tools, s.rank, s.localRanks()); problem.Status != 0 {
+		return spec, problem.Err()
+	}
 	return spec, s.bind(&spec)
 }
 
@@ -101,14 +104,18 @@ func (s *Supervisor) taskEnv() job.Env {
 	if len(names.Rank) == 0 {
 		return nil
 	}
-	host := s.Instructions.HostOf[s.rank]
-	var ranks intset.Set
-	for rank, on := range s.Instructions.HostOf {
-		if on == host {
+	host := s.Instructions.Hosts[s.Instructions.HostOf[s.rank]]
+	return slices.Concat(names.OfHost(host, s.localRanks()), names.OfRank(s.rank, s.slot.LocalRank))
+}
+
+// localRanks lists those of this host, where the layout is ours to know.
+func (s *Supervisor) localRanks() (ranks intset.Set) {
+	for rank, host := range s.Instructions.HostOf {
+		if host == s.Instructions.HostOf[s.rank] {
 			ranks = append(ranks, rank)
 		}
 	}
-	return slices.Concat(names.OfHost(s.Instructions.Hosts[host], ranks), names.OfRank(s.rank, s.slot.LocalRank))
+	return ranks
 }
 
 // identity gives the rank's place, in our names and in those of the dialect's launcher.

@@ -44,6 +44,9 @@ func (e WorldStarted) happen(m *Machine) {
 // Running reports whether a rank has yet to exit.
 func (m *Machine) Running(id job.RankID) bool { return !m.ranks.worlds[id.World].exited[id.Rank] }
 
+// Status tells how one that has exited did.
+func (m *Machine) Status(id job.RankID) int { return m.ranks.worlds[id.World].statuses[id.Rank] }
+
 func (r *ranks) noteExit(w *world, rank, status int) (isNews bool) {
 	if w.exited[rank] {
 		return false

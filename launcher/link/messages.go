@@ -114,15 +114,27 @@ type Tally struct {
 // Ask requests an Answer.
 type Ask struct {
 	Number int
-	Stacks bool
+	Detail Detail
 }
+
+// A Detail is what an Ask is for.
+type Detail int
+
+// The details.
+const (
+	Stages    Detail = iota // Progress
+	Processes               // their ids and paths
+	Usage                   // Progress, and all about the Processes
+	Stacks
+)
 
 // Answer tells where a host's ranks stand.
 type Answer struct {
 	// Number is that of the Ask.
-	Number   int
-	Progress []job.Progress
-	Stacks   []job.Stack
+	Number    int
+	Progress  []job.Progress
+	Processes []job.RankProcess
+	Stacks    []job.Stack
 }
 
 // bulk reports whether a message must keep its place among the output. All others overtake it.

@@ -130,4 +130,6 @@ type Done struct {
 	Ended []string
 	// Sighting is as in job.Outcome.
 	Sighting job.Sighting
+	// Dump is the first rank here that left a core file, if one did.
+	Dump *job.Crash
 }

@@ -19,6 +19,9 @@ type Start struct {
 	Terminal, MergeStderr bool
 	// Screen describes the terminal of the user, if there is one.
 	Screen Screen
+	Tools  []job.Tool
+	// Hold leaves the ranks stopped before their first instruction.
+	Hold bool
 	// Report asks for Started.
 	Report bool
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net"
 	"os"
+	"strings"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -65,6 +66,18 @@ func Dial(name string) (net.Conn, error) {
 		return nil, err
 	}
 	return conn, check(conn.(*net.UnixConn))
+}
+
+// Names lists those that begin so, and that some process of any user listens on.
+func Names(prefix string) (names []string, err error) {
+	const listening = "00010000"
+	table, err := os.ReadFile("/proc/net/unix")
+	for line := range strings.Lines(string(table)) {
+		if fields := strings.Fields(line); len(fields) == 8 && fields[3] == listening && strings.HasPrefix(fields[7], address(prefix).Name) {
+			names = append(names, strings.TrimPrefix(fields[7], address("").Name))
+		}
+	}
+	return names, err
 }
 
 // check closes a connection to another user.

@@ -7,6 +7,7 @@ import (
 	"runtime"
 	"slices"
 	"syscall"
+	"time"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -50,12 +51,27 @@ func fork(spec Spec, ownSession bool) (int, error) {
 	if spec.outlives {
 		orphaned = 0
 	}
-	return syscall.ForkExec(spec.Path, spec.Argv, &syscall.ProcAttr{
+	pid, err := syscall.ForkExec(spec.Path, spec.Argv, &syscall.ProcAttr{
 		Dir:   spec.Dir,
 		Env:   spec.Env,
 		Files: spec.Files,
-		Sys:   &syscall.SysProcAttr{Setsid: ownSession, Setpgid: !ownSession && !spec.Foreground, Setctty: spec.Console, Pdeathsig: orphaned},
+		Sys:   &syscall.SysProcAttr{Setsid: ownSession, Setpgid: !ownSession && !spec.Foreground, Setctty: spec.Console, Pdeathsig: orphaned, Ptrace: spec.Hold},
 	})
+	if err == nil && spec.Hold {
+		leaveStopped(pid)
+	}
+	return pid, err
+}
+
+// leaveStopped lets go of a child that this thread traces, so that a debugger can attach. That is
+// refused until the child has come to the trap after its exec, and for good if it has been killed.
+func leaveStopped(pid int) {
+	for StatOf(pid).Parent >= 0 {
+		if _, _, errno := unix.RawSyscall6(unix.SYS_PTRACE, unix.PTRACE_DETACH, uintptr(pid), 0, uintptr(unix.SIGSTOP), 0, 0); errno != unix.ESRCH {
+			return
+		}
+		time.Sleep(time.Millisecond)
+	}
 }
 
 // A bitmask is a set of CPUs or nodes as the kernel takes it. unix.CPUSet stops at 1024.

@@ -24,6 +24,26 @@ func Name(pid int) string {
 	return strings.TrimSpace(string(name))
 }
 
+// Executable returns the path of a process's program.
+func Executable(pid int) string {
+	path, _ := os.Readlink(procFile(pid, "exe"))
+	return path
+}
+
+// Footprint returns a process's resident memory in bytes, and the CPUs that it may use.
+func Footprint(pid int) (memory int64, cpus string) {
+	status, _ := os.ReadFile(procFile(pid, "status"))
+	for line := range strings.Lines(string(status)) {
+		switch words := append(strings.Fields(line), "", ""); words[0] {
+		case "VmRSS:":
+			memory, _ = strconv.ParseInt(words[1], 10, 64)
+		case "Cpus_allowed_list:":
+			cpus = words[1]
+		}
+	}
+	return memory << 10, cpus
+}
+
 // HeldByTracer reports whether a debugger has stopped the process.
 func HeldByTracer(pid int) bool {
 	status, _ := os.ReadFile(procFile(pid, "status"))

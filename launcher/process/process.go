@@ -32,6 +32,8 @@ type Spec struct {
 	Memory job.MemoryPolicy
 	// Console makes Files[0] the controlling terminal of the child, in a session of its own.
 	Console bool
+	// Hold leaves the child stopped before its first instruction, until SIGCONT.
+	Hold bool
 	// Foreground keeps the child in our process group, where the terminal is its as much as ours.
 	// It needs Orphaned.
 	Foreground bool

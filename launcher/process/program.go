@@ -17,8 +17,7 @@ func Program(rank int) (pid int, library string) {
 	family := Family(rank)
 	for _, pid := range family {
 		// LD_PRELOAD brings a profiler's MPI into the wrappers too.
-		file, _ := os.Readlink(procFile(pid, "exe"))
-		if RunsOthers(file) {
+		if RunsOthers(Executable(pid)) {
 			continue
 		}
 		if library := loadedMPI(pid); library != "" {
@@ -34,12 +33,11 @@ func Sight(rank int) job.Sighting {
 	if library == "" {
 		return job.Sighting{}
 	}
-	file, _ := os.Readlink(procFile(pid, "exe"))
 	text, err := os.ReadFile(procFile(pid, "environ"))
 	env := job.Env(strings.Split(string(text), "\x00"))
 	// A process that is ending has no variables to show either, but then no maps.
 	cleared := err == nil && !mpi.KnowsItsRank(env) && loadedMPI(pid) != ""
-	return job.Sighting{Library: library, Program: file, Cleared: cleared}
+	return job.Sighting{Library: library, Program: Executable(pid), Cleared: cleared}
 }
 
 // RunsOthers knows the shells and tools whose work is to run another program.

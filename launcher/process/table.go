@@ -97,6 +97,7 @@ func (t *Table) reap() (childrenLeft bool) {
 		case errors.Is(err, syscall.EINTR):
 		case err != nil || pid == 0:
 			return err == nil
+		case status.Stopped(): // fork is about to let go of it
 		case t.running[pid] != nil:
 			t.running[pid].end(ending{statusOf(status), usageOf(&usage)})
 			delete(t.running, pid)
@@ -121,13 +122,14 @@ func usageOf(usage *syscall.Rusage) job.Usage {
 
 // A Status is how a process ended.
 type Status struct {
-	Code   int
-	Signal syscall.Signal // 0 when it exited by itself
+	Code       int
+	Signal     syscall.Signal // 0 when it exited by itself
+	DumpedCore bool
 }
 
 func statusOf(status syscall.WaitStatus) Status {
 	if status.Signaled() {
-		return Status{Signal: status.Signal()}
+		return Status{Signal: status.Signal(), DumpedCore: status.CoreDump()}
 	}
 	return Status{Code: status.ExitStatus()}
 }

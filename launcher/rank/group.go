@@ -16,6 +16,7 @@ import (
 	"mpishim/launcher/poll"
 	"mpishim/launcher/process"
 	"mpishim/launcher/signals"
+	"mpishim/launcher/stacks"
 	"mpishim/launcher/trace"
 	"mpishim/survey"
 )
@@ -80,6 +81,8 @@ type Exit struct {
 	Status process.Status
 	Usage  job.Usage
 	Memory job.MemoryKill
+	// Dump is nil unless it may have left a core file.
+	Dump *stacks.Dump
 }
 
 // NewGroup returns a group with no ranks.
@@ -117,6 +120,7 @@ func (g *Group) Start(r Rank) (pid int, problem job.Problem) {
 	g.cleaner.Note(streams.ourPipes()...)
 	r.Spec.Files, r.Spec.Console = slices.Concat(streams.theirs, r.Spec.Files), r.Streams.Stdin == FromConsole
 	var child *process.Process
+	began := time.Now()
 	problem = Execute(g.System, r.Spec, func(spec process.Spec) (err error) {
 		child, err = g.Processes.Start(spec)
 		return err
@@ -127,7 +131,7 @@ func (g *Group) Start(r Rank) (pid int, problem job.Problem) {
 	g.Log.Note("started a rank", "world", r.ID.World, "rank", r.ID.Rank, "pid", child.PID)
 	g.serve(streams, r.ID, child.PID)
 	g.enlist(r.ID, child)
-	go g.await(r.ID, child)
+	go g.await(r.ID, child, stacks.Dump{PID: child.PID, Program: r.Spec.Path, Dir: r.Spec.Dir, Since: began})
 	return child.PID, job.Problem{}
 }
 
@@ -136,7 +140,7 @@ func (g *Group) Note(socket uintptr) { g.cleaner.Note(socket) }
 
 // await lets go of a rank's lifeline at once, since each open descriptor makes the forks that are
 // still to come dearer.
-func (g *Group) await(id job.RankID, child *process.Process) {
+func (g *Group) await(id job.RankID, child *process.Process, dump stacks.Dump) {
 	exit := Exit{ID: id, Status: child.Status(), Usage: child.Usage()}
 	if child.GroupEmpty() {
 		child.Release()
@@ -147,6 +151,11 @@ func (g *Group) await(id job.RankID, child *process.Process) {
 	}
 	if !g.Stopping() {
 		exit.Memory = g.memory.Judge(exit.Status)
+	}
+	if exit.Status.DumpedCore {
+		exit.Dump = &dump
+	} else if signals.DumpsCore(syscall.Signal(exit.Status.Code - job.StatusSignal)) { // as a shell tells of its child
+		exit.Dump = &stacks.Dump{Dir: dump.Dir, Since: dump.Since}
 	}
 	g.report(exit)
 }

@@ -2,6 +2,7 @@ package signals
 
 import (
 	"os"
+	"slices"
 	"syscall"
 )
 
@@ -13,3 +14,6 @@ func crashSignals() []os.Signal {
 		syscall.SIGSYS, syscall.SIGSTKFLT,
 	}
 }
+
+// DumpsCore reports whether a signal leaves a core file, where the limit allows one.
+func DumpsCore(signal syscall.Signal) bool { return slices.Contains(crashSignals(), os.Signal(signal)) }

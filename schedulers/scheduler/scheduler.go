@@ -41,6 +41,9 @@ type Interface interface {
 	// from the scheduler's tasks.
 	Join(sys machine.System, plan *job.Plan) (job.Handover, error)
 
+	// Locate finds a job's script from a login host, or returns errors.ErrUnsupported.
+	Locate(sys machine.System, jobID string) (Location, error)
+
 	// Check tells the doctor what the site's set-up means for a job.
 	Check(sys machine.System, alloc job.Allocation) []Finding
 }
@@ -140,6 +143,27 @@ func (e Entry) Before(programs ...job.Program) []string {
 	return words
 }
 
+// A Location is where a job's script runs.
+type Location struct {
+	// JobID is as the job itself knows it.
+	JobID, Host string
+	// Enter is a command that takes a program there. Without one, ssh does.
+	Enter []string
+}
+
+// Query returns what one of a scheduler's commands prints, or errors.ErrUnsupported if it is not installed.
+func Query(sys machine.System, argv ...string) (string, error) {
+	if _, err := sys.LookPath(argv[0]); err != nil {
+		return "", errors.ErrUnsupported
+	}
+	const patience = 30 * time.Second
+	printed, err := sys.Run(job.Command{Argv: argv, Env: sys.Env, Timeout: patience})
+	return string(printed), err
+}
+
+// NotRunning is Locate's error for a job without a host.
+func NotRunning(jobID string) error { return fmt.Errorf("the scheduler has no running job %s", jobID) }
+
 // A Finding is one line of the doctor's report.
 type Finding struct {
 	Text    string
@@ -182,6 +206,11 @@ func (Defaults) Direct(machine.System, *job.Plan, Entry) (job.Handover, error) {
 // Join has no tasks.
 func (Defaults) Join(machine.System, *job.Plan) (job.Handover, error) {
 	return job.Handover{}, errors.ErrUnsupported
+}
+
+// Locate has no way.
+func (Defaults) Locate(machine.System, string) (Location, error) {
+	return Location{}, errors.ErrUnsupported
 }
 
 // Check finds nothing.

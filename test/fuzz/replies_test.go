@@ -1,6 +1,7 @@
 package fuzz
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -26,8 +27,9 @@ func FuzzReplies(f *testing.F) {
 				t.Errorf("the hook may set %+v", set)
 			}
 		}
+		stacks.FromBacktrace(sys, reply)
 		frames, err := stacks.Of(sys, 1)
-		if (err == nil) != (len(frames) > 0) || strings.ContainsAny(strings.Join(frames, ""), " \n") {
+		if (err == nil) != (len(frames) > 0) || strings.Contains(fmt.Sprint(frames), "\n") {
 			t.Errorf("the stack is %q, %v", frames, err)
 		}
 	})

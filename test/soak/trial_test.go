@@ -108,7 +108,7 @@ exit "$2"
 // campaignScript runs a trial's launch in a pool, beside one that it must not harm. The last launch
 // needs every slot, so it hangs unless all have come free.
 const campaignScript = `#!/bin/sh
-mpirun -host login -n 2 sh -c 'until [ -e $0 ]; do sleep 0.05; done; ./rank finish 10' "$TMPDIR/over" >"$TMPDIR/bystander" </dev/null &
+mpirun -host login:2 -n 2 sh -c 'until [ -e $0 ]; do sleep 0.05; done; ./rank finish 10' "$TMPDIR/over" >"$TMPDIR/bystander" </dev/null &
 sh -c 'echo $$ >launcher; exec mpirun "$@"' mpirun "$@"
 status=$?
 touch "$TMPDIR/over"

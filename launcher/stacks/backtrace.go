@@ -1,0 +1,99 @@
+package stacks
+
+import (
+	"cmp"
+	"debug/elf"
+	"fmt"
+	"path"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"mpishim/internal/machine"
+	"mpishim/job"
+)
+
+// A printedCall is a line of backtrace_symbols(3): "FILE(SYMBOL+0xOFFSET) [0xADDRESS]", with any part of it missing.
+type printedCall struct {
+	file, symbol    string
+	offset, address uint64
+}
+
+// FromBacktrace reads what a library's signal handler has printed, and looks its addresses up. sys has the rank's directory.
+func FromBacktrace(sys machine.System, printed string) (frames []job.Frame) {
+	calls := printedCalls(printed)
+	if len(calls) == 0 {
+		return parse(printed)
+	}
+	deadline := time.Now().Add(crashLimit / 2)
+	for place, call := range calls {
+		frame := job.Frame{Function: cmp.Or(call.symbol, unknownFunction)}
+		if left := time.Until(deadline); left > 0 && !slices.ContainsFunc(frames, func(f job.Frame) bool { return f.Source != "" }) {
+			frame = call.lookUp(sys, place > 0, left, frame)
+		}
+		frames = append(frames, frame)
+	}
+	return frames
+}
+
+// printedCalls leaves out the handler's own frames, which end with the C library's return from it.
+func printedCalls(printed string) (calls []printedCall) {
+	line := regexp.MustCompile(`(\S+?)(?:\((\w*)(?:\+0x([0-9a-f]+))?\))? ?\[0x([0-9a-f]+)\]`)
+	for _, parts := range line.FindAllStringSubmatch(printed, maxFrames) {
+		call := printedCall{file: parts[1], symbol: parts[2]}
+		call.offset, _ = strconv.ParseUint(parts[3], 16, 64)
+		call.address, _ = strconv.ParseUint(parts[4], 16, 64)
+		calls = append(calls, call)
+	}
+	returns := slices.IndexFunc(calls, func(call printedCall) bool {
+		name := path.Base(call.file)
+		return strings.HasPrefix(name, "libc.so") || strings.HasPrefix(name, "libpthread.so") || strings.HasPrefix(name, "linux-vdso")
+	})
+	if returns >= 0 && !strings.Contains(calls[min(returns+1, len(calls)-1)].symbol, "libc_start") {
+		return calls[returns+1:]
+	}
+	return calls
+}
+
+// lookUp asks for the instruction before a return address, which is the call.
+func (c printedCall) lookUp(sys machine.System, returns bool, limit time.Duration, frame job.Frame) job.Frame {
+	file, err := sys.LookPath(c.file)
+	if strings.Contains(c.file, "/") {
+		file, err = sys.Abs(c.file), nil
+	}
+	address := c.inFile(file)
+	if err != nil || address == 0 {
+		return frame
+	}
+	if returns {
+		address--
+	}
+	printed, _ := sys.Run(job.Command{Argv: []string{"addr2line", "-f", "-C", "-e", file, fmt.Sprintf("%#x", address)}, Env: toolEnv(sys), Timeout: limit})
+	function, place, _ := strings.Cut(string(printed), "\n")
+	// Without debugging information, the name is only that of the nearest symbol.
+	if words := strings.Fields(place); len(words) > 0 && (sourceIn(words[0]) != "" || c.symbol == "" && !strings.Contains(file, ".so")) {
+		frame = job.Frame{Function: function, Source: sourceIn(words[0])}
+	}
+	return frame
+}
+
+func (c printedCall) inFile(name string) (address uint64) {
+	file, err := elf.Open(name)
+	if err != nil {
+		return 0
+	}
+	defer func() { _ = file.Close() }()
+	if file.Type == elf.ET_EXEC {
+		return c.address
+	}
+	if c.symbol == "" {
+		return c.offset
+	}
+	symbols, _ := file.DynamicSymbols()
+	if place := slices.IndexFunc(symbols, func(s elf.Symbol) bool { return s.Name == c.symbol }); place >= 0 {
+		return symbols[place].Value + c.offset
+	}
+	return 0
+}
