@@ -77,10 +77,7 @@ func (p *parser) appLines(text string) iter.Seq2[int, string] {
 			}
 			// The end of the last program may have been commented out. And only Hydra continues lines at all.
 			if (afterComment || p.dialect != job.DialectHydra) && beginsAnotherProgram(pending, line) {
-				if !afterComment {
-					p.warn(`a line that ends in \ stands before another program; as with the vendor's launcher, the \ is an argument`)
-					pending = append(pending, `\`)
-				}
+				pending = p.endProgram(pending, afterComment)
 				if !flush() {
 					return
 				}
@@ -94,6 +91,15 @@ func (p *parser) appLines(text string) iter.Seq2[int, string] {
 			}
 		}
 	}
+}
+
+// endProgram keeps the backslash that ends a program's line, unless the next line was commented out.
+func (p *parser) endProgram(pending []string, afterComment bool) []string {
+	if afterComment {
+		return pending
+	}
+	p.warn(`a line that ends in \ stands before another program; as with the vendor's launcher, the \ is an argument`)
+	return append(pending, `\`)
 }
 
 // cutAppComment also knows Open MPI 4's "//", which elsewhere is a comment only as a line's first word.

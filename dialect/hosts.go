@@ -80,24 +80,10 @@ func (p *parser) setHostOrder(values []string) error {
 }
 
 // finishHosts reads the host files.
-func (p *parser) finishHosts() (err error) {
-	files := map[string]job.HostList{} // a pipe, as from <(...), can be read only once
-	var owners []int
-	for i, program := range p.programs {
-		list := program.hosts
-		if name := program.hostFile; name != "" {
-			if _, read := files[name]; !read {
-				if files[name], err = p.readHostFile(name, job.HostsFile); err != nil {
-					return err
-				}
-			}
-			if len(list.Entries) == 0 {
-				list = files[name]
-			}
-		}
-		if p.request.Programs[i].Hosts = list; len(list.Entries) > 0 {
-			owners = append(owners, i)
-		}
+func (p *parser) finishHosts() error {
+	owners, err := p.takeProgramHosts()
+	if err != nil {
+		return err
 	}
 	layout := &p.request.Layout
 	if len(layout.Hosts.Entries) > 0 {
@@ -121,6 +107,28 @@ func (p *parser) finishHosts() (err error) {
 		layout.Hosts, err = p.readHostFile(p.hosts.file, p.hosts.fileKind)
 	}
 	return err
+}
+
+// takeProgramHosts gives each program its own hosts, and lists the programs that have any.
+func (p *parser) takeProgramHosts() (owners []int, err error) {
+	files := map[string]job.HostList{} // a pipe, as from <(...), can be read only once
+	for i, program := range p.programs {
+		list := program.hosts
+		if name := program.hostFile; name != "" {
+			if _, read := files[name]; !read {
+				if files[name], err = p.readHostFile(name, job.HostsFile); err != nil {
+					return nil, err
+				}
+			}
+			if len(list.Entries) == 0 {
+				list = files[name]
+			}
+		}
+		if p.request.Programs[i].Hosts = list; len(list.Entries) > 0 {
+			owners = append(owners, i)
+		}
+	}
+	return owners, nil
 }
 
 func (p *parser) defaultHostFile() spelling {
