@@ -78,7 +78,7 @@ func (p *parser) checkCensus() error {
 		}
 	}
 	for _, entry := range given {
-		if name, value, _ := strings.Cut(entry, "="); lacked[name] != "" && asksForSomething(value) {
+		if name, value, _ := strings.Cut(entry, "="); lacked[name] != "" && (asksForSomething(value) || value == "0" && listsNumbers(name)) {
 			return lacking(strings.TrimPrefix(entry, prefix), lacked[name])
 		}
 	}
@@ -89,6 +89,11 @@ func (p *parser) checkCensus() error {
 func asksForSomething(value string) bool {
 	on, err := parseBool(value)
 	return (on || err != nil) && !slices.Contains([]string{"", "none", "-1"}, strings.ToLower(value)) && !schedulers.IsPreset(value)
+}
+
+// listsNumbers reports whether a variable names devices or nodes, so that 0 is the first of them and no "off".
+func listsNumbers(name string) bool {
+	return strings.HasSuffix(name, "_LIST") || strings.HasSuffix(name, "_DEVICES") || name == "I_MPI_BIND_NUMA"
 }
 
 // checkHydraConfig finds the user's file of standing options.

@@ -160,7 +160,7 @@ func TestAllThatTheCensusHandsOverIsUnsupported(t *testing.T) {
 			for name := range strings.FieldsSeq(row.names) {
 				if row.class != honoured && row.vendors&vendorOf(d) != 0 {
 					try(row.class == handedOver, job.Env{prefix + name + "=2"})
-					try(false, job.Env{prefix + name + "=0"})
+					try(row.class == handedOver && listsNumbers(name), job.Env{prefix + name + "=0"})
 				}
 			}
 		}

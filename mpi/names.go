@@ -35,5 +35,21 @@ func WithoutSharedMemory() job.Env {
 	}
 }
 
+// LauncherVariables lists those that a vendor's own launcher may set for its ranks.
+func LauncherVariables(vendor job.Dialect) job.Names {
+	if vendor.IsOpenMPI() {
+		return job.Names{"OMPI_*", "PMIX_*", "PRTE_*", "OPAL_*"}
+	}
+	return job.Names{"PMI*", "MPI_LOCAL*", "HYDRA_*", "HYDI_*", "I_MPI_INFO_*", "I_MPI_PIN_*", "I_MPI_HYDRA_*", "MPIR_CVAR_*"}
+}
+
+// PlaceVariables names those in which scripts expect a rank's number and its world's size, and the same two on its host.
+func PlaceVariables(vendor job.Dialect) [4]string {
+	if vendor.IsOpenMPI() {
+		return [4]string{"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_LOCAL_RANK", "OMPI_COMM_WORLD_LOCAL_SIZE"}
+	}
+	return [4]string{"", "", "MPI_LOCALRANKID", "MPI_LOCALNRANKS"}
+}
+
 // KnowsItsRank reports whether a library that starts with env will look for its launcher.
 func KnowsItsRank(env job.Env) bool { return env.Has("PMI_RANK") || env.Has("PMIX_RANK") }

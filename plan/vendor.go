@@ -66,11 +66,8 @@ func vendorEnv(sys machine.System, launcher string) job.Env {
 // inheritUnderVendor allows for Hydra, which sends other hosts the whole environment, and for Open MPI,
 // which sends only its own variables.
 func (f *Foreign) inheritUnderVendor() {
-	theirs := job.Names{"PMI*", "MPI_LOCAL*", "HYDRA_*", "HYDI_*", "I_MPI_INFO_*", "I_MPI_PIN_*", "I_MPI_HYDRA_*", "MPIR_CVAR_*"}
-	isOpenMPI := dialect.VendorDialect(f.plan.World.Flavor).IsOpenMPI()
-	if isOpenMPI {
-		theirs = job.Names{"OMPI_*", "PMIX_*", "PRTE_*", "OPAL_*"}
-	}
+	vendor := dialect.VendorDialect(f.plan.World.Flavor)
+	theirs, isOpenMPI := mpi.LauncherVariables(vendor), vendor.IsOpenMPI()
 	f.inherit(theirs, isOpenMPI)
 	inheritance := &f.Instructions.Inheritance
 	inheritance.Env = inheritance.Env.Without(theirs).With(f.sys.Env.Only(job.Names{"PATH"})...)

@@ -83,19 +83,9 @@ func checkValue(key, kind string, v reflect.Value) *mistake {
 	var found *mistake
 	switch v.Kind() {
 	case reflect.Struct:
-		for _, field := range reflect.VisibleFields(v.Type()) {
-			if name := field.Tag.Get("toml"); found == nil && name != "" && !v.FieldByIndex(field.Index).IsZero() {
-				found = checkValue(name, field.Tag.Get("is"), v.FieldByIndex(field.Index))
-			}
-		}
+		found = checkTable(v)
 	case reflect.Map:
-		for _, name := range slices.SortedFunc(v.Seq(), func(a, b reflect.Value) int { return strings.Compare(b.String(), a.String()) }) {
-			if m := checkValue(name.String(), kind, v.MapIndex(name)); !isVariableName(name.String()) {
-				found = mistakeAt(name.String(), "%q cannot be the name of a variable", name)
-			} else if m != nil {
-				found = m
-			}
-		}
+		found = checkVariables(kind, v)
 	case reflect.Slice:
 		for _, item := range v.Seq2() {
 			if m := checkValue(key, kind, item); m != nil {
@@ -118,6 +108,29 @@ func checkValue(key, kind string, v reflect.Value) *mistake {
 		found.keys = slices.Insert(found.keys, 0, key)
 	}
 	return found
+}
+
+func checkTable(table reflect.Value) *mistake {
+	for _, field := range reflect.VisibleFields(table.Type()) {
+		if key := field.Tag.Get("toml"); key != "" && !table.FieldByIndex(field.Index).IsZero() {
+			if m := checkValue(key, field.Tag.Get("is"), table.FieldByIndex(field.Index)); m != nil {
+				return m
+			}
+		}
+	}
+	return nil
+}
+
+func checkVariables(kind string, table reflect.Value) *mistake {
+	for _, name := range slices.SortedFunc(table.Seq(), func(a, b reflect.Value) int { return strings.Compare(a.String(), b.String()) }) {
+		if !isVariableName(name.String()) {
+			return mistakeAt(name.String(), "%q cannot be the name of a variable", name)
+		}
+		if m := checkValue(name.String(), kind, table.MapIndex(name)); m != nil {
+			return m
+		}
+	}
+	return nil
 }
 
 func isVariableName(name string) bool { return name != "" && !strings.ContainsAny(name, "= \t\n\x00") }

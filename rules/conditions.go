@@ -22,7 +22,6 @@ func (m *match) holdsForJob(c *jobConditions) bool {
 		(c.PlainProviders == nil || *c.PlainProviders == (m.plainProviders() != "")) &&
 		inRanges(m.Flavor.Version, c.Version) &&
 		forEach(c.Env, m.userSet) &&
-		(c.AnyEnv == nil || !forEach(c.AnyEnv, func(name string, patterns words) bool { return !m.userSet(name, patterns) })) &&
 		forEach(c.Gets, m.ranksGet) &&
 		forEach(c.Allows, m.allows) &&
 		(c.Misspelt == nil || m.misspelt(c.Misspelt)) &&

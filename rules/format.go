@@ -77,7 +77,6 @@ type jobConditions struct {
 	MultiHost      *bool            `toml:"multi_host"`
 	PlainProviders *bool            `toml:"plain_providers"`
 	Env            map[string]words `toml:"env" is:"pattern"`
-	AnyEnv         map[string]words `toml:"any_env" is:"pattern"`
 	Gets           map[string]words `toml:"gets" is:"pattern"`
 	Allows         map[string]words `toml:"allows"`
 	Misspelt       map[string]words `toml:"misspelt" is:"pattern"`

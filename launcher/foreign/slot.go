@@ -14,6 +14,7 @@ import (
 	"mpishim/launcher/link"
 	"mpishim/launcher/process"
 	"mpishim/launcher/rank"
+	"mpishim/mpi"
 	"mpishim/survey"
 	"mpishim/wrapper"
 )
@@ -121,11 +122,7 @@ func (s *Supervisor) localRanks() (ranks intset.Set) {
 // identity gives the rank's place, in our names and in those of the dialect's launcher.
 func (s *Supervisor) identity() job.Env {
 	place := rank.Place{Rank: s.rank, Size: len(s.Instructions.SlotOf), LocalRank: s.slot.LocalRank, LocalSize: s.slot.LocalSize}
-	vendors := rank.PlaceNames{"", "", "MPI_LOCALRANKID", "MPI_LOCALNRANKS"}
-	if s.Instructions.Dialect.IsOpenMPI() {
-		vendors = rank.PlaceNames{"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_LOCAL_RANK", "OMPI_COMM_WORLD_LOCAL_SIZE"}
-	}
-	return append(place.Env(rank.OwnNames()), place.Env(vendors)...)
+	return append(place.Env(rank.OwnNames()), place.Env(mpi.PlaceVariables(s.Instructions.Dialect))...)
 }
 
 func (s *Supervisor) bind(spec *process.Spec) error {

@@ -21,7 +21,7 @@ import (
 	"mpishim/mpi"
 )
 
-// Entry, as our first argument, makes this process the relay.
+// Entry is the first argument that makes this process the relay.
 const Entry = "--shim-singleton"
 
 // exitWait is how long a program that has aborted gets to exit with its own status.
