@@ -78,7 +78,7 @@ func (a *app) examine(checkup *report.Checkup, draft *plan.Draft) {
 	// Each agent's own binary is one rank.
 	outcome, err := agents.Run(&job.World{
 		Name: "doctor", Dialect: job.DialectHydra, Flavor: job.Flavor{Name: job.FlavorMPICH, Linked: true},
-		Programs: []job.Program{{Argv: []string{survey.OwnExecutable, helloEntry}, Dir: "/"}}, RankMap: job.NewRankMap(ranks, draft.Hosts),
+		Programs: []job.Program{{Argv: []string{survey.OwnExecutable, helloEntry}, Dir: "/", PMISocket: true}}, RankMap: job.NewRankMap(ranks, draft.Hosts),
 	}, nil)
 	if checkup.Passed("wire-up", err) {
 		checkup.AddWireUp(draft.Hosts, outcome, time.Since(began))
