@@ -49,6 +49,7 @@ func TestEachSchedulersHostsAndWay(t *testing.T) {
 		{"FLUX_URI=local:///s " + slurmJob, "flux srun", brokers, "flux [{a1 4} {a2 2}] flux"},
 		{"FLUX_URI=local:///s", "flux", `{"execution":{"nodelist":["a"]}}`, "0 brokers, but 1 hosts"},
 		{"FLUX_URI=local:///s FLUX_JOB_ID=f FLUX_JOB_SIZE=2 FLUX_TASK_RANK=2 FLUX_TASK_LOCAL_ID=0", "", "", "FLUX_TASK_RANK is 2 in a job of 2"},
+		{"FLUX_URI=local:///s FLUX_JOB_ID=f FLUX_JOB_SIZE=5 FLUX_JOB_NNODES=2 FLUX_TASK_RANK=2 FLUX_TASK_LOCAL_ID=0", "", "", "flux [{node0 3} {node1 2}]"},
 		{pbsJob, "mpiexec aprun pbs_tmrsh", "", "pals [{n1 1}] pals"},
 		{pbsJob, "mpiexec pbs_tmrsh", "", "pbs [{n1 1}] pbs_tmrsh"},
 		{"COBALT_NODEFILE=/f", "", "a\nb", "cobalt [{a 1} {b 1}] ssh"},

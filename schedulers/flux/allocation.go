@@ -117,29 +117,15 @@ func taskAllocation(sys machine.System) (job.Allocation, error) {
 		alloc.Shares, alloc.Ranks, alloc.InStep = []job.Share{{Host: sys.Hostname, Slots: runtime.NumCPU()}}, 1, true
 		return alloc, nil
 	}
-	alloc.Shares = tasksByHost(sys, alloc.JobID, task.Size)
-	if alloc.Shares == nil {
-		alloc.Shares = []job.Share{{Host: sys.Hostname, Slots: task.Size}}
-	} else {
-		task.LocalSize = job.SlotsByHost(alloc.Shares)[sys.Hostname]
+	// No variable names the hosts, and "flux job taskmap" can hang in a task. Rules need only their number.
+	hosts, _ := strconv.Atoi(sys.Env.Get("FLUX_JOB_NNODES"))
+	hosts = min(max(hosts, 1), task.Size)
+	for i := range hosts {
+		alloc.Shares = append(alloc.Shares, job.Share{Host: "node" + strconv.Itoa(i), Slots: (task.Size + hosts - 1 - i) / hosts})
+	}
+	if hosts == 1 {
+		alloc.Shares[0].Host, task.LocalSize = sys.Hostname, task.Size
 	}
 	alloc.Ranks, alloc.Task = task.Size, &task
 	return alloc, nil
-}
-
-// tasksByHost reads lines such as "n1: 0-1". It returns nil where Flux does not tell, as inside a container.
-func tasksByHost(sys machine.System, id string, size int) (shares []job.Share) {
-	text, _ := ask(sys, "job", "taskmap", "--to=hosts", id)
-	for line := range strings.Lines(text) {
-		host, list, _ := strings.Cut(strings.TrimSpace(line), ": ")
-		tasks, err := intset.Parse(list)
-		if err != nil || !scheduler.IsHostName(host) {
-			return nil
-		}
-		shares, size = append(shares, job.Share{Host: host, Slots: len(tasks)}), size-len(tasks)
-	}
-	if size != 0 {
-		return nil
-	}
-	return shares
 }

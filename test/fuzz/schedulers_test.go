@@ -30,7 +30,7 @@ func FuzzSchedulers(f *testing.F) {
 	f.Add("LSB_JOBID=4 LSB_MCPU_HOSTS=n1\t2\tn2\t1 LSB_AFFINITY_HOSTFILE=/file", "n1 0,1 0 1\n", "")
 	f.Add("K_MPI_JOB_ROLE=launcher HYDRA_HOST_FILE=/file", "w-0.svc:2\nw-1.svc slots=2\n", "")
 	f.Add("FLUX_URI=x", "", `{"execution":{"nodelist":["n[1-2]"],"R_lite":[{"rank":"0-1","children":{"core":"0-3"}}]}}`)
-	f.Add("FLUX_URI=x FLUX_JOB_ID=f FLUX_JOB_SIZE=3 FLUX_TASK_RANK=1 FLUX_TASK_LOCAL_ID=1", "", "n1: 0-1\nn2: 2\n")
+	f.Add("FLUX_URI=x FLUX_JOB_ID=f FLUX_JOB_SIZE=3 FLUX_TASK_RANK=1 FLUX_TASK_LOCAL_ID=1 FLUX_JOB_NNODES=2", "", "")
 	f.Fuzz(func(t *testing.T, env, file, reply string) {
 		if strings.Contains(env+reply, "[") && longestNumber(env, reply) > 4 {
 			return
