@@ -40,7 +40,7 @@ func (a *app) pool(args []string) error {
 	} else if hosts.EraseProgress(); err != nil {
 		return err
 	}
-	hosts.Job.Close() // it was only for the surveys
+	hosts.Close() // it was only for the surveys
 	welcome, err := planned.Welcome(surveys)
 	if err != nil {
 		return err

@@ -66,7 +66,6 @@ func handedOverOptions() []option {
 		handsOver("dvm", "URI", byO5, noServer),
 		handsOver("hnp", "URI", byO4, noServer),
 		handsOver("report-uri report-events", "TARGET", byOpenMPI, noPMIxTools),
-		handsOver("with-ft", "VALUE", byOpenMPI, noRestarts),
 		handsOver("report-child-jobs-separately", "", byOpenMPI, otherEnding),
 		handsOver("spawn-timeout", "SECONDS", byO5, otherEnding),
 		handsOver("max-vm-size", "N", byOpenMPI, otherPolicy),

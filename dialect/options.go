@@ -249,6 +249,7 @@ func runOptions() []option {
 		sets("disable-auto-cleanup", byHydras, func(p *parser) { p.request.AllRanksRunOn = true }, "Keep the other ranks when one dies"),
 		sets("enable-auto-cleanup", byHydras, func(p *parser) { p.request.AllRanksRunOn = false }, "End the job when a rank dies (the default)"),
 		sets("enable-recovery continuous", byOpenMPI, func(p *parser) { p.recovery = new(true) }, "Keep the other ranks when one dies"),
+		does("with-ft", "ulfm|no", byOpenMPI, (*parser).setFaultTolerance, "Tell the other ranks when one dies, so that they can go on with ULFM").onlyNative(),
 		sets("disable-recovery", byOpenMPI, func(p *parser) { p.recovery = new(false) }, "End the job when a rank dies (the default)"),
 		does("max-restarts", "0", byOpenMPI, (*parser).checkRestarts, "Restart no rank; any other count is handed over"),
 		does("runtime-options rtos", "LIST", byO5, (*parser).setRuntimeOptions,

@@ -3,12 +3,14 @@ package dialect
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"mpishim/job"
+	"mpishim/mpi"
 )
 
 // setTimeout reads seconds, or [[hours:]minutes:]seconds. Zero means no limit.
@@ -40,10 +42,40 @@ func (p *parser) finishRunning() error {
 	p.request.Timeout = max(p.request.Timeout, 0)
 	aborts, err := p.switchParam("orte_abort_on_non_zero_status", "state_base_error_non_zero_exit state_base_error_nonzero_exit", !p.request.PlainRanksRunOn)
 	p.request.PlainRanksRunOn = !aborts
-	return cmp.Or(err, p.finishRecovery())
+	err = cmp.Or(err, p.finishRecovery())
+	p.tellSurvivors()
+	return err
+}
+
+// tellSurvivors has the library heed our news of a dead rank. Only ob1 can repair a communicator, so no rule may choose another.
+func (p *parser) tellSurvivors() {
+	var wanted job.Env
+	if p.request.FaultTolerant || p.request.AllRanksRunOn && p.dialect == job.DialectOpenMPI5 {
+		wanted = append(wanted, mpi.FaultToleranceVariable+"=1")
+	}
+	if p.request.FaultTolerant && p.param("pml", "pml").value == "" {
+		wanted = append(wanted, "OMPI_MCA_pml=ob1")
+	}
+	for i := 0; i < len(p.request.Programs) && wanted != nil; i++ {
+		p.request.Programs[i].Env = wanted.With(p.request.Programs[i].Env...)
+	}
+}
+
+func (p *parser) setFaultTolerance(values []string) error {
+	on, err := parseBool(values[0])
+	if word := strings.ToLower(values[0]); word == "ulfm" || word == "mpi" {
+		on, err = true, nil
+	}
+	if p.request.FaultTolerant = on; err != nil {
+		return fmt.Errorf("%q is not ulfm, yes or no", values[0])
+	}
+	return nil
 }
 
 func (p *parser) finishRecovery() (err error) {
+	if p.request.FaultTolerant {
+		p.recovery = new(true)
+	}
 	if p.recovery != nil {
 		p.request.AllRanksRunOn = *p.recovery
 		return nil

@@ -12,6 +12,8 @@ type Outcome struct {
 	Status int
 	// Failures lists what went wrong, the first cause first. Ranks that we ended are not in it.
 	Failures []Failure
+	// Survived lists the failures that a fault-tolerant job has outlived.
+	Survived []Failure
 	Worlds   []*World
 	// Statuses holds the exit status of each rank of the first world.
 	Statuses []int

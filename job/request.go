@@ -66,6 +66,8 @@ type Request struct {
 	PlainRanksRunOn bool
 	// AllRanksRunOn keeps it going when any rank fails, short of an abort.
 	AllRanksRunOn bool
+	// FaultTolerant also keeps it going without a host, and lets it succeed if the survivors do.
+	FaultTolerant bool
 	// ReportBindings prints each rank's binding as it starts, and DisplayMap the map before the launch.
 	ReportBindings, DisplayMap bool
 	// PrintRankMap prints "(host:0,1)" for each host before the launch.

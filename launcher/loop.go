@@ -87,6 +87,12 @@ func (j *Job) handle(m link.Message) {
 			j.dumps = append(j.dumps, *body.Dump)
 		}
 		j.step(lifecycle.HostDone{Host: m.Host, Done: body})
+	case link.Lost:
+		if j.Request.FaultTolerant && j.hub != nil && j.hub.Wired() {
+			j.step(lifecycle.HostsOutlived(body))
+		} else {
+			j.step(lifecycle.HostsLost(body))
+		}
 	case link.Silent:
 		j.writer.Note(job.Stderr, j.Notices.Silent(j.Hosts[m.Host].Name, body.For))
 		j.step(lifecycle.HostsSilent(body))
@@ -98,8 +104,6 @@ func (j *Job) handle(m link.Message) {
 // eventOf translates the messages that only the lifecycle cares about.
 func eventOf(m link.Message) lifecycle.Event {
 	switch body := m.Body.(type) {
-	case link.Lost:
-		return lifecycle.HostsLost(body)
 	case pool.CommandKilled:
 		return lifecycle.CommandKilled{Host: m.Host, Text: body.Text}
 	case link.Waiting:
@@ -129,6 +133,8 @@ func (j *Job) step(event lifecycle.Event) {
 			j.writer.Note(job.Stderr, j.Notices.Hang(j.worlds[action.World], action.Ranks, j.HangNotice))
 		case lifecycle.NameEnded:
 			j.writer.Note(job.Stderr, j.Notices.Leftovers(action.Hosts, action.Programs))
+		case lifecycle.GoOnWithout:
+			j.hub.Lose(action.Host, action.Ranks)
 		case lifecycle.StopSelf:
 			for _, received := range signals.StopUnlessResumed(j.Signals) {
 				j.step(lifecycle.SignalledBy(received))

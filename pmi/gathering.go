@@ -81,6 +81,7 @@ func (h *Hub) allExcused(host int, members Members) bool {
 
 func (h *Hub) excuse(host int, id job.RankID) {
 	h.excused[host] = append(h.excused[host], id)
+	h.out.Send(AllHosts, &Down{Failed: &id})
 	for _, rounds := range h.gatherings {
 		for _, g := range slices.Clone(rounds) {
 			if h.isFull(g) {
@@ -92,6 +93,7 @@ func (h *Hub) excuse(host int, id job.RankID) {
 
 func (h *Hub) complete(g *gathering) {
 	release := &Release{Fence: g.first.Fence, News: g.news}
+	h.wired[g.first.Members[0].World] = true
 	if g.cost > g.limit {
 		release.Overfull = g.limit
 	}

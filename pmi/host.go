@@ -12,6 +12,8 @@ type HostOutput struct {
 	Waiting func(world int)
 	// Stored sees each value that a rank of this host puts.
 	Stored func(id job.RankID, value string)
+	// PeerFailed, unless nil, is called when the job goes on without some rank.
+	PeerFailed func()
 	// Reached, unless nil, is called the first time that a rank comes to a stage.
 	Reached func(id job.RankID, stage job.Stage)
 }
@@ -77,6 +79,8 @@ func (h *Host) Deliver(m *Down) {
 		h.serveFetch(m.Fetch)
 	case m.Event != nil:
 		h.announce(m.Event)
+	case m.Failed != nil:
+		h.noteFailure(*m.Failed)
 	}
 }
 

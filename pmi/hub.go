@@ -26,16 +26,20 @@ type Hub struct {
 	gatherings map[string][]*gathering
 	left       []job.RankID
 	// excused lists, for each host, the failed ranks that fences go on without.
-	excused   map[int][]job.RankID
-	contexts  uint64
-	directory directory
+	excused map[int][]job.RankID
+	// wired holds the worlds that have passed a fence, lost the hosts that the job goes on without, and
+	// fetching the host whose answer each asker awaits.
+	wired, lost map[int]bool
+	fetching    map[asker]int
+	contexts    uint64
+	directory   directory
 }
 
 // NewHub returns a Hub that knows no world yet.
 func NewHub(out HubOutput) *Hub {
 	h := &Hub{
 		out: out, worlds: map[int]*job.World{}, used: map[int]bool{}, gatherings: map[string][]*gathering{},
-		excused: map[int][]job.RankID{},
+		excused: map[int][]job.RankID{}, wired: map[int]bool{}, lost: map[int]bool{}, fetching: map[asker]int{},
 	}
 	h.directory = directory{
 		names: map[string][]Name{}, answer: h.answer, registry: out.Registry, after: out.After,
@@ -74,10 +78,9 @@ func (h *Hub) Handle(host int, m *Up) {
 	case m.Spawn != nil:
 		h.spawn(from, *m.Spawn)
 	case m.Fetch != nil:
-		fetch := *m.Fetch
-		fetch.Asker, fetch.Ticket = host, m.Ticket
-		h.out.Send(h.hostOf(fetch.Rank), &Down{Fetch: &fetch})
+		h.fetch(from, *m.Fetch)
 	case m.Fetched != nil:
+		delete(h.fetching, asker{m.Fetched.Asker, m.Fetched.Answer.Ticket})
 		h.out.Send(m.Fetched.Asker, &Down{Answer: &m.Fetched.Answer})
 	case m.Event != nil:
 		h.out.Send(AllHosts, &Down{Event: m.Event})

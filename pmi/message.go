@@ -33,6 +33,8 @@ type Down struct {
 	Answer  *Answer
 	Fetch   *Fetch
 	Event   *Event
+	// Failed is a rank that the job goes on without.
+	Failed *job.RankID
 }
 
 // An Arrival says that all of a fence's members on one host have entered it.
@@ -136,7 +138,7 @@ const (
 	Full
 )
 
-// An Event is one rank's notice to others.
+// An Event is one rank's notice to others, or ours of its failure, which has no Data.
 type Event struct {
 	Source job.RankID
 	Code   int32

@@ -68,6 +68,9 @@ func (w *World) Value(key string) (string, bool) {
 	if value, found := w.keys[key]; found {
 		return value, true
 	}
+	if key == deadKey && w.RunsOn {
+		return "", true
+	}
 	if key == "universeSize" {
 		return strconv.Itoa(w.StatedUniverse()), true
 	}

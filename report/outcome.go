@@ -22,7 +22,7 @@ func (c *Console) sayOutcome(r *Record) int {
 		outcome.Status, outcome.Failures = 1, []job.Failure{cutOffFailure(&p.World, *outcome)}
 	}
 	var text strings.Builder
-	for _, line := range closingWords(r.Command.Request, r.Plan, *outcome) {
+	for _, line := range slices.Concat(describeSurvived(*outcome), closingWords(r.Command.Request, r.Plan, *outcome)) {
 		text.WriteString(c.message(line))
 	}
 	timedOut := slices.ContainsFunc(outcome.Failures, func(f job.Failure) bool { return f.Kind == job.FailedTimeout })
@@ -175,6 +175,24 @@ func signalAdvice(signal syscall.Signal) string {
 		syscall.SIGILL:  "; it may have been built for a newer processor than this host's",
 		syscall.SIGBUS:  "; /dev/shm may be full, or its file was replaced while it ran",
 	}[signal]
+}
+
+// describeSurvived names the first failures that a fault-tolerant job went on after.
+func describeSurvived(outcome job.Outcome) (words []string) {
+	const named = 10
+	for _, f := range outcome.Survived[:min(len(outcome.Survived), named)] {
+		lost := "the host " + f.Host
+		if f.Kind == job.FailedSignal {
+			lost = nameRank(f.Rank, f.Host) + ", which was killed by " + nameSignal(f.Code)
+		} else if f.Kind != job.FailedHost {
+			lost = fmt.Sprintf("%s, which exited with status %d", nameRank(f.Rank, f.Host), f.Code)
+		}
+		words = append(words, "warning: the job went on without "+lost)
+	}
+	if more := len(outcome.Survived) - named; more > 0 {
+		words = append(words, fmt.Sprintf("warning: it outlived %d more failures", more))
+	}
+	return words
 }
 
 // describeCrash names the innermost line of the source that is known, and else the innermost function.

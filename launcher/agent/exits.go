@@ -75,3 +75,18 @@ func (j *hostJob) flushExits() {
 		b.held = nil
 	}
 }
+
+// peerFailed says that the job goes on without some rank.
+type peerFailed struct{}
+
+// signalPeerFailure spares the programs that have no handler, which Hydra's signal would kill.
+func (j *hostJob) signalPeerFailure() {
+	if j.failureSignal == 0 {
+		return
+	}
+	for _, child := range j.ranks.Running() {
+		if pid, _ := process.Program(child.PID); process.Catches(pid, j.failureSignal) {
+			process.SignalAll([]int{pid}, j.failureSignal)
+		}
+	}
+}

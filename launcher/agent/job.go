@@ -37,10 +37,12 @@ type hostJob struct {
 	// sighting is an MPI that a rank was seen to run before any had spoken to us.
 	sighting atomic.Pointer[job.Sighting]
 	// dump brings what was found of the first rank that may have left a core file. It is nil until one has.
-	dump  chan job.Crash
-	tally tallyState
-	exits exitBatch
-	end   *link.End
+	dump chan job.Crash
+	// failureSignal, unless 0, tells ranks that a peer has failed.
+	failureSignal syscall.Signal
+	tally         tallyState
+	exits         exitBatch
+	end           *link.End
 }
 
 func (a *Agent) openJob(number int, open link.Open) *hostJob {
@@ -111,6 +113,8 @@ func (j *hostJob) handleNext() {
 		j.sendTally()
 	case link.Ask:
 		j.answer(event)
+	case peerFailed:
+		j.signalPeerFailure()
 	case rank.Exit:
 		j.exited(event)
 	case outputReleased:

@@ -17,6 +17,7 @@ import (
 	"mpishim/launcher/process"
 	"mpishim/launcher/rank"
 	"mpishim/launcher/wireup"
+	"mpishim/mpi"
 	"mpishim/pmi"
 	"mpishim/survey"
 	"mpishim/wrapper"
@@ -51,6 +52,7 @@ func (j *hostJob) startWorld(start link.Start) {
 		return
 	}
 	j.worlds++
+	j.failureSignal = mpi.PeerFailureSignal(start.World.Dialect)
 	l := &launch{Start: start, local: start.World.RanksOn(j.host)}
 	l.programs, l.commands, l.problems = map[int]job.ProbeProgram{}, map[int]wrapper.Command{}, map[int]job.Problem{}
 	if start.World.Movable {
@@ -94,10 +96,11 @@ func (j *hostJob) startWorld(start link.Start) {
 func (j *hostJob) openWireup() {
 	j.wireup = wireup.New(wireup.Config{
 		Host: j.host, Facts: j.facts, Env: j.System.Env, Log: j.Log, Poller: &j.poller,
-		Send:    func(m *pmi.Up) { j.send(m) },
-		Abort:   func(id job.RankID, code int, text string) { j.send(link.Abort{ID: id, Code: code, Text: text}) },
-		Warn:    func(id job.RankID, text string) { j.send(link.Warning{ID: id, Text: text}) },
-		Waiting: func(world int) { j.send(link.Waiting(world)) },
+		Send:       func(m *pmi.Up) { j.send(m) },
+		Abort:      func(id job.RankID, code int, text string) { j.send(link.Abort{ID: id, Code: code, Text: text}) },
+		Warn:       func(id job.RankID, text string) { j.send(link.Warning{ID: id, Text: text}) },
+		PeerFailed: func() { j.inbox.Put(peerFailed{}) },
+		Waiting:    func(world int) { j.send(link.Waiting(world)) },
 		Print: func(id job.RankID, text string) {
 			j.send(link.Output{ID: id, Stream: job.Stderr, Data: []byte(text), Last: true})
 		},
@@ -183,6 +186,9 @@ func (j *hostJob) startRank(l *launch, id job.RankID, place int) job.Problem {
 	spec.Argv, spec.Env = l.commands[planned.Program].Carry(env, l.World.Programs[planned.Program].Env, nil)
 	if l.World.Programs[planned.Program].IndexedName {
 		spec.Argv = append([]string{fmt.Sprint(spec.Argv[0], "-", id.Rank)}, spec.Argv[1:]...)
+	}
+	if mpi.TakesFailureEvents(l.World) {
+		spec.Blocked = []syscall.Signal{syscall.SIGPIPE} // or a survivor dies of a write to the dead rank's socket
 	}
 	spec, problem := rank.UnderTool(j.System, spec, l.Tools, id.Rank, l.local)
 	if j.OwnLimits {

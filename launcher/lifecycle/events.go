@@ -27,6 +27,8 @@ type (
 	HostsSilent link.Silent
 	// HostsLost says that the link to some hosts broke.
 	HostsLost link.Lost
+	// HostsOutlived is HostsLost in a fault-tolerant job whose ranks have all met.
+	HostsOutlived link.Lost
 	// CommandKilled says that the scheduler's command which started a host's agent got SIGKILL.
 	CommandKilled struct {
 		Host int
@@ -99,6 +101,11 @@ type (
 	}
 	// NameEnded tells the user of the programs that were ended while they could still write output.
 	NameEnded struct{ Hosts, Programs []string }
+	// GoOnWithout tells the other ranks of those that were lost with a host.
+	GoOnWithout struct {
+		Host  int
+		Ranks []job.RankID
+	}
 	// StopSelf stops the launcher, as Ctrl-Z asks.
 	StopSelf struct{}
 	// WatchReader asks for ReaderStalled, again and again.

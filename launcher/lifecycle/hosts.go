@@ -101,13 +101,21 @@ func (e HostsLost) happen(m *Machine) {
 		return
 	}
 	m.failHost(e.Hosts[0], e.Text)
+	for _, host := range e.Hosts {
+		m.giveUpRanks(host)
+	}
+}
+
+// giveUpRanks returns those that were still running.
+func (m *Machine) giveUpRanks(host int) (lost []job.RankID) {
 	for _, world := range m.ranks.worlds {
-		for _, host := range e.Hosts {
-			for _, rank := range world.RanksOn(host) {
-				m.ranks.noteExit(world, rank, job.StatusLaunch)
+		for _, rank := range world.RanksOn(host) {
+			if m.ranks.noteExit(world, rank, job.StatusLaunch) {
+				lost = append(lost, job.RankID{World: world.ID, Rank: rank})
 			}
 		}
 	}
+	return lost
 }
 
 // The links of a killed command may live on, but whoever killed it meant the job.

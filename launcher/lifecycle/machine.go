@@ -77,6 +77,7 @@ func (m *Machine) Step(event Event) []Action {
 func (m *Machine) advance() {
 	if m.phase == running && m.ranks.running == 0 {
 		m.blameEcho()
+		m.judgeSurvival()
 		m.phase = cleaning
 		m.send(link.AllHosts, link.End{Failed: m.Failed()})
 	}

@@ -66,6 +66,7 @@ func TestRaces(t *testing.T) {
 	const sigint, sigterm, sigtstp, sigcont = Signalled(syscall.SIGINT), Signalled(syscall.SIGTERM), Signalled(syscall.SIGTSTP), Signalled(syscall.SIGCONT)
 	scheduler := func(c *Config) { c.Timing.TermGrace = link.Unbounded }
 	runOn := func(c *Config) { c.Request.AllRanksRunOn = true }
+	tolerant := func(c *Config) { c.Request.AllRanksRunOn, c.Request.FaultTolerant = true, true }
 	timeout := func(c *Config) { c.Request.Timeout = 10 * time.Second }
 	loseN2, silentN2 := HostsLost{Hosts: []int{1}}, HostsSilent{Hosts: []int{1}, For: time.Minute}
 	allFinalize := []Event{finalized(0), finalized(1), finalized(2)}
@@ -90,6 +91,12 @@ func TestRaces(t *testing.T) {
 		"others wait, then leaves": {nil, []Event{WorldWaiting(0), exit(0, 0, job.StageStarted)}, "Stop(15,3s)", 1},
 		"ranks run on":             {runOn, []Event{killed(0, syscall.SIGSEGV), finalized(1), finalized(2)}, "End(failed)", 139},
 		"not if they wait for it":  {runOn, []Event{exit(0, 3, job.StageStarted), WorldWaiting(0)}, "Stop(15,3s)", 3},
+
+		"survivors finish":        {tolerant, []Event{killed(0, syscall.SIGKILL), exit(1, 3, job.StageWired), finalized(2)}, "End", 0},
+		"a survivor fails":        {tolerant, []Event{killed(0, syscall.SIGKILL), exit(1, 3, job.StageFinalized), finalized(2)}, "End(failed)", 3},
+		"nobody survives":         {tolerant, []Event{killed(0, syscall.SIGSEGV), killed(1, 9), killed(2, 9)}, "End(failed)", 139},
+		"a death before they met": {tolerant, []Event{WorldWaiting(0), exit(0, 3, job.StageInit)}, "Stop(15,3s)", 3},
+		"a host is outlived":      {tolerant, []Event{HostsOutlived(loseN2), finalized(0), finalized(1)}, "GoOnWithout End", 0},
 
 		"an echo comes before its cause": {nil, []Event{abort(0, 14), exit(0, 14, job.StageWired), at(0.9), exit(2, 33, job.StageWired), at(2)}, "Stop(15,3s)", 33},
 		"an echo has no cause":           {nil, []Event{abort(0, 14), at(1), exit(2, 33, job.StageWired)}, "Stop(15,3s)", 14},

@@ -14,6 +14,8 @@ const causeWait = time.Second
 type ranks struct {
 	worlds  []*world
 	running int
+	// anyFinished says that some rank has come through MPI_Finalize.
+	anyFinished bool
 	// echo is the first abort that may only echo another rank's death, and echoing holds the ranks of all such.
 	echo    *job.Failure
 	echoing map[job.RankID]bool
@@ -72,11 +74,14 @@ func (e RankExited) happen(m *Machine) {
 	if w.usage[e.ID.Rank] = e.Usage; m.ranks.echoing[e.ID] {
 		return
 	}
+	m.ranks.anyFinished = m.ranks.anyFinished || e.Stage == job.StageFinalized
 	failure, request := e.failure(w), &m.config.Request
 	switch {
 	case failure.Kind == job.FailedDeserted: // only if others come to wait for it
 	case failure.Kind == job.FailedStart:
 		m.fail(failure)
+	case request.FaultTolerant && e.Stage == job.StageWired:
+		m.survive(failure)
 	case request.AllRanksRunOn, request.PlainRanksRunOn && failure.Kind == job.FailedExit && !e.inMPI():
 		m.record(failure)
 	default:

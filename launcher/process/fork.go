@@ -27,7 +27,7 @@ func fork(spec Spec, ownSession bool) (int, error) {
 	defer runtime.UnlockOSThread()
 
 	var wanted, ours unix.Sigset_t
-	for _, signal := range spec.blocked {
+	for _, signal := range spec.Blocked {
 		wanted.Val[0] |= 1 << (signal - 1)
 	}
 	if unix.PthreadSigmask(unix.SIG_SETMASK, &wanted, &ours) == nil && ours != wanted {

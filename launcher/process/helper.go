@@ -50,7 +50,7 @@ func (t *Table) startCommand(command job.Command, blocked ...syscall.Signal) (*H
 	if err != nil {
 		return nil, err
 	}
-	return t.startHelper(Spec{Path: path, Argv: command.Argv, Env: command.Env, Dir: command.Dir, Orphaned: syscall.SIGINT, blocked: blocked})
+	return t.startHelper(Spec{Path: path, Argv: command.Argv, Env: command.Env, Dir: command.Dir, Orphaned: syscall.SIGINT, Blocked: blocked})
 }
 
 func (t *Table) startHelper(spec Spec) (*Helper, error) {

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"syscall"
 	"time"
 )
 
@@ -42,6 +43,15 @@ func Footprint(pid int) (memory int64, cpus string) {
 		}
 	}
 	return memory << 10, cpus
+}
+
+// Catches reports whether a process has a handler for a signal.
+func Catches(pid int, signal syscall.Signal) bool {
+	status, _ := os.ReadFile(procFile(pid, "status"))
+	_, rest, _ := strings.Cut(string(status), "\nSigCgt:\t")
+	digits, _, _ := strings.Cut(rest, "\n")
+	caught, _ := strconv.ParseUint(digits, 16, 64)
+	return caught&(1<<(signal-1)) != 0
 }
 
 // HeldByTracer reports whether a debugger has stopped the process.

@@ -32,6 +32,8 @@ type Spec struct {
 	Memory job.MemoryPolicy
 	// Console makes Files[0] the controlling terminal of the child, in a session of its own.
 	Console bool
+	// Blocked is the child's signal mask.
+	Blocked []syscall.Signal
 	// Hold leaves the child stopped before its first instruction, until SIGCONT.
 	Hold bool
 	// Foreground keeps the child in our process group, where the terminal is its as much as ours.
@@ -43,7 +45,6 @@ type Spec struct {
 
 	// outlives leaves the child alone when we die, and keeps it out of our session, which a scheduler may kill.
 	outlives bool
-	blocked  []syscall.Signal
 }
 
 // ThroughShell runs a script that lacks "#!" as a shell or execvp(3) would.

@@ -32,6 +32,8 @@ type Config struct {
 	Print, Warn func(id job.RankID, text string)
 	// Waiting is called when somebody first waits for all the ranks of a world; it may be called again.
 	Waiting func(world int)
+	// PeerFailed is as in pmi.HostOutput.
+	PeerFailed func()
 }
 
 // A Server serves the ranks of one host. It is safe for concurrent use.
@@ -64,7 +66,7 @@ func New(config Config) *Server {
 	s.files = jobFiles{log: config.Log, parents: scratchParents(config.Env)}
 	s.throttle.width = 2 * runtime.NumCPU()
 	s.host = pmi.NewHost(config.Host, pmi.HostOutput{
-		Send: config.Send, Abort: config.Abort, Print: config.Print, Warn: config.Warn, Waiting: config.Waiting,
+		Send: config.Send, Abort: config.Abort, Print: config.Print, Warn: config.Warn, Waiting: config.Waiting, PeerFailed: config.PeerFailed,
 		Stored: s.noteSegments, Reached: s.noteStage,
 	})
 	s.pmix = pmix.NewServer(s.host, site{s})

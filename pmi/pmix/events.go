@@ -55,5 +55,8 @@ func (r *request) readNotify() func() {
 
 func (s *Session) sendEvent(event *pmi.Event) {
 	head := append(message(nil).item(), byte(commandNotify)).status(status(event.Code)).item().proc(s.procOf(event.Source))
+	if event.Data == nil { // Open MPI takes every proc in the list for a dead one
+		head = head.list(1).string("pmix.evproc").uint32(0).kind(typeProc).proc(s.procOf(event.Source))
+	}
 	s.send(eventTag, append(head, event.Data...))
 }
