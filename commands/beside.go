@@ -51,7 +51,7 @@ func (h *heldSlots) release(status int) {
 // draftAmongOthers drafts a launch in the slots that are free. In a pool it waits for them.
 func (a *app) draftAmongOthers(command *plan.Command, resources plan.Resources, held *heldSlots) (*plan.Draft, error) {
 	socket, scope, _ := strings.Cut(held.poolVariable, " ")
-	if socket != "" && scope == a.poolScope(resources.Allocation) && resources.Allocation.Task == nil {
+	if socket != "" && scope == a.poolScope(resources.Allocation) && resources.Allocation.Task == nil && command.Request.Reach.Wrap == nil {
 		conn, err := owner.Dial(socket)
 		if errors.Is(err, owner.ErrStranger) {
 			return nil, fmt.Errorf("cannot use the pool that %s names: %w; unset that variable", poolVariable, err)

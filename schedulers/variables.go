@@ -30,7 +30,7 @@ var (
 func Inheritance(sys machine.System, alloc job.Allocation, env job.Env) job.Inheritance {
 	ofHost := slices.Clone(hostVariables)
 	for _, traits := range traitsOfAll() {
-		if traits.Variables.Host != nil && (traits.Name == alloc.Scheduler || env.Has(traits.Variables.Job)) {
+		if names := traits.Variables; names.Host != nil && (traits.Name == alloc.Scheduler || env.Has(names.Job) || env.Has(names.Host[0])) {
 			ofHost = append(ofHost, traits.Variables.Host...)
 		}
 	}

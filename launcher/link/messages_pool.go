@@ -19,7 +19,7 @@ import (
 //	                              ◀──   Held
 //	Finished, close               ──▶               without Finished, it has failed
 func poolBodies() []any {
-	return []any{Welcome{}, slots.Demand{}, Preview{}, slots.Grant{}, Join{}, Joined{}, Extend{}, Held{}, Finished(0)}
+	return []any{Welcome{}, slots.Demand{}, Preview{}, slots.Grant(nil), Join(nil), Joined{}, Extend(nil), Held(nil), Finished(0)}
 }
 
 // Welcome describes a pool.

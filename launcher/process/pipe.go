@@ -23,9 +23,6 @@ func PipeFromChild() (Pipe, error) { return asPipe(EndsFromChild()) }
 // PipeToChild makes a pipe that we write.
 func PipeToChild() (Pipe, error) { return asPipe(EndsToChild()) }
 
-// TerminalFromChild is TerminalEndsFromChild as a Pipe.
-func TerminalFromChild() (Pipe, error) { return asPipe(TerminalEndsFromChild()) }
-
 func asPipe(ends Ends, err error) (Pipe, error) {
 	if err != nil {
 		return Pipe{}, err

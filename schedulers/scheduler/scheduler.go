@@ -101,7 +101,7 @@ type Variables struct {
 	Job string
 	// TaskMark is set in each task that the scheduler starts, and not in a login.
 	TaskMark string
-	// Host lists those that describe a host. Ranks get their own host's.
+	// Host lists those that describe a host. Ranks get their own host's. The first must be no other program's.
 	Host job.Names
 	// Step lists those that describe the step that a process is in. Ranks get none, since programs would
 	// take them for their own place.
