@@ -108,7 +108,7 @@ func (c *Command) Here() *job.Survey { return c.surveyFor(c.Request.Programs) }
 
 // surveyFor surveys this host, unless the survey that chose the dialect was for the same programs.
 func (c *Command) surveyFor(programs []job.Program) *job.Survey {
-	if c.here == nil || c.Probe().AnyCPU != c.anyCPU || !slices.EqualFunc(programs, c.surveyed, startsAlike) {
+	if c.here == nil || c.Probe().AnyCPU != c.anyCPU || !slices.EqualFunc(programs, c.surveyed, c.startsAlike) {
 		inherited := mpi.Scrub(c.Sys.Env)
 		c.anyCPU = c.Probe().AnyCPU
 		c.surveyed, c.here = programs, new(survey.Host(c.Sys, c.Probe(), programs, func(job.Program) job.Env { return inherited }))
@@ -116,8 +116,9 @@ func (c *Command) surveyFor(programs []job.Program) *job.Survey {
 	return c.here
 }
 
-func startsAlike(a, b job.Program) bool {
-	return a.Dir == b.Dir && a.OtherDir == b.OtherDir && a.Preloaded == b.Preloaded &&
+// startsAlike passes over where the dialect would go from a missing directory, if it is our own.
+func (c *Command) startsAlike(a, b job.Program) bool {
+	return a.Dir == b.Dir && (a.OtherDir == b.OtherDir || a.Dir == c.Sys.Dir) && a.Preloaded == b.Preloaded &&
 		job.Same(a.Argv, b.Argv) && job.Same(a.Path, b.Path) && job.Same(a.Unset, b.Unset) && job.Same(a.Env, b.Env)
 }
 

@@ -1,10 +1,10 @@
 package process
 
 import (
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
+	"math/rand/v2"
 	"os"
 	"slices"
 	"strconv"
@@ -53,7 +53,7 @@ type Cleaner struct {
 
 // NewCleaner returns a Cleaner that is not yet on duty.
 func (t *Table) NewCleaner() *Cleaner {
-	mark := MarkVariable + "=" + rand.Text()
+	mark := MarkVariable + "=" + strconv.FormatUint(rand.Uint64(), 36) //nolint:gosec // it only tells jobs apart
 	return &Cleaner{table: t, mark: mark, signs: map[string]bool{mark: true}, notes: []byte(mark + "\n")}
 }
 

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"sync"
 	"syscall"
+	"time"
 
 	"mpishim/internal/machine"
 	"mpishim/job"
@@ -14,10 +15,13 @@ import (
 // but the kernel counts such kills for the host and for each cgroup.
 type MemoryWatch struct{ hostKills func() int }
 
-// WatchMemory starts to count from now. It reads beside the caller, who has ranks to start.
+// leastFillTime is less than any rank takes to fill the memory. A shorter job is spared the reading of the counts.
+const leastFillTime = 10 * time.Millisecond
+
+// WatchMemory starts to count.
 func WatchMemory() MemoryWatch {
 	kills := sync.OnceValue(func() int { return killsIn("/proc/vmstat") })
-	go kills()
+	time.AfterFunc(leastFillTime, func() { kills() })
 	return MemoryWatch{kills}
 }
 

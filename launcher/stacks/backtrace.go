@@ -2,7 +2,6 @@ package stacks
 
 import (
 	"cmp"
-	"debug/elf"
 	"fmt"
 	"path"
 	"regexp"
@@ -63,37 +62,23 @@ func (c printedCall) lookUp(sys machine.System, returns bool, limit time.Duratio
 	if strings.Contains(c.file, "/") {
 		file, err = sys.Abs(c.file), nil
 	}
-	address := c.inFile(file)
-	if err != nil || address == 0 {
+	if err != nil {
 		return frame
 	}
+	// An executable at a fixed address has no offset.
+	address := cmp.Or(c.offset, c.address)
 	if returns {
 		address--
 	}
-	printed, _ := sys.Run(job.Command{Argv: []string{"addr2line", "-f", "-C", "-e", file, fmt.Sprintf("%#x", address)}, Env: toolEnv(sys), Timeout: limit})
+	spelt := fmt.Sprintf("%#x", address)
+	if c.symbol != "" {
+		spelt = c.symbol + "+" + spelt // binutils before 2.39 cannot read this, and the symbol must do
+	}
+	printed, _ := sys.Run(job.Command{Argv: []string{"addr2line", "-f", "-C", "-e", file, "--", spelt}, Env: toolEnv(sys), Timeout: limit})
 	function, place, _ := strings.Cut(string(printed), "\n")
 	// Without debugging information, the name is only that of the nearest symbol.
 	if words := strings.Fields(place); len(words) > 0 && (sourceIn(words[0]) != "" || c.symbol == "" && !strings.Contains(file, ".so")) {
 		frame = job.Frame{Function: function, Source: sourceIn(words[0])}
 	}
 	return frame
-}
-
-func (c printedCall) inFile(name string) (address uint64) {
-	file, err := elf.Open(name)
-	if err != nil {
-		return 0
-	}
-	defer func() { _ = file.Close() }()
-	if file.Type == elf.ET_EXEC {
-		return c.address
-	}
-	if c.symbol == "" {
-		return c.offset
-	}
-	symbols, _ := file.DynamicSymbols()
-	if place := slices.IndexFunc(symbols, func(s elf.Symbol) bool { return s.Name == c.symbol }); place >= 0 {
-		return symbols[place].Value + c.offset
-	}
-	return 0
 }

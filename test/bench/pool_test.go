@@ -46,7 +46,7 @@ func launchRate(b *bench) (figures []figure) {
 	}{
 		{many(prte, "`srun` steps", "srun --quiet --exact -N1 -n1"), 0.1, ":"},
 		{many(prte, "`prun` on a running `prte`", "prun --dvm-uri file:uri --bind-to none -n 1"), 0.2,
-			`eval "$(mpis env ompi5)"; prte --allow-run-as-root --daemonize --report-uri uri >&2; trap "pterm --dvm-uri file:uri >&2" EXIT; until [ -s uri ]; do sleep 1; done`},
+			`mpis env ompi5 prte --allow-run-as-root --daemonize --report-uri uri >/dev/null 2>&1; trap "mpis env ompi5 pterm --dvm-uri file:uri >&2" EXIT; until [ -s uri ]; do sleep 1; done`},
 	}
 	for _, peer := range peers {
 		entrants := []entrant{b.inPool(many(b.ours(mpich4, work{}), "mpishim", "mpirun -n 1")), peer.entrant}
