@@ -6,6 +6,8 @@ import (
 	"slices"
 
 	"golang.org/x/sys/unix"
+
+	"mpishim/internal/machine"
 )
 
 type symbol struct {
@@ -189,6 +191,21 @@ func (o *object) undefinedNames() []string {
 		}
 		if name, _, ended := bytes.Cut(window[offset-start:], []byte{0}); ended {
 			names = append(names, string(name))
+		}
+	}
+	return names
+}
+
+// SymbolNames returns the names of an executable's symbols, each ended by NUL, or nil for any other file.
+func SymbolNames(sys machine.System, path string) (names []byte) {
+	program := openObject(sys, path, new([]byte))
+	if program == nil {
+		return nil
+	}
+	defer program.close()
+	for _, table := range []string{".dynstr", ".strtab"} {
+		for _, chunk := range program.chunks(program.section(table), 0) {
+			names = append(names, chunk...)
 		}
 	}
 	return names

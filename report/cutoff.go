@@ -2,14 +2,13 @@ package report
 
 import (
 	"bytes"
-	"debug/elf"
 	"fmt"
-	"io"
 	"slices"
 	"strings"
 
 	"mpishim/internal/machine"
 	"mpishim/job"
+	"mpishim/mpi"
 	"mpishim/wrapper"
 )
 
@@ -48,10 +47,10 @@ func losesVariables(sys machine.System, program job.Program) bool {
 		return file
 	}
 	startsMPI := func(word string) bool {
-		return namesAny(symbolNames(sys, find(word)), "MPI_Init\x00", "MPI_Init_thread\x00", "MPI_Session_init\x00", "mpi_init_")
+		return namesAny(mpi.SymbolNames(sys, find(word)), "MPI_Init\x00", "MPI_Init_thread\x00", "MPI_Session_init\x00", "mpi_init_")
 	}
 	command := wrapper.Read(sys, job.ProbeProgram{Argv: program.Argv, Path: find(program.Argv[0]), Dir: sys.Dir, Env: sys.Env})
-	names := symbolNames(sys, command.Program)
+	names := mpi.SymbolNames(sys, command.Program)
 	// A large program names such calls for the sake of its children.
 	clears := len(names) < smallProgram && namesAny(names, "clearenv\x00", "unsetenv\x00", "environ\x00", "execve\x00", "execle\x00")
 	return slices.ContainsFunc(command.ClearedWords(), startsMPI) || clears && slices.ContainsFunc(program.Argv, startsMPI)
@@ -61,30 +60,6 @@ func losesVariables(sys machine.System, program job.Program) bool {
 func asksAboutItself(program job.Program) bool {
 	last := strings.TrimLeft(program.Argv[len(program.Argv)-1], "-")
 	return len(program.Argv) > 1 && slices.Contains([]string{"h", "?", "help", "usage", "V", "version"}, last)
-}
-
-// symbolNames returns the names of an executable's symbols, each ended by NUL, or nil for any other file.
-func symbolNames(sys machine.System, name string) (names []byte) {
-	if name == "" {
-		return nil
-	}
-	file, err := sys.FS.Open(sys.FSName(name))
-	if err != nil {
-		return nil
-	}
-	defer func() { _ = file.Close() }()
-	reader, _ := file.(io.ReaderAt)
-	program, err := elf.NewFile(reader)
-	if err != nil {
-		return nil
-	}
-	for _, table := range []string{".dynstr", ".strtab"} {
-		if section := program.Section(table); section != nil {
-			data, _ := section.Data()
-			names = append(names, data...)
-		}
-	}
-	return names
 }
 
 func namesAny(names []byte, wanted ...string) bool {
