@@ -109,6 +109,7 @@ func (a *app) launch(command *plan.Command, held *heldSlots, record *report.Reco
 	if handover != nil {
 		record.Outcome, err = a.runForeign(decided, handover, draft.Timing(), held.pool)
 	} else {
+		hosts.Request.Tools = decided.Request.Tools // a rule may have given one
 		record.Outcome, err = hosts.Run(&decided.World, decided.Spawn)
 	}
 	log.Note("the job has ended")

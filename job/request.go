@@ -123,6 +123,8 @@ type Program struct {
 	// Env holds the variables that the command line sets for this program, job-wide ones and MCA
 	// values included. They beat every other source.
 	Env Env
+	// PerRank lists those of them that a rule has given a placeholder for the rank's place.
+	PerRank Names
 	// Unset lists variables that the ranks must not inherit.
 	Unset Names
 	// LoginEnv gives ranks on other hosts their login's environment in place of the launcher's.

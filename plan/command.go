@@ -52,14 +52,15 @@ func Read(sys machine.System, self string, args []string) (*Command, error) {
 	if err != nil {
 		return nil, withOrigin(err, settings.Given("dialect").Origin)
 	}
-	if c.Request, err = c.parse(chosen, sys); err != nil {
+	if c.Request, err = c.parse(chosen, sys, nil); err != nil {
 		c.Request = job.Request{Dialect: chosen, Action: preview.Action, Programs: preview.Programs}
 	}
 	return c, err
 }
 
-func (c *Command) parse(d job.Dialect, sys machine.System) (job.Request, error) {
-	request, err := dialect.Parse(d, c.args, sys)
+// parse reads the command line, with more options before it.
+func (c *Command) parse(d job.Dialect, sys machine.System, options []string) (job.Request, error) {
+	request, err := dialect.Parse(d, slices.Concat(options, c.args), sys)
 	request.Output.Console, request.Tools = c.Settings.Terminal, append(request.Tools, c.Settings.Tools...)
 	request.Names.Folder, request.Names.Private = c.Settings.NamesFolder, c.Settings.PrivateNames
 	for i := range request.Programs {

@@ -29,6 +29,14 @@ type Draft struct {
 	// ruleEnv holds what the site's rules have set, and hooked the hook's answer, once it has run.
 	ruleEnv job.Env
 	hooked  *rules.Verdict
+	// ruleUnset holds the user's variables that they have unset.
+	ruleUnset job.Names
+	// asked is the layout without the rules' defaults, and movable says that it left the CPUs to us. defaults
+	// holds those that Request.Layout has, and misfit says why they were withdrawn.
+	asked    job.Layout
+	movable  bool
+	defaults []job.Effect
+	misfit   string
 	// laidOutAgain says that the rules' variables have changed the layout once.
 	laidOutAgain bool
 }
@@ -98,7 +106,7 @@ func (d *Draft) TaskVariables() job.TaskVariables {
 
 func (d *Draft) placementInput() placement.Input {
 	return placement.Input{
-		Request: d.Request, Allocation: d.Allocation, Hostname: d.Sys.Hostname, Env: slices.Concat(d.Sys.Env, d.ruleEnv),
+		Request: d.Request, Allocation: d.Allocation, Hostname: d.Sys.Hostname, Env: slices.Concat(d.Sys.Env.Without(d.ruleUnset), d.ruleEnv),
 		GPUsPerRank: d.Settings.GPUsPerRank, OwnAddress: isOwnAddress, ReachAll: d.Bootstrap.Together,
 	}
 }

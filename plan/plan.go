@@ -15,7 +15,9 @@ type Plan struct {
 	job.Plan
 	draft     *Draft
 	situation rules.Situation
-	seed      uint64
+	// offers holds the rules' defaults, also those that the user's choices beat.
+	offers []job.Effect
+	seed   uint64
 	// used lists the hosts that have ranks, and programsOn has for every host the programs that it runs.
 	used       intset.Set
 	programsOn []intset.Set
@@ -26,7 +28,7 @@ type Plan struct {
 // the real cores are known. Make then returns those in place of a plan: reach them, and call it again.
 func (d *Draft) Make(surveys []*job.Survey) (p *Plan, unreached []int, err error) {
 	for {
-		if p, err = d.place(surveys); err != nil {
+		if p, err = d.placeWithDefaults(surveys); err != nil {
 			return nil, nil, err
 		}
 		if unreached = slices.DeleteFunc(slices.Clone(p.used), func(host int) bool { return surveys == nil || surveys[host] != nil }); len(unreached) > 0 {
@@ -38,10 +40,11 @@ func (d *Draft) Make(surveys []*job.Survey) (p *Plan, unreached []int, err error
 		if err := d.applyRules(p); err != nil {
 			return nil, nil, err
 		}
-		switch changed, err := d.adoptVariables(p.Env); {
+		switch changed, err := d.adoptRules(p); {
 		case err != nil:
 			return nil, nil, err
 		case !changed:
+			p.takeDefaults()
 			if d.Settings.TorchEnv {
 				p.giveTorchAddress(surveys)
 			}

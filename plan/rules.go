@@ -15,11 +15,13 @@ func (d *Draft) applyRules(p *Plan) error {
 	var names []string
 	var facts []*job.Facts
 	var programs []intset.Set
+	ranks := make(map[string]int, len(p.used))
 	for _, host := range p.used {
+		ranks[d.Hosts[host].Name] += len(p.World.Bindings(host))
 		names, facts, programs = append(names, d.Hosts[host].Name), append(facts, p.Facts[host]), append(programs, p.programsOn[host])
 	}
 	p.situation = d.situation(names, facts)
-	p.situation.Programs = programs
+	p.situation.Programs, p.situation.Ranks = programs, ranks
 	p.situation.Bound = p.World.AnyBinding(func(b job.Binding) bool { return len(b.CPUs) > 0 })
 	p.World.Flavor = p.situation.Flavor
 	verdict, err := d.rules.Apply(p.situation)
@@ -36,6 +38,7 @@ func (d *Draft) applyRules(p *Plan) error {
 	}
 	p.amend(d.rules.Beside(p.situation, verdict, *d.hooked))
 	p.amend(*d.hooked)
+	p.offers = verdict.Defaults
 	return nil
 }
 
@@ -54,7 +57,12 @@ func (p *Plan) amend(verdict rules.Verdict) {
 	for _, set := range verdict.Env {
 		p.Env = append(slices.DeleteFunc(p.Env, func(old job.Assignment) bool { return old.Name == set.Name }), set)
 	}
+	p.Effects = append(p.Effects, verdict.Effects...)
+	unset := unsetBy(verdict.Effects)
 	for i, requested := range p.Request.Programs {
+		if program := &p.World.Programs[i]; len(unset)+len(verdict.PerRank) > 0 {
+			program.Unset, program.PerRank = slices.Concat(program.Unset, unset), slices.Concat(program.PerRank, verdict.PerRank)
+		}
 		if i > 0 && job.Same(requested.Env, p.Request.Programs[i-1].Env) {
 			p.World.Programs[i].Env = p.World.Programs[i-1].Env
 			continue
@@ -75,6 +83,15 @@ func (p *Plan) amend(verdict rules.Verdict) {
 	}
 }
 
+func unsetBy(effects []job.Effect) (names job.Names) {
+	for _, effect := range effects {
+		if effect.Kind == job.EffectUnset {
+			names = append(names, effect.Name)
+		}
+	}
+	return names
+}
+
 // Explain finds likely causes for a failed job.
 func (p *Plan) Explain(outcome job.Outcome) []rules.Explanation {
 	return p.draft.rules.Explain(p.situation, outcome)
@@ -83,7 +100,7 @@ func (p *Plan) Explain(outcome job.Outcome) []rules.Explanation {
 func (d *Draft) situation(hosts []string, facts []*job.Facts) rules.Situation {
 	return rules.Situation{
 		Scheduler: d.Allocation.Scheduler, Mode: d.Mode, Dialect: d.Request.Dialect, Flavor: job.FlavorOf(facts[0].Programs),
-		Hosts: hosts, Facts: facts, Env: jobEnv(d.inherited, d.Request.Programs), Sys: d.Sys,
+		Hosts: hosts, Facts: facts, Commands: d.Request.Programs, Env: jobEnv(d.inherited, d.Request.Programs), Sys: d.Sys,
 	}
 }
 

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -62,14 +63,15 @@ func (c *Checkup) AddReached(bootstrap string, hosts []job.Host, took time.Durat
 
 // AddPlan adds what the rules have set and warned of.
 func (c *Checkup) AddPlan(p *job.Plan) {
-	sets := []string{"nothing to set"}
-	if len(p.Env) > 0 {
-		sets = nil
-	}
+	var sets []string
 	for _, set := range p.Env {
 		sets = append(sets, withReason(set.Name+"="+set.Value, set.Rule))
 	}
-	c.add("rules", resultPass, strings.Join(sets, "\n"))
+	for _, effect := range p.Effects {
+		label, text := describeEffect(effect)
+		sets = append(sets, withReason(strings.ToLower(label)+" "+text, effect.Rule))
+	}
+	c.add("rules", resultPass, cmp.Or(strings.Join(sets, "\n"), "nothing to set"))
 	for _, warning := range p.Warnings {
 		c.add("rules", resultWarn, warning)
 	}

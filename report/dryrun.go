@@ -47,6 +47,10 @@ func planText(plan *job.Plan) string {
 	for _, set := range plan.Env {
 		row("Sets", withReason(shell.Words([]string{set.Name + "=" + set.Value}), set.Rule+": "+set.Reason))
 	}
+	for _, effect := range plan.Effects {
+		label, text := describeEffect(effect)
+		row(label, withReason(text, effect.Rule+": "+effect.Reason))
+	}
 	for _, warning := range plan.Warnings {
 		row("Warning", warning)
 	}
@@ -55,6 +59,20 @@ func planText(plan *job.Plan) string {
 		drawMap(&text, plan)
 	}
 	return text.String()
+}
+
+func describeEffect(effect job.Effect) (label, text string) {
+	value := shell.Words([]string{effect.Value})
+	switch effect.Kind {
+	case job.EffectUnset:
+		return "Unsets", effect.Name
+	case job.EffectPrepend:
+		return "Prepends", value + " to " + effect.Name
+	case job.EffectAppend:
+		return "Appends", value + " to " + effect.Name
+	default:
+		return "Default", string(effect.Kind) + " " + value
+	}
 }
 
 func describeFlavor(f job.Flavor) string {

@@ -15,14 +15,20 @@ import (
 type Verdict struct {
 	Env      []job.Assignment
 	Warnings []string
+	// PerRank names the variables of Env that each rank fills in with its place.
+	PerRank job.Names
+	// Effects lists what is unset, and the parts that Env's lists were given.
+	Effects []job.Effect
+	// Defaults holds at most one of each kind. Whether the user has chosen otherwise is not yet known.
+	Defaults []job.Effect
 }
 
 // Mode returns the mode that the strongest rule asks for and why, or "".
 func (s *Set) Mode(situation Situation) (mode job.Mode, reason string) {
-	scene := newScene(situation)
+	scene := newScene(situation, &s.account)
 	for _, rule := range slices.Backward(inForce[*rule](s, topicsFor(scene.Flavor.Name))) {
 		if rule.Mode != "" && scene.fires(&rule.entry) != nil {
-			return rule.Mode, rule.Reason
+			return rule.Mode, signed(rule.Reason, rule)
 		}
 	}
 	return "", ""
@@ -44,22 +50,30 @@ func (s *Set) Beside(situation Situation, verdict, hook Verdict) Verdict {
 }
 
 func (s *Set) apply(situation Situation, hook []job.Assignment) (Verdict, error) {
-	d := decision{scene: newScene(situation), claimed: map[string]bool{}, sites: slices.Clone(hook)}
+	d := decision{scene: newScene(situation, &s.account), claimed: map[string]bool{}, sites: slices.Clone(hook)}
 	d.decided, d.hook = &d.Verdict, hook
 	var refusals []error
+	var extensions []func()
+	all := inForce[*rule](s, topicsFor(d.Flavor.Name))
+	unsetting := d.takeUnsets(all)
 	// The strongest rule goes first, and claims its variables.
-	for _, rule := range slices.Backward(inForce[*rule](s, topicsFor(d.Flavor.Name))) {
-		if rule.Set == nil && rule.Exclude == nil && rule.Warn == "" && rule.Refuse == "" {
-			continue
+	for _, rule := range slices.Backward(all) {
+		m, tried := unsetting[rule]
+		if !tried {
+			m = d.fires(&rule.entry)
 		}
-		m := d.fires(&rule.entry)
 		if m == nil {
 			continue
 		}
 		if rule.Refuse != "" {
 			refusals = append(refusals, errors.New(signed(m.fill(rule.Refuse), rule)))
 		}
-		if !d.set(rule, m) {
+		d.offerDefaults(rule)
+		unsetLater, inEffect := d.unsetNames, d.set(rule, m)
+		if rule.Prepend != nil || rule.Append != nil {
+			extensions = append(extensions, func() { d.extend(rule, m, unsetLater) })
+		}
+		if d.unsetNames = append(d.unsetNames, rule.Unset...); !inEffect {
 			continue
 		}
 		d.exclude(rule)
@@ -67,9 +81,12 @@ func (s *Set) apply(situation Situation, hook []job.Assignment) (Verdict, error)
 			d.Warnings = append(d.Warnings, signed(m.fill(rule.Warn), rule))
 		}
 	}
+	for _, extend := range slices.Backward(extensions) {
+		extend()
+	}
 	slices.Reverse(d.Warnings)
 	slices.SortFunc(d.Env, func(a, b job.Assignment) int { return strings.Compare(a.Name, b.Name) })
-	return d.Verdict, errors.Join(refusals...)
+	return d.Verdict, errors.Join(append(refusals, s.account.err)...)
 }
 
 func signed(message string, rule *rule) string { return fmt.Sprintf("%s [rule %s]", message, rule.ID) }
@@ -80,6 +97,8 @@ type decision struct {
 	Verdict
 	// claimed holds the variables that a stronger rule has set or would have set.
 	claimed map[string]bool
+	// unsetNames holds those that a stronger rule unsets.
+	unsetNames job.Names
 	// sites holds what the hook and the rules of the site's and the user's files have set.
 	sites []job.Assignment
 }
@@ -89,7 +108,7 @@ type decision struct {
 func (d *decision) set(rule *rule, m *match) bool {
 	var wanted []job.Assignment
 	for _, name := range slices.Sorted(maps.Keys(rule.Set)) {
-		if !d.claimed[name] {
+		if !d.claimed[name] && !d.unsetNames.Match(name) {
 			d.claimed[name] = true
 			wanted = append(wanted, assignment(rule, name, m.fill(string(rule.Set[name]))))
 		}
@@ -126,6 +145,9 @@ func (d *decision) set(rule *rule, m *match) bool {
 	}
 	if leftOpen {
 		return false
+	}
+	for _, a := range unset {
+		d.notePerRank(a.Name, rule.Set[a.Name])
 	}
 	if d.Env = append(d.Env, unset...); rule.file != "" {
 		d.sites = append(d.sites, unset...)

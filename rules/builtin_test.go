@@ -134,7 +134,7 @@ func TestEachRuleFiresAndKeepsQuiet(t *testing.T) {
 	for _, rule := range inForce[*rule](set, builtinTopics) {
 		effects := func(words string) string {
 			s := describe(t, words, nil)
-			if mode, reason := set.Mode(s); reason == rule.Reason && rule.Mode != "" {
+			if mode, reason := set.Mode(s); reason == signed(rule.Reason, rule) && rule.Mode != "" {
 				return string(mode)
 			}
 			others := func(line string) bool { return !strings.HasSuffix(line, "[rule "+rule.ID+"]") }

@@ -69,9 +69,32 @@ func fault(kind, text string) string {
 		if _, err := regexp.Compile(text); err != nil {
 			return "is no pattern: " + err.Error()
 		}
-	case kind == "glob":
+	default:
+		return policyFault(kind, text)
+	}
+	return ""
+}
+
+func policyFault(kind, text string) string {
+	switch kind {
+	case "glob", "program":
 		if _, err := path.Match(text, ""); err != nil {
 			return `must be a pattern such as "gpu*"`
+		}
+		if kind == "program" && strings.Index(text, "/") > 0 {
+			return `must be a name such as "vasp*", or a whole path such as "/apps/vasp/*"`
+		}
+	case "count":
+		if _, valid := meetsCount(0, text); !valid {
+			return `must be a number, or a range in quotes such as ">4" or ">=2, <8"`
+		}
+	case "names":
+		if name := strings.TrimSuffix(text, "*"); !isVariableName(name) || strings.ContainsAny(name, "*?,") {
+			return `takes names of variables, such as ["A", "B_*"]`
+		}
+	case "tool":
+		if _, err := job.ParseTools(text); err != nil {
+			return "is no tool: " + err.Error()
 		}
 	}
 	return ""
@@ -159,11 +182,19 @@ func (r *rule) check() *mistake {
 	case r.Reason == "":
 		return &mistake{text: `this rule has no "reason"`}
 	case r.Set == nil && r.Exclude == nil && r.effect() == "":
-		return &mistake{text: fmt.Sprintf("rule %q does nothing; give it one of set, exclude, mode, warn, refuse", r.ID)}
+		return &mistake{text: fmt.Sprintf("rule %q does nothing; give it one of set, unset, prepend, append, exclude, default, mode, warn, refuse", r.ID)}
 	case r.Mode != "" && r.When.Mode != nil:
 		return &mistake{text: "a rule that chooses the mode cannot also depend on it", keys: []string{"when", "mode"}}
+	case r.Mode != "" && slices.ContainsFunc(append([]conditions{r.When}, r.unless...), conditions.countsRanks):
+		return mistakeAt("mode", "the mode is chosen before the ranks are laid out, so it cannot depend on a count of ranks or hosts")
+	case r.Separator != "" && r.Prepend == nil && r.Append == nil:
+		return mistakeAt("separator", "separator is for prepend and append, and this rule has neither")
 	}
 	return nil
+}
+
+func (c conditions) countsRanks() bool {
+	return c.RankCount != nil || c.HostCount != nil || c.RanksOnHost != nil
 }
 
 func (s *signature) check() *mistake {

@@ -28,7 +28,7 @@ func (m *match) holdsForJob(c *jobConditions) bool {
 		c.Differs.anyOr(m.differs)
 }
 
-// holdsAt leaves out the condition "host", which is about one of a place's hosts.
+// holdsAt leaves out the conditions "host" and "ranks_on_host", which are about one of a place's hosts.
 func (m *match) holdsAt(p place, c *hostConditions) bool {
 	has := func(component string) bool { return slices.Contains(p.Components, component) }
 	activePort := func(fits func(job.Port) bool) bool {

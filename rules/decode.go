@@ -83,6 +83,8 @@ func explainDecoder(err error, noun string) *mistake {
 func unknownKey(path toml.Key, noun string) string {
 	key, known := path[len(path)-1], keysOf(reflect.TypeFor[conditions]())
 	switch entryKeys := append(keysOf(reflect.TypeFor[rule]()), keysOf(reflect.TypeFor[signature]())...); {
+	case len(path) > 2 && path[len(path)-2] == "default":
+		known = keysOf(reflect.TypeFor[defaults]())
 	case len(path) == 1:
 		noun, known = "table", []string{kindRule, kindSignature}
 	// The decoder leaves an inline table's own key out of the path.
@@ -113,6 +115,8 @@ func wrongType(message string) string {
 		wanted = fmt.Sprintf(`a table of variables, as in %s.NAME = "…"`, key)
 	case strings.HasSuffix(goType, "conditions"):
 		wanted = `a table, as in when.flavor = "intel"`
+	case strings.HasSuffix(goType, "defaults"):
+		wanted = `a table, as in default.bind_to = "core"`
 	case goType == "bool":
 		wanted = "true or false"
 	case goType == "uint32":

@@ -19,7 +19,7 @@ func (s *Set) Explain(situation Situation, outcome job.Outcome) []Explanation {
 	for _, a := range verdict.Env {
 		situation.Env = situation.Env.With(a.Name + "=" + a.Value)
 	}
-	scene := newScene(situation)
+	scene := newScene(situation, &s.account)
 	scene.outcome = &outcome
 	var explanations []Explanation
 	for _, signature := range inForce[*signature](s, []string{"signatures"}) {

@@ -36,16 +36,28 @@ type entry struct {
 	line int
 }
 
-// A rule turns facts about a job into variables, a warning, a refusal or a mode.
+// A rule turns facts about a job into variables, defaults, a warning, a refusal or a mode.
 type rule struct {
 	entry
-	Set      map[string]value `toml:"set" is:"value"`
-	Exclude  map[string]words `toml:"exclude"`
-	Mode     job.Mode         `toml:"mode" is:"mode"`
-	Warn     string           `toml:"warn"`
-	Refuse   string           `toml:"refuse"`
-	YieldsTo words            `toml:"yields_to"`
-	Optional bool             `toml:"optional"`
+	Set       map[string]value `toml:"set" is:"value"`
+	Exclude   map[string]words `toml:"exclude"`
+	Unset     words            `toml:"unset" is:"names"`
+	Prepend   map[string]value `toml:"prepend" is:"value"`
+	Append    map[string]value `toml:"append" is:"value"`
+	Separator string           `toml:"separator"`
+	Default   defaults         `toml:"default"`
+	Mode      job.Mode         `toml:"mode" is:"mode"`
+	Warn      string           `toml:"warn"`
+	Refuse    string           `toml:"refuse"`
+	YieldsTo  words            `toml:"yields_to"`
+	Optional  bool             `toml:"optional"`
+}
+
+// defaults are choices that the user's own beat.
+type defaults struct {
+	MapBy  string `toml:"map_by"`
+	BindTo string `toml:"bind_to"`
+	Tool   string `toml:"tool" is:"tool"`
 }
 
 // A signature turns what a failed job printed into a cause and a remedy.
@@ -58,6 +70,7 @@ type signature struct {
 // conditions are a "when" or an "unless" table. One that is left out holds.
 type conditions struct {
 	jobConditions
+	launchConditions
 	hostConditions
 	failureConditions
 	// EveryHost makes the conditions on hosts hold for all of them, not just one.
@@ -83,7 +96,17 @@ type jobConditions struct {
 	Differs        words            `toml:"differs" is:"trait"`
 }
 
+type launchConditions struct {
+	Program   words  `toml:"program" is:"program"`
+	User      values `toml:"user" is:"glob"`
+	Group     values `toml:"group" is:"glob"`
+	Queue     words  `toml:"queue" is:"glob"`
+	RankCount values `toml:"rank_count" is:"count"`
+	HostCount values `toml:"host_count" is:"count"`
+}
+
 type hostConditions struct {
+	RanksOnHost      values  `toml:"ranks_on_host" is:"count"`
 	Host             words   `toml:"host" is:"glob"`
 	Arch             words   `toml:"arch"`
 	UCX              words   `toml:"ucx" is:"range"`
@@ -141,6 +164,14 @@ type value string
 
 func (v *value) UnmarshalText(text []byte) error {
 	*v = value(text)
+	return nil
+}
+
+// values is words in which a number needs no quotes.
+type values []value
+
+func (v *values) UnmarshalText(text []byte) error {
+	*v = values{value(text)}
 	return nil
 }
 

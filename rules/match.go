@@ -29,7 +29,8 @@ func (s *scene) fires(e *entry) *match {
 
 func (s *scene) try(c *conditions) *match {
 	m := &match{scene: s, where: s.places}
-	if m.holdsForJob(&c.jobConditions) && m.narrow(&c.hostConditions, c.EveryHost) && m.holdsForFailure(&c.failureConditions) {
+	if m.holdsForJob(&c.jobConditions) && m.narrow(&c.hostConditions, c.EveryHost) &&
+		m.holdsForLaunch(&c.launchConditions) && m.holdsForFailure(&c.failureConditions) {
 		return m
 	}
 	return nil
@@ -41,10 +42,12 @@ func (m *match) narrow(c *hostConditions, every bool) bool {
 		return true
 	}
 	before := m.where
-	if c.Host != nil {
+	if c.Host != nil || c.RanksOnHost != nil {
 		before = oneHostEach(before)
 	}
-	m.where = slices.DeleteFunc(slices.Clone(before), func(p place) bool { return !matchesGlob(p.hosts[0], c.Host) || !m.holdsAt(p, c) })
+	m.where = slices.DeleteFunc(slices.Clone(before), func(p place) bool {
+		return !matchesGlob(p.hosts[0], c.Host) || !inCounts(m.Ranks[p.hosts[0]], c.RanksOnHost) || !m.holdsAt(p, c)
+	})
 	return len(m.where) > 0 && (!every || len(m.where) == len(before))
 }
 

@@ -16,6 +16,7 @@ const maxListed = 8
 var placeholders = []string{
 	"hosts", "mpi", "library", "fabric", "ports", "ucx", "ucx_path", "missing_libraries", "missing_symbols",
 	"locked_memory", "bridges", "uuid", "differences", "typed", "meant", "plain_providers",
+	"program", "user", "queue", "rank_count", "host_count",
 }
 
 // fill replaces each {name} that value knows. Other braces, such as those of ${HOME}, stay.
@@ -46,6 +47,9 @@ func (m *match) placeholder(name string) (string, bool) {
 	if variable, isEnv := strings.CutPrefix(name, envPlaceholder); isEnv {
 		have, _ := m.settings.lookup(variable)
 		return have.value, true
+	}
+	if value, known := m.launchPlaceholder(name); known {
+		return value, true
 	}
 	switch name {
 	case "mpi":

@@ -48,6 +48,7 @@ type Set struct {
 	// local holds what the site's and the user's files have, weakest first.
 	local   []item
 	builtin map[string][]item
+	account account
 }
 
 // An item is a rule or a signature.
@@ -221,6 +222,7 @@ func (r *rule) effect() string {
 	for _, name := range slices.Sorted(maps.Keys(r.Exclude)) {
 		effects = append(effects, name+" without "+strings.Join(r.Exclude[name], ","))
 	}
+	effects = append(effects, r.policyEffects()...)
 	if r.Mode != "" {
 		effects = append(effects, string(r.Mode)+" mode")
 	}

@@ -25,6 +25,9 @@ type Situation struct {
 	Facts []*job.Facts
 	// Programs lists, for each host, the indexes of the programs that run there. Nil means all.
 	Programs []intset.Set
+	// Ranks counts the ranks on each host, and Commands holds the programs as the user gave them.
+	Ranks    map[string]int
+	Commands []job.Program
 	// Bound says that some rank is bound to CPUs.
 	Bound bool
 	// Env is the user's: the launcher's environment with the command line's variables.
@@ -44,6 +47,7 @@ type scene struct {
 	Situation
 	places   []place
 	settings *settings
+	account  *account
 	fabric   string
 	// certain says that no program's MPI is a guess.
 	certain bool
@@ -54,14 +58,14 @@ type scene struct {
 	outcome *job.Outcome
 }
 
-func newScene(situation Situation) *scene {
+func newScene(situation Situation, caller *account) *scene {
 	if situation.Flavor.Name == "" {
 		situation.Flavor.Name = job.FlavorUnknown
 	}
 	if situation.Scheduler == "" {
 		situation.Scheduler = job.SchedulerNone
 	}
-	s := &scene{Situation: situation, places: placesOf(situation), decided: new(Verdict), certain: isCertain(situation)}
+	s := &scene{Situation: situation, account: caller, places: placesOf(situation), decided: new(Verdict), certain: isCertain(situation)}
 	s.fabric = jobFabric(s.places)
 	if s.fabric == fabricNone && schedulers.Named(s.Scheduler).Traits().OnlyTasks {
 		// Only the service node is surveyed, and the compute nodes may well have what it lacks.

@@ -170,7 +170,11 @@ func (j *hostJob) startRank(l *launch, id job.RankID, place int) job.Problem {
 	planned := l.World.Rank(id.Rank)
 	program := l.programs[planned.Program]
 	env := program.Env
-	if own := slices.Concat(j.TaskVariables.OfRank(id.Rank, place), planned.Env); len(own) > 0 {
+	var filled job.Env
+	if asked := &l.World.Programs[planned.Program]; len(asked.PerRank) > 0 {
+		filled = asked.Env.ForRank(asked.PerRank, id.Rank, place, l.World.HostOf(id.Rank).Name)
+	}
+	if own := slices.Concat(filled, j.TaskVariables.OfRank(id.Rank, place), planned.Env); len(own) > 0 {
 		env = env.With(own...)
 	}
 	// Intel's launcher, too, keeps to the CPUs of the rank that starts it.

@@ -87,7 +87,7 @@ type Program struct {
 	OtherDir         job.OtherDir
 	Path             []string
 	Env              job.Env
-	Unset            job.Names
+	Unset, PerRank   job.Names
 }
 
 // A Slot is all that tells one rank from another, but its number and host.
@@ -112,7 +112,7 @@ func NewInstructions(plan *job.Plan, timing link.Timing) *Instructions {
 		ReportBindings: request.ReportBindings, ReportSuccess: request.PrintExitCodes,
 	}
 	for _, program := range world.Programs {
-		instructions.Programs = append(instructions.Programs, Program{Dir: program.Dir, OtherDir: program.OtherDir, Path: program.Path, Env: program.Env, Unset: program.Unset})
+		instructions.Programs = append(instructions.Programs, Program{Dir: program.Dir, OtherDir: program.OtherDir, Path: program.Path, Env: program.Env, Unset: program.Unset, PerRank: program.PerRank})
 	}
 	for _, host := range world.Hosts() {
 		instructions.Hosts = append(instructions.Hosts, host.Name)

@@ -67,6 +67,9 @@ func (s *Supervisor) describe() (process.Spec, error) {
 	if len(spec.Argv) == 0 {
 		return spec, errors.New("no program was given")
 	}
+	if s.slot.LocalSize == 0 && strings.Contains(strings.Join(program.Env.Only(program.PerRank), " "), job.LocalRankPlaceholder) {
+		return spec, errors.New("a rule uses " + job.LocalRankPlaceholder + ", which this launcher does not tell its ranks")
+	}
 	found, problem := survey.Resolve(s.Sys, job.Program{Argv: spec.Argv, Dir: program.Dir, OtherDir: program.OtherDir, Path: program.Path}, spec.Env)
 	if problem.Status != 0 {
 		return spec, problem.Err()
@@ -83,7 +86,16 @@ func (s *Supervisor) describe() (process.Spec, error) {
 
 func (s *Supervisor) rankEnv(program Program) job.Env {
 	env := s.inherited().Without(slices.Concat(job.Names{InstructionsPrefix + "*"}, s.Instructions.Unset, program.Unset))
-	return env.With(slices.Concat(program.Env, s.taskEnv(), s.slot.Env, s.identity(), job.Env{"PWD=" + program.Dir})...)
+	return env.With(slices.Concat(program.Env, program.Env.ForRank(program.PerRank, s.rank, s.slot.LocalRank, s.hostName()),
+		s.taskEnv(), s.slot.Env, s.identity(), job.Env{"PWD=" + program.Dir})...)
+}
+
+// hostName is spelt as in the plan, where the layout is ours to know.
+func (s *Supervisor) hostName() string {
+	if s.rank < len(s.Instructions.HostOf) && int(s.Instructions.HostOf[s.rank]) < len(s.Instructions.Hosts) {
+		return s.Instructions.Hosts[s.Instructions.HostOf[s.rank]]
+	}
+	return s.Sys.Hostname
 }
 
 // inherited merges the launcher's environment with this host's.

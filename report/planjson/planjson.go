@@ -29,6 +29,14 @@ type assignment struct {
 	Reason string `json:"reason"`
 }
 
+type effect struct {
+	Kind   job.EffectKind `json:"kind"`
+	Name   string         `json:"name"`
+	Value  string         `json:"value"`
+	Rule   string         `json:"rule"`
+	Reason string         `json:"reason"`
+}
+
 // Marshal returns what Write writes.
 func Marshal(plan *job.Plan) []byte {
 	var text bytes.Buffer
@@ -42,6 +50,10 @@ func Write(w io.Writer, plan *job.Plan) error {
 	for _, set := range plan.Env {
 		env = append(env, assignment(set))
 	}
+	effects := []effect{}
+	for _, done := range plan.Effects {
+		effects = append(effects, effect(done))
+	}
 	out := bufio.NewWriterSize(w, 64<<10)
 	stream(out, []member{
 		encode(1, "scheduler", plan.Allocation.Scheduler),
@@ -52,6 +64,7 @@ func Write(w io.Writer, plan *job.Plan) error {
 		encode(1, "flavor", FlavorOf(plan.World.Flavor)),
 		encode(1, "command", append([]string{}, plan.Command.Argv...)),
 		encode(1, "env", env),
+		encode(1, "effects", effects),
 		encode(1, "warnings", append([]string{}, plan.Warnings...)),
 	}, "ranks", ranks(plan))
 	return out.Flush()

@@ -16,7 +16,8 @@ type Scheduler struct{ scheduler.Defaults }
 func (Scheduler) Traits() scheduler.Traits {
 	return scheduler.Traits{
 		Name: "alps", Title: "ALPS", Daemons: job.Names{"apinit", "pbs_mom", "slurmstepd", "salloc"}, StartsRanks: true, OnlyTasks: true,
-		Signs: scheduler.Signs{CrayReads: []string{"ALPS_"}},
+		Variables: scheduler.Variables{Queue: []string{"PBS_QUEUE", "SLURM_JOB_PARTITION"}},
+		Signs:     scheduler.Signs{CrayReads: []string{"ALPS_"}},
 	}
 }
 

@@ -14,9 +14,9 @@ import (
 func needsEntry(sys machine.System, plan *job.Plan) bool {
 	request, programs := plan.Request, plan.World.Programs
 	differs := func(p job.Program) bool {
-		return p.Dir != programs[0].Dir || !slices.Equal(p.Env, programs[0].Env) || len(p.Unset)+len(p.Path) > 0 || isScript(sys, p)
+		return p.Dir != programs[0].Dir || !slices.Equal(p.Env, programs[0].Env) || len(p.Unset)+len(p.PerRank)+len(p.Path) > 0 || isScript(sys, p)
 	}
-	return request.ReportBindings || request.PrintExitCodes || !request.Stdin.Has(0) ||
+	return request.ReportBindings || request.PrintExitCodes || len(request.Tools) > 0 || !request.Stdin.Has(0) ||
 		slices.ContainsFunc(programs, differs) ||
 		plan.World.AnyBinding(func(b job.Binding) bool { return len(b.Env) > 0 })
 }

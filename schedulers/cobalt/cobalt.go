@@ -12,7 +12,7 @@ type Scheduler struct{ scheduler.Defaults }
 
 // Traits describes Cobalt.
 func (Scheduler) Traits() scheduler.Traits {
-	return scheduler.Traits{Name: "cobalt", Title: "Cobalt"}
+	return scheduler.Traits{Name: "cobalt", Title: "Cobalt", Variables: scheduler.Variables{Queue: []string{"COBALT_QUEUE"}}}
 }
 
 // Present asks for the host file alone, as Hydra does.

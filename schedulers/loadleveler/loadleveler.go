@@ -12,7 +12,7 @@ type Scheduler struct{ scheduler.Defaults }
 
 // Traits describes LoadLeveler.
 func (Scheduler) Traits() scheduler.Traits {
-	return scheduler.Traits{Name: "loadleveler", Title: "LoadLeveler", Aliases: []string{"ll"}}
+	return scheduler.Traits{Name: "loadleveler", Title: "LoadLeveler", Aliases: []string{"ll"}, Variables: scheduler.Variables{Queue: []string{"LOADL_STEP_CLASS"}}}
 }
 
 // Present asks for the host file alone, as Hydra does.

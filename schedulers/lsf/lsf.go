@@ -21,7 +21,7 @@ func (Scheduler) Traits() scheduler.Traits {
 		Name: "lsf", Title: "LSF", Bootstraps: []string{blaunch, "lsf"}, Programs: []string{blaunch}, Shells: []string{blaunch},
 		Daemons: job.Names{"res", "sbatchd"}, EndsWithInterrupt: true,
 		Variables: scheduler.Variables{
-			Job: "LSB_JOBID", TaskMark: "LSB_JOBID",
+			Job: "LSB_JOBID", Queue: []string{"LSB_QUEUE"}, TaskMark: "LSB_JOBID",
 			Host: job.Names{"LSB_BIND_*", "RM_CPUTASK*", "RM_MEM_AFFINITY", "RM_MEMTASK*", "CUDA_VISIBLE_DEVICES_ORIG"},
 			Step: job.Names{"LSF_PM_TASKID"},
 		},

@@ -38,7 +38,7 @@ func (s Scheduler) Traits() scheduler.Traits {
 		Name: name, Title: "PALS", Bootstraps: []string{"pals"}, Daemons: append(ofPBS.Daemons, "palsd"),
 		StartsRanks: true, Dialect: job.DialectPALS, Signs: scheduler.Signs{CrayReads: []string{"PALS_"}},
 		Variables: scheduler.Variables{
-			Job: "PALS_APID", TaskMark: "PBS_JOBID", Host: append(ofPBS.Variables.Host, "SLINGSHOT_*"), Withheld: optionVariables,
+			Job: "PALS_APID", Queue: []string{"PBS_QUEUE"}, TaskMark: "PBS_JOBID", Host: append(ofPBS.Variables.Host, "SLINGSHOT_*"), Withheld: optionVariables,
 			Step: job.Names{
 				"PALS_APID", "PALS_APINFO", "PALS_RANKID", "PALS_NODEID", "PALS_LOCAL_RANKID", "PALS_LOCAL_SIZE", "PALS_SPOOL_DIR", "PALS_FD",
 				"PMI_CONTROL_*", "PMI_SHARED_SECRET", "PMI_LOCAL_*", "PMI_UNIVERSE_SIZE",

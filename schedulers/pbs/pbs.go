@@ -25,7 +25,7 @@ func (Scheduler) Traits() scheduler.Traits {
 		Name: name, Title: "PBS", Aliases: []string{"tm"}, Bootstraps: []string{tmrsh, dsh, "pbs", "tm"}, Programs: []string{tmrsh, dsh},
 		Shells: []string{tmrsh}, Daemons: job.Names{"pbs_mom"},
 		Variables: scheduler.Variables{
-			Job: "PBS_JOBID", TaskMark: "PBS_TASKNUM",
+			Job: "PBS_JOBID", Queue: []string{"PBS_QUEUE"}, TaskMark: "PBS_TASKNUM",
 			Host: job.Names{"PBS_NODENUM", "PBS_TASKNUM", "PBS_VNODENUM", "PBS_MOMPORT"},
 			// A task gets a bare PATH, and is PBS_BATCH in an interactive job too.
 			Shared: job.Names{"PATH", "PBS_ENVIRONMENT", "PBS_NODEFILE"},

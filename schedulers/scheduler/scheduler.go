@@ -99,6 +99,8 @@ func (t Traits) NoJob(set, missing string) string {
 type Variables struct {
 	// Job is set throughout a job, and differs from one job to the next.
 	Job string
+	// Queue lists those that may name the job's queue or partition.
+	Queue []string
 	// TaskMark is set in each task that the scheduler starts, and not in a login.
 	TaskMark string
 	// Host lists those that describe a host. Ranks get their own host's. The first must be no other program's.

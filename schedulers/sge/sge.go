@@ -28,7 +28,7 @@ func (Scheduler) Traits() scheduler.Traits {
 		Name: "sge", Title: "Grid Engine", Aliases: []string{"gridengine"},
 		Bootstraps: []string{qrsh, "sge"}, Programs: []string{qrsh}, Shells: []string{qrsh}, Daemons: job.Names{"sge_shepherd"},
 		Variables: scheduler.Variables{
-			Job: "JOB_ID", TaskMark: "SGE_JOB_SPOOL_DIR", CPUs: "SGE_BINDING",
+			Job: "JOB_ID", Queue: []string{"QUEUE"}, TaskMark: "SGE_JOB_SPOOL_DIR", CPUs: "SGE_BINDING",
 			Host: job.Names{"SGE_BINDING", "SGE_JOB_SPOOL_DIR", "SGE_HGR_*"},
 			// A task gets a bare PATH, and counts of its own.
 			Shared: job.Names{"PATH", "NSLOTS", "NHOSTS", "NQUEUES", "JOB_NAME", "JOB_SCRIPT", "REQUEST", "REQNAME", "ENVIRONMENT", "QRSH_*", "SGE_O_*"},

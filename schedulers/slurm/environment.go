@@ -13,7 +13,7 @@ import (
 
 func sortedVariables() scheduler.Variables {
 	return scheduler.Variables{
-		Job: "SLURM_JOB_ID", TaskMark: "SLURM_STEP_ID", GPUs: []string{"SLURM_STEP_GPUS", "SLURM_JOB_GPUS"},
+		Job: "SLURM_JOB_ID", Queue: []string{"SLURM_JOB_PARTITION"}, TaskMark: "SLURM_STEP_ID", GPUs: []string{"SLURM_STEP_GPUS", "SLURM_JOB_GPUS"},
 		Host: job.Names{
 			"SLURMD_NODENAME", "SLURM_CPUS_ON_NODE", "SLURM_GPUS_ON_NODE", "SLURM_SHARDS_ON_NODE", "SLURM_JOB_GPUS",
 			"SLURM_STEP_GPUS", "SLURM_TOPOLOGY_ADDR", "SLURM_TOPOLOGY_ADDR_PATTERN", "SLINGSHOT_*",
