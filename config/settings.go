@@ -32,7 +32,7 @@ type Settings struct {
 	Hook                                string
 	Tools                               []job.Tool
 	Sysroot, Topology                   string
-	GPUsPerRank, Fanout                 int
+	GPUsPerRank, Fanout, OnDemandFrom   int
 	EndLeftovers                        bool
 	Grace, Connect, Silence, HangNotice time.Duration
 
@@ -85,6 +85,7 @@ func (s *Settings) table() []Setting {
 		{"terminal", "WHEN", "whether the rank that reads a terminal gets every key", terminals, "auto", oneOf(&s.Terminal, terminals)},
 		{"gpus-per-rank", "N", "give each rank the N GPUs nearest to its cores", nil, "0", count(&s.GPUsPerRank, 0)},
 		{"pmi", "WAY", "how ranks of the MPICH family reach the launcher", ways, "auto", oneOf(&s.PMI, ways)},
+		{"on-demand-from", "N", "how many values a PMI fence must bring for them to be fetched on demand; 0 is never", nil, "8192", count(&s.OnDemandFrom, 0)},
 		{"names", "SCOPE", "who sees published names: the user's jobs, this job, or those that name the same folder", nil, "user", s.setNames},
 		{"torch-env", "WHEN", "give ranks RANK, WORLD_SIZE, LOCAL_RANK, MASTER_ADDR and a free MASTER_PORT", []string{Off, "on"}, Off, onOrOff(&s.TorchEnv)},
 		{"grace", "TIME", "how long ranks get to end before SIGKILL; unless it is set, a scheduler follows up its own SIGTERM", nil, "3s", duration(&s.Grace, 0)},

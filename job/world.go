@@ -86,6 +86,8 @@ type World struct {
 	Preput []KeyValue
 	// RunsOn says that a rank's failure does not end the others.
 	RunsOn bool
+	// OnDemandFrom, unless 0, is the number of new values from which a fence leaves them where they were put.
+	OnDemandFrom int
 }
 
 // Rebound returns a copy of the world in which the ranks of one host, in their order, have other CPUs.

@@ -66,6 +66,7 @@ func (d *Draft) place(surveys []*job.Survey) (*Plan, error) {
 	p.World = job.World{
 		Name: pmi.WorldName(p.seed, 0), Dialect: d.Request.Dialect, Programs: slices.Clone(d.Request.Programs),
 		RankMap: job.NewRankMap(placed.Ranks, d.Hosts), Universe: placed.Universe, Movable: placed.Movable, RunsOn: d.Request.AllRanksRunOn,
+		OnDemandFrom: d.Settings.OnDemandFrom,
 	}
 	p.used, p.programsOn = usedHosts(&p.World)
 	p.World.FirstHost = d.firstHost(p)

@@ -56,9 +56,14 @@ func (h *Host) Card(request CardRequest, done func(data []byte, found bool)) {
 		rank.afterCommit(request.Wait, func() { done(rank.nearCard()) })
 		return
 	}
-	cards := h.worlds[request.Rank.World].cards
+	world := h.worlds[request.Rank.World]
+	cards := world.cards
 	if data, held := cards[request.Rank.Rank]; held && !request.Refresh {
 		done(data, true)
+		return
+	}
+	if host := world.HostIndex(request.Rank.Rank); world.held.own != nil && !world.held.seen[host] && !request.Refresh {
+		world.want(Want{Host: host}, func() { h.Card(request, done) }, func() { world.held.seen[host] = true })
 		return
 	}
 	h.ask(&Up{Fetch: &Fetch{Rank: request.Rank, Wait: request.Wait}}, func(a *Answer) {
@@ -80,8 +85,7 @@ func (h *Host) serveFetch(fetch *Fetch) {
 	case rank == nil:
 		reply(Answer{}, false)
 	case fetch.Key != "":
-		value, found := rank.World.Value(fetch.Key)
-		reply(Answer{Text: value}, found)
+		rank.World.find(fetch.Key, func(value string, found bool) { reply(Answer{Text: value}, found) })
 	default:
 		rank.afterCommit(fetch.Wait, func() {
 			if rank.commit == nil {

@@ -29,6 +29,8 @@ type round struct {
 	local   []*Rank
 	hosts   int
 	entered map[*Rank]func(context uint64, err error)
+	// held lists the keys that it leaves on this host.
+	held []job.KeyValue
 }
 
 func (r *round) full() bool { return len(r.entered) == len(r.local) }
@@ -102,17 +104,21 @@ func (h *Host) arrive(r *round) {
 		h.finish(r, &Release{})
 		return
 	}
-	h.out.Send(&Up{Arrival: &Arrival{
-		Fence: r.id, Members: r.Members, Hosts: r.hosts, WantContext: r.WantContext, News: h.news(r),
-	}})
+	arrival := &Arrival{Fence: r.id, Members: r.Members, Hosts: r.hosts, WantContext: r.WantContext}
+	news, reachesAll := h.news(r)
+	if reachesAll && r.hosts > 1 && h.worlds[r.Members[0].World].holdsBack(len(news.Keys)+len(news.Cards)) {
+		arrival.Held, r.held = describeHeld(news), news.Keys
+	} else {
+		arrival.News = news
+	}
+	h.out.Send(&Up{Arrival: arrival})
 }
 
 // news returns what the other hosts of a round have yet to see. It stays new until a fence has taken
 // it to all the hosts of its world.
-func (h *Host) news(r *round) News {
-	var news News
+func (h *Host) news(r *round) (news News, reachesAll bool) {
 	world, oneWorld := h.worlds[r.Members[0].World], len(r.Members) == 1
-	reachesAll := oneWorld && r.hosts == len(world.UsedHosts)
+	reachesAll = oneWorld && r.hosts == len(world.UsedHosts)
 	if oneWorld {
 		news.Keys = slices.Clip(world.fresh)
 	}
@@ -129,7 +135,7 @@ func (h *Host) news(r *round) News {
 			c.spread = c.spread || reachesAll
 		}
 	}
-	return news
+	return news, reachesAll
 }
 
 func (h *Host) released(release *Release) {
@@ -137,7 +143,11 @@ func (h *Host) released(release *Release) {
 	if len(rounds) == 0 || !rounds[0].full() {
 		return
 	}
-	h.worlds[rounds[0].Members[0].World].store(release.News.Keys)
+	world := h.worlds[rounds[0].Members[0].World]
+	if release.Held {
+		world.hold(rounds[0].held, release.Replaced)
+	}
+	world.store(release.News.Keys)
 	for _, card := range release.News.Cards {
 		if cards := h.worlds[card.Rank.World].cards; card.Withheld {
 			delete(cards, card.Rank.Rank)

@@ -17,6 +17,7 @@ type gathering struct {
 	// cost is that of all the news that has come, which is dropped past the limit.
 	cost, limit int64
 	news        News
+	held        []heldBy
 }
 
 func (h *Hub) arrive(host int, arrival *Arrival) {
@@ -28,8 +29,11 @@ func (h *Hub) arrive(host int, arrival *Arrival) {
 	}
 	g := h.gatherings[fence][at]
 	g.arrived[host] = true
+	if arrival.Held != nil {
+		g.cost, g.held = g.cost+arrival.Held.Cost, append(g.held, heldBy{host, arrival.Held})
+	}
 	if g.cost += arrival.News.cost(); g.cost > g.limit {
-		g.news = News{}
+		g.news, g.held = News{}, nil
 	} else {
 		g.news.Keys = append(g.news.Keys, arrival.News.Keys...)
 		g.news.Cards = append(g.news.Cards, arrival.News.Cards...)
@@ -94,7 +98,13 @@ func (h *Hub) excuse(host int, id job.RankID) {
 func (h *Hub) complete(g *gathering) {
 	release := &Release{Fence: g.first.Fence, News: g.news}
 	h.wired[g.first.Members[0].World] = true
-	if g.cost > g.limit {
+	depot := h.depots[g.first.Members[0].World]
+	if release.Held = len(g.held) > 0; release.Held {
+		release.Replaced = depot.noteHeld(g.held)
+	}
+	depot.noteSpread(g.news.Keys)
+	// No host sees all the keys that stay in place, so their limit is kept here.
+	if g.cost > g.limit || release.Held && int64(len(depot.index))*entryCost > g.limit {
 		release.Overfull = g.limit
 	}
 	if g.wantContext {

@@ -77,6 +77,10 @@ func (h *Host) Deliver(m *Down) {
 		}
 	case m.Fetch != nil:
 		h.serveFetch(m.Fetch)
+	case m.Recall != nil:
+		h.out.Send(&Up{Parcel: h.worlds[m.Recall.World].parcel()})
+	case m.Parcel != nil:
+		h.takeParcel(m.Parcel)
 	case m.Event != nil:
 		h.announce(m.Event)
 	case m.Failed != nil:

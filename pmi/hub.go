@@ -21,7 +21,8 @@ type HubOutput struct {
 type Hub struct {
 	out    HubOutput
 	worlds map[int]*job.World
-	used   map[int]bool // the hosts that have ranks
+	depots map[int]*depot // by world
+	used   map[int]bool   // the hosts that have ranks
 	// gatherings holds the unfinished rounds of each fence, oldest first.
 	gatherings map[string][]*gathering
 	left       []job.RankID
@@ -38,7 +39,7 @@ type Hub struct {
 // NewHub returns a Hub that knows no world yet.
 func NewHub(out HubOutput) *Hub {
 	h := &Hub{
-		out: out, worlds: map[int]*job.World{}, used: map[int]bool{}, gatherings: map[string][]*gathering{},
+		out: out, worlds: map[int]*job.World{}, depots: map[int]*depot{}, used: map[int]bool{}, gatherings: map[string][]*gathering{},
 		excused: map[int][]job.RankID{}, wired: map[int]bool{}, lost: map[int]bool{}, fetching: map[asker]int{},
 	}
 	h.directory = directory{
@@ -51,7 +52,7 @@ func NewHub(out HubOutput) *Hub {
 // AddWorld makes a world known.
 func (h *Hub) AddWorld(world *job.World) {
 	h.directory.ranks += world.Size()
-	h.worlds[world.ID] = world
+	h.worlds[world.ID], h.depots[world.ID] = world, newDepot(h, world)
 	for _, host := range h.worlds[world.ID].UsedHosts() {
 		h.used[host] = true
 	}
@@ -82,6 +83,10 @@ func (h *Hub) Handle(host int, m *Up) {
 	case m.Fetched != nil:
 		delete(h.fetching, asker{m.Fetched.Asker, m.Fetched.Answer.Ticket})
 		h.out.Send(m.Fetched.Asker, &Down{Answer: &m.Fetched.Answer})
+	case m.Want != nil:
+		h.depots[m.Want.World].want(from, m.Want)
+	case m.Parcel != nil:
+		h.depots[m.Parcel.World].receive(host, *m.Parcel)
 	case m.Event != nil:
 		h.out.Send(AllHosts, &Down{Event: m.Event})
 	default:

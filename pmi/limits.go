@@ -69,7 +69,14 @@ func (w *World) set(key, value string) {
 	w.stored += costOf(key, value)
 }
 
-// spread notes that all hosts have the keys that were put here.
+func (w *World) unset(key string) {
+	if old, found := w.keys[key]; found {
+		w.stored -= costOf(key, old)
+		delete(w.keys, key)
+	}
+}
+
+// spread notes that all hosts have, or can fetch, the keys that were put here.
 func (w *World) spread() {
 	w.stored -= News{Keys: w.fresh}.cost()
 	w.fresh = nil

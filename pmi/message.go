@@ -22,6 +22,8 @@ type Up struct {
 	Spawn     *job.Spawn
 	Fetch     *Fetch
 	Fetched   *Fetched
+	Want      *Want
+	Parcel    *Parcel
 	Event     *Event
 	// GiveUp ends the wait of the Lookup that had this Ticket.
 	GiveUp bool
@@ -33,6 +35,8 @@ type Down struct {
 	Answer  *Answer
 	Fetch   *Fetch
 	Event   *Event
+	Recall  *Recall
+	Parcel  *Parcel
 	// Failed is a rank that the job goes on without.
 	Failed *job.RankID
 }
@@ -45,6 +49,8 @@ type Arrival struct {
 	Hosts       int
 	WantContext bool
 	News        News
+	// Held, unless nil, stands for News that stay on the host.
+	Held *Held
 }
 
 // News is what a fence spreads.
@@ -67,6 +73,9 @@ type Release struct {
 	Fence   string
 	News    News
 	Context uint64
+	// Held says that some hosts have kept their News, and Replaced which of their keys are not new.
+	Held     bool
+	Replaced []Claim
 	// Missing is a member that has exited, so that the fence has failed.
 	Missing *job.RankID
 	// Overfull, unless 0, is the limit that the news has passed, so that the fence has failed.

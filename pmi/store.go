@@ -56,14 +56,14 @@ func (r *Rank) Get(name, key string, done func(value string, found bool)) {
 	case world == nil || key == "":
 		done("", false)
 	case len(world.Local) > 0:
-		done(world.Value(key))
+		world.find(key, done)
 	default:
 		fetch := &Fetch{Rank: job.RankID{World: world.ID}, Key: key}
 		r.host.ask(&Up{Fetch: fetch}, func(a *Answer) { done(a.Text, a.Status == OK) })
 	}
 }
 
-// Value returns a key that a rank has put, or one of those that the launcher provides.
+// Value returns a key that a rank has put, if this host has it, or one of those that the launcher provides.
 func (w *World) Value(key string) (string, bool) {
 	if value, found := w.keys[key]; found {
 		return value, true
@@ -94,13 +94,7 @@ func (r *Rank) Offer(key, value string) error {
 }
 
 // Withdraw forgets a value of Offer.
-func (r *Rank) Withdraw(key string) {
-	key = offerKey(r.ID.Rank, key)
-	if value, found := r.World.keys[key]; found {
-		r.World.stored -= costOf(key, value)
-		delete(r.World.keys, key)
-	}
-}
+func (r *Rank) Withdraw(key string) { r.World.unset(offerKey(r.ID.Rank, key)) }
 
 // Offered finds a value that a rank, which must exist, has offered.
 func (h *Host) Offered(id job.RankID, key string, done func(value string, found bool)) {
@@ -176,6 +170,16 @@ func (r *Rank) Ring(toLeft, toRight string, done func(left, right string, err er
 	r.put(key("left", 0), toLeft)
 	r.put(key("right", 0), toRight)
 	r.Enter(Fence{Tag: "ring", Members: r.World.Everyone()}, func(_ uint64, err error) {
-		done(r.World.keys[key("right", -1)], r.World.keys[key("left", 1)], err)
+		// Both at once: a neighbour on this host may be in its next ring by the time that the other's value comes.
+		var values [2]string
+		awaited := len(values)
+		for side, key := range []string{key("right", -1), key("left", 1)} {
+			r.World.find(key, func(value string, _ bool) {
+				values[side] = value
+				if awaited--; awaited == 0 {
+					done(values[0], values[1], err)
+				}
+			})
+		}
 	})
 }

@@ -26,6 +26,7 @@ type World struct {
 	fresh      []job.KeyValue
 	attributes map[attributeKey]*attribute
 	cards      map[int][]byte // of ranks on other hosts
+	held       holding
 
 	// stored is the cost of keys, fresh and attributes.
 	stored int64

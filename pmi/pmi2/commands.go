@@ -52,7 +52,7 @@ func (r request) serveStore(command string) bool {
 	case "kvs-fence":
 		rank.Enter(pmi.Fence{Members: rank.World.Everyone()}, func(_ uint64, err error) { r.released(err) })
 	case "info-getjobattr":
-		r.found(rank.World.Value(key))
+		rank.Get("", key, r.found)
 	case "info-putnodeattr":
 		r.result(rank.PutAttribute(key, r.fields["value"]))
 	case "info-getnodeattr":

@@ -45,7 +45,10 @@ func World(id int, hosts ...int) *job.World {
 }
 
 // New returns a Job whose first world has a rank on each of the given hosts.
-func New(hosts ...int) *Job {
+func New(hosts ...int) *Job { return NewOnDemand(0, hosts...) }
+
+// NewOnDemand is New for a world with the given OnDemandFrom.
+func NewOnDemand(from int, hosts ...int) *Job {
 	j := &Job{queues: make([][]func(), 2*(slices.Max(hosts)+1))}
 	link := new(bytes.Buffer)
 	j.encoder, j.decoder = gob.NewEncoder(link), gob.NewDecoder(link)
@@ -65,7 +68,9 @@ func New(hosts ...int) *Job {
 			Print: report("print"), Warn: report("warning"), Waiting: func(int) {}, Stored: func(job.RankID, string) {},
 		}))
 	}
-	j.Add(World(0, hosts...))
+	world := World(0, hosts...)
+	world.OnDemandFrom = from
+	j.Add(world)
 	j.Settle()
 	return j
 }

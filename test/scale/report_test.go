@@ -42,6 +42,7 @@ func TestReport(t *testing.T) {
 	}{
 		{"scale-real", reportReal}, {"scale-dry-run", reportDryRuns},
 		{"scale-tenth", func(t *testing.T, box *rig.Sandbox) { simulate(t, box, mostHosts/10).print() }},
+		{"scale-on-demand", reportOnDemand},
 		{"scale-simulated", reportSimulation}, {"scale-model", reportModel},
 	} {
 		if !picked.MatchString(part.name) {
@@ -106,6 +107,25 @@ func reportDryRuns(t *testing.T, box *rig.Sandbox) {
 	}
 }
 
+// reportOnDemand compares the two kinds of fence on either side of the size at which the default changes.
+func reportOnDemand(t *testing.T, box *rig.Sandbox) {
+	printHead("Processor time of the launcher and all agents (s)", "Spread", "On demand", "Ratio")
+	for _, pattern := range []struct{ name, readAll string }{{"neighbours", ""}, {"all values", "1"}} {
+		box.Setenv(ReadAllVariable, pattern.readAll)
+		for _, hosts := range []int{16, 32, 64, 128} {
+			var seconds [2][]float64
+			for range *rounds {
+				for from := range seconds {
+					s := simulate(t, box, hosts, fmt.Sprint("--shim-on-demand-from=", from))
+					seconds[from] = append(seconds[from], s.LauncherSeconds+s.SubtreeSeconds)
+				}
+			}
+			spread, held := median(seconds[0]), median(seconds[1])
+			fmt.Printf("| %d ranks read %s | %.2f | %.2f | %.2f |\n", hosts*RanksPerHost, pattern.name, spread, held, held/spread)
+		}
+	}
+}
+
 func reportSimulation(t *testing.T, box *rig.Sandbox) {
 	s := simulate(t, box, mostHosts)
 	s.print()
@@ -121,6 +141,7 @@ func (s simulation) print() {
 	printRow("The launcher's links, and all its descriptors", fmt.Sprint(s.Connections, ", ", s.LauncherFiles))
 	printRow("Its peak memory (MB)", fmt.Sprint(s.LauncherBytes/1e6))
 	printRow("Its processor time (s)", fmt.Sprintf("%.1f", s.LauncherSeconds))
+	printRow("All agents' processor time (s)", fmt.Sprintf("%.1f", s.SubtreeSeconds))
 	printRow("Links that a message crosses, at most", fmt.Sprint(busiest.Depth))
 	printRow("The plan (bytes)", fmt.Sprint(s.Plan))
 	printRow("A leaf's link, down and up (kB)", bothWays(leaf))

@@ -52,6 +52,7 @@ func simulate(t *testing.T, box *rig.Sandbox, hosts int, options ...string) simu
 			Links: append(s.Links, part.Links...), Ranks: s.Ranks + part.Ranks, Plan: max(s.Plan, part.Plan),
 			LauncherFiles: max(s.LauncherFiles, part.LauncherFiles), LauncherBytes: max(s.LauncherBytes, part.LauncherBytes),
 			LauncherSeconds: max(s.LauncherSeconds, part.LauncherSeconds),
+			SubtreeBytes:    max(s.SubtreeBytes, part.SubtreeBytes), SubtreeSeconds: s.SubtreeSeconds + part.SubtreeSeconds,
 		}
 	}
 	if len(s.Links) != hosts || s.Ranks != hosts*RanksPerHost {
@@ -77,7 +78,7 @@ func TestWhatAHostIsSentDoesNotGrowWithTheJob(t *testing.T) {
 	const fanout = 4
 	box := rig.New(t).Sandbox(t)
 	for name, layout := range map[string][]string{"in blocks": nil, "round robin": {"-ppn", "1"}} {
-		options := append([]string{fmt.Sprint("--shim-fanout=", fanout)}, layout...)
+		options := append([]string{fmt.Sprint("--shim-fanout=", fanout), "--shim-on-demand-from=1"}, layout...)
 		// These fill trees of two and of four levels.
 		small, large := simulate(t, box, 20, options...), simulate(t, box, 340, options...)
 		for depth, s := range map[int]simulation{2: small, 4: large} {
@@ -93,8 +94,8 @@ func TestWhatAHostIsSentDoesNotGrowWithTheJob(t *testing.T) {
 		}
 		grew("the plan", int64(small.Plan), int64(large.Plan), 16)
 		grew("the launcher's descriptors", int64(small.LauncherFiles), int64(large.LauncherFiles), fanout)
-		grew("the bytes to a leaf", small.most(leafLink).Down, large.most(leafLink).Down, 4*Cards)
-		grew("the bytes from a leaf", small.most(leafLink).Up, large.most(leafLink).Up, 8*RanksPerHost)
+		grew("the bytes to a leaf", small.most(leafLink).Down, large.most(leafLink).Down, 8*RanksPerHost)
+		grew("the bytes from a leaf", small.most(leafLink).Up, large.most(leafLink).Up, 16*RanksPerHost)
 	}
 }
 

@@ -5,12 +5,11 @@ package scale
 // FolderVariable names the folder into which each simulated subtree writes its Tally, as JSON.
 const FolderVariable = "SCALE_TALLIES"
 
-// Cards is how many ranks of a simulated job, evenly spread, put a value of CardSize bytes. The number is
-// fixed, since one machine cannot hold a copy of a growing store for each of 10,000 hosts.
-const (
-	Cards    = 100
-	CardSize = 200
-)
+// Each simulated rank puts a value of CardSize bytes, and reads those of its two neighbours.
+const CardSize = 200
+
+// ReadAllVariable, when set, has the first rank of each host read every value.
+const ReadAllVariable = "SCALE_READ_ALL"
 
 // Topology is that of each simulated host, which has RanksPerHost cores.
 const (
@@ -30,6 +29,9 @@ type Tally struct {
 	LauncherFiles   int
 	LauncherBytes   int64
 	LauncherSeconds float64
+	// SubtreeBytes and SubtreeSeconds are the same for the process that plays all these agents.
+	SubtreeBytes   int64
+	SubtreeSeconds float64
 }
 
 // A Link is the edge above one host.

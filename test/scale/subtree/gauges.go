@@ -20,17 +20,17 @@ type stdio struct {
 
 func encodedSize(world *job.World) int { return len(wire.Append(nil, world)) }
 
-func ofLauncher(name string) string { return fmt.Sprintf("/proc/%d/%s", os.Getppid(), name) }
+func procFile(pid int, name string) string { return fmt.Sprintf("/proc/%d/%s", pid, name) }
 
 func launcherFiles() int {
-	files, err := os.ReadDir(ofLauncher("fd"))
+	files, err := os.ReadDir(procFile(os.Getppid(), "fd"))
 	check(err)
 	return len(files)
 }
 
-func launcherUsage() (peakBytes int64, seconds float64) {
+func usageOf(pid int) (peakBytes int64, seconds float64) {
 	read := func(name, after string) string {
-		text, err := os.ReadFile(ofLauncher(name))
+		text, err := os.ReadFile(procFile(pid, name))
 		check(err)
 		_, rest, _ := strings.Cut(string(text), after)
 		return rest

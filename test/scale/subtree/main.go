@@ -24,7 +24,6 @@ type subtree struct {
 	topology job.Topology
 	agents   sync.WaitGroup
 	first    sync.Once
-	script   func(rank int) []step
 
 	mu    sync.Mutex
 	tally scale.Tally
@@ -38,8 +37,9 @@ func main() {
 	_, err = os.Stdout.WriteString(link.Mark)
 	check(err)
 	s.attend(stdio{os.Stdin, os.Stdout}, 1)
-	s.tally.LauncherBytes, s.tally.LauncherSeconds = launcherUsage()
+	s.tally.LauncherBytes, s.tally.LauncherSeconds = usageOf(os.Getppid())
 	s.agents.Wait()
+	s.tally.SubtreeBytes, s.tally.SubtreeSeconds = usageOf(os.Getpid())
 	text, err := json.Marshal(s.tally)
 	check(errors.Join(err, os.WriteFile(filepath.Join(os.Getenv(scale.FolderVariable), fmt.Sprint(os.Getpid(), ".json")), text, 0o600)))
 }

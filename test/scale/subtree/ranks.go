@@ -3,7 +3,7 @@ package main
 import (
 	"fmt"
 	"log"
-	"slices"
+	"os"
 	"strings"
 	"time"
 
@@ -17,33 +17,39 @@ import (
 // A step is a PMI-1 request, and what its reply must hold.
 type step struct{ request, reply string }
 
-// scripts returns the life of each rank: it puts a card if it is one of those that do, passes a barrier,
-// and gets a card.
-func scripts(world *job.World) func(rank int) []step {
-	cards := min(scale.Cards, world.Size())
-	stride := world.Size() / cards
-	puts, lives := make([]step, cards), make([][]step, cards)
-	for card := range cards {
-		key, value := fmt.Sprintf("kvsname=%s key=card-%d", world.Name, card), fmt.Sprintf(" value=%0*d\n", scale.CardSize, card)
-		puts[card] = step{"cmd=put " + key + value, "rc=0"}
-		lives[card] = []step{
-			{"cmd=init pmi_version=1 pmi_subversion=1\n", "rc=0"}, {"cmd=barrier_in\n", "barrier_out"},
-			{"cmd=get " + key + "\n", value}, {"cmd=finalize\n", "finalize_ack"},
-		}
+// script returns the life of a rank, step by step: it puts a card, passes a barrier, and gets those of
+// its neighbours, or of all ranks.
+func script(world *job.World, rank int, readsAll bool) (next func() (step, bool)) {
+	card := func(owner int) (key, value string) {
+		owner = (owner + world.Size()) % world.Size()
+		return fmt.Sprintf("kvsname=%s key=card-%d", world.Name, owner), fmt.Sprintf(" value=%0*d\n", scale.CardSize, owner)
 	}
-	return func(rank int) []step {
-		life := lives[rank%cards]
-		if card := rank / stride; rank%stride == 0 && card < cards {
-			return slices.Insert(slices.Clone(life), 1, puts[card])
+	const firstGet = 3
+	taken, gets, stride := -1, 2, 2
+	if readsAll {
+		gets, stride = world.Size(), 1
+	}
+	return func() (step, bool) {
+		switch taken++; taken {
+		case 0:
+			return step{"cmd=init pmi_version=1 pmi_subversion=1\n", "rc=0"}, true
+		case 1:
+			key, value := card(rank)
+			return step{"cmd=put " + key + value, "rc=0"}, true
+		case 2:
+			return step{"cmd=barrier_in\n", "barrier_out"}, true
+		case firstGet + gets:
+			return step{"cmd=finalize\n", "finalize_ack"}, true
 		}
-		return life
+		key, value := card(rank - 1 + stride*(taken-firstGet))
+		return step{"cmd=get " + key + "\n", value}, taken < firstGet+gets
 	}
 }
 
 // playRanks calls done when all of a host's ranks have finalized.
 func (s *subtree) playRanks(world *job.World, host *pmi.Host, done func(link.Exits)) {
 	s.first.Do(func() {
-		s.script, s.tally.Plan, s.tally.LauncherFiles = scripts(world), encodedSize(world), launcherFiles()
+		s.tally.Plan, s.tally.LauncherFiles = encodedSize(world), launcherFiles()
 	})
 	var exits link.Exits
 	local := host.AddWorld(world).Local
@@ -51,7 +57,7 @@ func (s *subtree) playRanks(world *job.World, host *pmi.Host, done func(link.Exi
 		if len(rank.CPUs()) == 0 {
 			log.Fatalf("rank %d is not bound", rank.ID.Rank)
 		}
-		converse(rank, s.script(rank.ID.Rank), func() {
+		converse(rank, script(world, rank.ID.Rank, rank == local[0] && os.Getenv(scale.ReadAllVariable) != ""), func() {
 			s.mu.Lock()
 			s.tally.Ranks++
 			s.mu.Unlock()
@@ -64,16 +70,21 @@ func (s *subtree) playRanks(world *job.World, host *pmi.Host, done func(link.Exi
 }
 
 // converse sends each request when the one before has its reply.
-func converse(rank *pmi.Rank, steps []step, done func()) {
-	if len(steps) == 0 {
-		done()
-		return
-	}
-	_, err := pmi1.Serve(&pmi.Link{Rank: rank, Write: func(reply []byte) {
-		if !strings.Contains(string(reply), steps[0].reply) {
-			log.Fatalf("rank %d asked %q and got %q", rank.ID.Rank, steps[0].request, reply)
+func converse(rank *pmi.Rank, next func() (step, bool), done func()) {
+	for asked, more := next(); more; asked, more = next() {
+		answered, late := false, false
+		_, err := pmi1.Serve(&pmi.Link{Rank: rank, Write: func(reply []byte) {
+			if !strings.Contains(string(reply), asked.reply) {
+				log.Fatalf("rank %d asked %q and got %q", rank.ID.Rank, asked.request, reply)
+			}
+			if answered = true; late {
+				converse(rank, next, done)
+			}
+		}}, []byte(asked.request))
+		check(err)
+		if late = !answered; late {
+			return
 		}
-		converse(rank, steps[1:], done)
-	}}, []byte(steps[0].request))
-	check(err)
+	}
+	done()
 }
