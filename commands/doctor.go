@@ -14,8 +14,9 @@ import (
 
 const doctorUsage = `Usage: mpishim doctor [--json] [mpirun options] [PROGRAM]
 
-Checks the scheduler, reaches every host of the allocation or host list, surveys each for PROGRAM,
-applies the rules, and wires up one small PMI rank on each host. PROGRAM is read, never run.
+Checks that mpirun is mpishim. Checks the scheduler, reaches every host of the allocation or host list,
+surveys each for PROGRAM, applies the rules, and wires up one small PMI rank on each host.
+PROGRAM is read, never run.
 `
 
 // doctorLimit bounds the checks, beyond the time that the hosts may take to connect.
@@ -36,6 +37,7 @@ func (a *app) doctor(args []string) error {
 		return err
 	}
 	checkup := &report.Checkup{OK: true}
+	checkup.AddPath(a.sys, a.self)
 	resources, err := command.Allocate()
 	if checkup.Passed("scheduler", err) {
 		draft, err := plan.NewDraft(command, resources)

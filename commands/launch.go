@@ -10,18 +10,23 @@ import (
 	"mpishim/launcher/inspect"
 	"mpishim/launcher/process"
 	"mpishim/launcher/singleton"
+	"mpishim/mpi"
 	"mpishim/plan"
 	"mpishim/report"
 )
 
 // run is mpirun.
 func (a *app) run(args []string) error {
+	alias := mpi.AliasNamed(a.Name)
+	if err := a.stepAside(alias, args); err != nil {
+		return err
+	}
 	// Until a job takes the signals over, nothing has started that would need cleaning up.
 	a.signals.Ahead(func(signal syscall.Signal) { os.Exit(job.StatusSignal + int(signal)) })
 	defer a.signals.Release()
 	go a.processes.Prepare()
 	held := &heldSlots{poolVariable: a.takePoolVariable()}
-	command, err := plan.Read(a.sys, a.self, args)
+	command, err := plan.ReadAs(alias, a.sys, a.self, args)
 	if err != nil {
 		untouched, err := command.Untouched(err)
 		if err != nil {

@@ -82,6 +82,8 @@ func (a *app) dispatch(args []string) error {
 		return singleton.Relay(a.sys, args[1:])
 	case singleton.Recognise(args) != nil:
 		return a.serveSingleton(singleton.Recognise(args))
+	case first == probeEntry:
+		return a.probe(args[1:])
 	case first == helloEntry:
 		return a.hello(true)
 	case !strings.HasPrefix(a.Name, ownName):

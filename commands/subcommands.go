@@ -41,6 +41,8 @@ func (a *app) subcommands() *cli.App {
 			command("stacks", "PID | JOB", "show where the ranks of a running launch stand", a.inspect(inspect.Stacks), inspectFlags()...),
 			command("doctor", "[--json] [mpirun options] [PROGRAM]", "check the scheduler, each host and a real wire-up",
 				func(c *cli.Context) error { return a.doctor(c.Args().Slice()) }),
+			command("compare", "[--json] [mpirun options] [PROGRAM]", "show where mpishim and the vendor's launcher would place a job differently",
+				func(c *cli.Context) error { return a.compare(c.Args().Slice()) }),
 			command("rules", " ", "list the rules and failure signatures, and where each came from", a.rulesCommand,
 				&cli.BoolFlag{Name: "json", Usage: "print JSON"}),
 			command("config", " ", "show each setting's value and where it came from, and the files that were read", a.configCommand,

@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"mpishim/job"
+	"mpishim/mpi"
 	"mpishim/plan"
 )
 
@@ -27,6 +28,19 @@ func (a *app) becomeVendor(command *plan.Command, untouched *job.Plan) error {
 	a.signals.Release()
 	argv := untouched.Command.Argv
 	return fmt.Errorf("cannot run %s: %w", argv[0], syscall.Exec(argv[0], argv, untouched.Command.Env))
+}
+
+// stepAside becomes the vendor's file of our name when the vendor's own mpirun has called us in its place.
+// Whoever calls that mpirun by its path has chosen the vendor's launcher.
+func (a *app) stepAside(alias mpi.Alias, args []string) error {
+	if alias.CallerSets == "" || !a.sys.Env.Has(alias.CallerSets) {
+		return nil
+	}
+	launcher := mpi.OnPath(a.sys, alias.Name, a.self).Other
+	if launcher == "" {
+		return nil
+	}
+	return fmt.Errorf("cannot run %s: %w", launcher, syscall.Exec(launcher, append([]string{launcher}, args...), a.sys.Env))
 }
 
 // refill puts what we have read from a pipe such as <(...) back behind its descriptor.

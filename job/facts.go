@@ -1,6 +1,10 @@
 package job
 
-import "mpishim/internal/intset"
+import (
+	"slices"
+
+	"mpishim/internal/intset"
+)
 
 // A Probe tells a survey what to look at.
 type Probe struct {
@@ -225,6 +229,11 @@ func FlavorOf(programs []Linkage) Flavor {
 	}
 	chosen.Linked = chosen.Linked && certain
 	return chosen
+}
+
+// IsGuess reports whether a flavor is only the loaded module's: no program loads it, and nobody named it.
+func IsGuess(f Flavor, programs []Linkage) bool {
+	return f.Known() && !slices.ContainsFunc(programs, func(p Linkage) bool { return p.Named || p.Flavor.Linked && p.Flavor.Name == f.Name })
 }
 
 // String gives the library's name and version as people write them.

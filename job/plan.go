@@ -19,6 +19,8 @@ type Plan struct {
 	// ModeReason says why Mode was chosen, when it is not simply the default.
 	ModeReason string
 	World      World
+	// FlavorGuessed says that the World's flavor is only the loaded module's.
+	FlavorGuessed bool
 	// Facts has an entry for each of the World's hosts. Hosts that were not surveyed borrow another's.
 	Facts []*Facts
 	// Env lists what the rules set; World.Programs already hold it.

@@ -31,7 +31,8 @@ type Command struct {
 	Settings *config.Settings
 	Request  job.Request
 
-	args []string
+	args   []string
+	called calledAs
 	// here is this host's survey for the programs in surveyed.
 	here     *job.Survey
 	surveyed []job.Program
@@ -41,13 +42,18 @@ type Command struct {
 // Read loads the settings, chooses the dialect and parses args in it. Beside an error of the parser it
 // returns what could be read, for Untouched.
 func Read(sys machine.System, self string, args []string) (*Command, error) {
+	return ReadAs(mpi.Alias{}, sys, self, args)
+}
+
+// ReadAs is Read for a launcher that may have been called by a vendor's own name.
+func ReadAs(alias mpi.Alias, sys machine.System, self string, args []string) (*Command, error) {
 	sys.Texts = map[string]string{} // The command line is read more than once, and may name pipes.
 	preview := dialect.Peek(args, sys)
 	settings, err := config.Load(sys, preview.Settings)
 	if err != nil {
 		return nil, err
 	}
-	c := &Command{Sys: sys, Self: self, Settings: settings, args: args}
+	c := &Command{Sys: sys, Self: self, Settings: settings, args: args, called: calledAs{alias: alias}}
 	chosen, err := c.chooseDialect(preview.Programs)
 	if err != nil {
 		return nil, withOrigin(err, settings.Given("dialect").Origin)
@@ -71,6 +77,9 @@ func (c *Command) parse(d job.Dialect, sys machine.System, options []string) (jo
 }
 
 func (c *Command) chooseDialect(programs []job.Program) (job.Dialect, error) {
+	if c.called.alias.Name != "" {
+		return c.aliasDialect(programs)
+	}
 	var program, loaded job.Flavor
 	if c.Settings.Dialect == "" {
 		if program = c.Settings.Flavor; !program.Known() && len(programs) > 0 {
@@ -91,6 +100,9 @@ func (c *Command) chooseDialect(programs []job.Program) (job.Dialect, error) {
 func (c *Command) Library() job.Flavor {
 	if c.Settings.Flavor.Known() {
 		return c.Settings.Flavor
+	}
+	if library := c.called.flavor.Library; library != "" {
+		return mpi.Inspect(c.Sys, library).Flavor
 	}
 	return mpi.Module(c.Sys, c.Self).Flavor
 }

@@ -23,7 +23,7 @@ func (d *Draft) applyRules(p *Plan) error {
 	p.situation = d.situation(names, facts)
 	p.situation.Programs, p.situation.Ranks = programs, ranks
 	p.situation.Bound = p.World.AnyBinding(func(b job.Binding) bool { return len(b.CPUs) > 0 })
-	p.World.Flavor = p.situation.Flavor
+	p.World.Flavor, p.FlavorGuessed = p.situation.Flavor, job.IsGuess(p.situation.Flavor, facts[0].Programs)
 	verdict, err := d.rules.Apply(p.situation)
 	if err != nil {
 		return err

@@ -6,7 +6,6 @@ import (
 
 	"mpishim/dialect"
 	"mpishim/job"
-	"mpishim/mpi"
 )
 
 // Untouched plans to give the command line, as it was typed, to the vendor's launcher in place of a refusal. It
@@ -19,20 +18,13 @@ func (c *Command) Untouched(refusal error) (*job.Plan, error) {
 	if mode := c.Settings.Mode; mode != "" && mode != job.ModeVendor || c.Sys.Env.Has(vendorGuard) {
 		return nil, refusal
 	}
-	library := c.Settings.Flavor
-	if len(c.Request.Programs) > 0 {
-		library = job.FlavorOf(c.Here().Facts.Programs)
-	}
-	if !library.Known() {
-		library, _ = mpi.Loaded(c.Sys, c.Self)
-	}
-	launcher, err := mpi.Launcher(c.Sys, library, c.Self)
+	library, launcher, err := c.vendorsOwn()
 	if err != nil || !library.Known() || !dialect.Speaks(library, c.Request.Dialect) {
 		return nil, refusal
 	}
 	return &job.Plan{
 		Request: c.Request, Allocation: job.Allocation{Scheduler: job.SchedulerNone}, Mode: job.ModeVendor, ModeReason: refusal.Error(),
-		World: job.World{Dialect: c.Request.Dialect, Flavor: library},
+		World: job.World{Dialect: c.Request.Dialect, Flavor: library}, FlavorGuessed: c.isGuess(library),
 		Command: job.Command{
 			Argv: append([]string{launcher}, dialect.VendorWords(c.Request.Dialect, c.args, c.Sys)...),
 			Env:  c.Sys.Env.With(vendorEnv(c.Sys, launcher)...),

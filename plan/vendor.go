@@ -29,7 +29,7 @@ func (f *Foreign) planVendor(limits process.Limits) error {
 	if !f.plan.World.Flavor.Known() {
 		// A program without MPI suits any launcher, but each launcher only its own options.
 		if loaded, _ := mpi.Loaded(f.sys, f.self); loaded.Known() {
-			f.plan.World.Flavor = loaded
+			f.plan.World.Flavor, f.plan.FlavorGuessed = loaded, true
 		}
 	}
 	launcher, err := f.vendorLauncher()

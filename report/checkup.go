@@ -3,12 +3,16 @@ package report
 import (
 	"cmp"
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 	"time"
 
 	"mpishim/internal/hostlist"
+	"mpishim/internal/machine"
+	"mpishim/internal/shell"
 	"mpishim/job"
+	"mpishim/mpi"
 	"mpishim/plan"
 	"mpishim/schedulers"
 )
@@ -45,6 +49,32 @@ func (c *Checkup) Passed(name string, err error) bool {
 		c.add(name, resultFail, err.Error())
 	}
 	return err == nil
+}
+
+// AddPath says whether the launchers' names lead to us. self is our executable.
+func (c *Checkup) AddPath(sys machine.System, self string) {
+	mpirun := mpi.OnPath(sys, "mpirun", self)
+	if mpirun.Ours == "" {
+		c.add("PATH", resultWarn, "mpishim's mpirun is not on PATH, so scripts get "+cmp.Or(mpirun.Other, "none")+"; run \"module load mpishim\"")
+		return
+	}
+	names := []string{"mpirun", "mpiexec"}
+	for _, alias := range mpi.Aliases() {
+		names = append(names, alias.Name)
+	}
+	var shadows []string
+	for _, name := range names {
+		if found := mpi.OnPath(sys, name, self); found.OtherFirst && found.Ours != "" {
+			shadows = append(shadows, found.Other)
+		}
+	}
+	if shadows == nil {
+		c.add("PATH", resultPass, "mpirun is "+mpirun.Ours)
+		return
+	}
+	c.add("PATH", resultWarn, fmt.Sprintf("another launcher shadows mpishim's: %s\n"+
+		"load mpishim after any script that changes PATH, such as Intel's setvars.sh, or run: export PATH=%s:$PATH",
+		strings.Join(shadows, ", "), shell.Words([]string{path.Dir(mpirun.Ours)})))
 }
 
 // AddDraft adds what is known before any host is reached.
@@ -135,7 +165,8 @@ func describeHost(survey *job.Survey) check {
 			result, lines = resultFail, append(lines, problem.Text)
 			continue
 		}
-		lines = append(lines, "MPI: "+describeFlavor(job.FlavorOf(facts.Programs[i:i+1])))
+		flavor := job.FlavorOf(facts.Programs[i : i+1])
+		lines = append(lines, "MPI: "+describeFlavor(flavor, job.IsGuess(flavor, facts.Programs[i:i+1])))
 		lines = slices.Concat(lines, describeLibrary("UCX", program.UCX), describeLibrary("libfabric", program.Libfabric))
 		if len(program.Missing) > 0 {
 			result, lines = resultFail, append(lines, "missing libraries: "+strings.Join(program.Missing, ", "))

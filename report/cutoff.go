@@ -75,7 +75,7 @@ func cutOffFailure(world *job.World, outcome job.Outcome) job.Failure {
 func usesMPI(world *job.World, outcome job.Outcome) string {
 	switch {
 	case world.Flavor.Linked:
-		return "links " + describeFlavor(world.Flavor)
+		return "links " + describeFlavor(world.Flavor, false)
 	case outcome.Sighting.Library != "":
 		return "loaded " + outcome.Sighting.Library
 	}

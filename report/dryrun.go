@@ -33,7 +33,7 @@ func planText(plan *job.Plan) string {
 	}
 	row("Mode", withReason(string(plan.Mode), plan.ModeReason))
 	row("Dialect", string(plan.World.Dialect))
-	row("MPI", describeFlavor(plan.World.Flavor))
+	row("MPI", describeFlavor(plan.World.Flavor, plan.FlavorGuessed))
 	programs := plan.Request.Programs
 	for _, program := range programs[:min(len(programs), maxProgramRows)] {
 		row("Program", withReason(shell.Words(slices.Concat(program.Env, program.Argv)), "in "+program.Dir))
@@ -75,6 +75,10 @@ func describeEffect(effect job.Effect) (label, text string) {
 	}
 }
 
-func describeFlavor(f job.Flavor) string {
-	return withReason(strings.TrimSpace(string(f.Name)+" "+f.Version), f.Library)
+func describeFlavor(f job.Flavor, guessed bool) string {
+	text := withReason(strings.TrimSpace(string(f.Name)+" "+f.Version), f.Library)
+	if guessed {
+		text += "; a guess from the loaded module, since the program does not show its MPI (--shim-flavor names it)"
+	}
+	return text
 }

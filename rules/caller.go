@@ -61,7 +61,7 @@ func (s *scene) queue() (name string) {
 
 // holdsForLaunch asks about this launch and who makes it, the cheap questions first.
 func (m *match) holdsForLaunch(c *launchConditions) bool {
-	return inCounts(m.rankCount(), c.RankCount) &&
+	return (c.RankCount == nil || inCounts(m.rankCount(), c.RankCount)) &&
 		inCounts(len(m.Hosts), c.HostCount) &&
 		(c.Queue == nil || m.queue() != "" && matchesGlob(m.queue(), c.Queue)) &&
 		c.Program.anyOr(m.runs) &&

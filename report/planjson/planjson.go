@@ -62,6 +62,7 @@ func Write(w io.Writer, plan *job.Plan) error {
 		encode(1, "mode_reason", plan.ModeReason),
 		encode(1, "dialect", plan.World.Dialect),
 		encode(1, "flavor", FlavorOf(plan.World.Flavor)),
+		encode(1, "flavor_guessed", plan.FlavorGuessed),
 		encode(1, "command", append([]string{}, plan.Command.Argv...)),
 		encode(1, "env", env),
 		encode(1, "effects", effects),

@@ -26,7 +26,7 @@ _mpishim() {
     for row in "${own[@]}"; do
       if [[ $row == "${words[1]} "* ]]; then offers+=("${row#* }"); fi
     done
-    if [[ ${words[1]} != run && ${words[1]} != doctor ]]; then
+    if [[ ${words[1]} != run && ${words[1]} != compare && ${words[1]} != doctor ]]; then
       _mpishim_offer -W "${offers[*]-}"
       return
     fi

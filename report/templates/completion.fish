@@ -43,7 +43,7 @@ function __mpishim_complete
             return
         end
         set offers (string match -- "$words[2] *" $__mpishim_own | string replace -r '^\S+ ' '')
-        if not contains -- $words[2] run doctor
+        if not contains -- $words[2] run doctor compare
             string join \n -- $offers
             return
         end

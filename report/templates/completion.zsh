@@ -20,7 +20,7 @@ _mpishim() {
       return
     fi
     offers=(${${(M)own:#${words[2]} *}#* })
-    if [[ ${words[2]} != (run|doctor) ]]; then
+    if [[ ${words[2]} != (run|doctor|compare) ]]; then
       compadd -a offers
       return
     fi
