@@ -12,6 +12,8 @@ type Probe struct {
 	Sysroot, Topology string
 	// AnyCPU is Pinning.AnyCPU.
 	AnyCPU bool
+	// Known, unless empty, is the topology that an earlier survey of the host has read.
+	Known Topology
 	// Flavor is the setting's, if any.
 	Flavor    Flavor
 	Programs  []ProbeProgram

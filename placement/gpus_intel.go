@@ -13,8 +13,11 @@ import (
 // shareIntelGPUs does what Intel's launcher does under I_MPI_OFFLOAD: it shares all of a host's tiles among
 // its ranks, the near ones first.
 func (p *placer) shareIntelGPUs() (shared bool, err error) {
+	if p.in.Request.Dialect != job.DialectIntel {
+		return false, nil
+	}
 	env := p.in.Env.With(p.in.Request.Programs[0].Env...)
-	if p.in.Request.Dialect != job.DialectIntel || !mpi.PinsIntelGPUs(env) {
+	if !mpi.PinsIntelGPUs(env) {
 		return false, nil
 	}
 	_, err = p.bindEach(p.byRank(), p.equalHosts(p.byRank()), func(host int, procs []*proc) (bool, error) {

@@ -62,6 +62,9 @@ func Topology(sys machine.System) (job.Topology, error) { return topologyOf(sys,
 
 // topologyOf takes the real CPUs where a sysroot describes only devices.
 func topologyOf(sys machine.System, root fs.FS, probe job.Probe) (job.Topology, error) {
+	if len(probe.Known.CPUs) > 0 {
+		return probe.Known, nil
+	}
 	if probe.Topology != "" {
 		return hardware.Synthetic(probe.Topology)
 	}

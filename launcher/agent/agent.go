@@ -4,9 +4,12 @@ package agent
 
 import (
 	"maps"
+	"runtime/debug"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"syscall"
+	"time"
 
 	"mpishim/internal/intset"
 	"mpishim/internal/machine"
@@ -15,6 +18,9 @@ import (
 	"mpishim/launcher/process"
 	"mpishim/launcher/trace"
 )
+
+// idleTime is when an agent gives back the memory of a pool's earlier jobs, which the ranks may need.
+const idleTime = 2 * time.Second
 
 // Tools is what agents are handed from the other stages.
 type Tools struct {
@@ -37,8 +43,12 @@ type Agent struct {
 	// starting is held while a job's ranks start, since they inherit the umask and limits of the whole process.
 	starting sync.Mutex
 
+	topology atomic.Pointer[job.Topology]
+
 	mu   sync.Mutex
 	jobs map[int]*hostJob
+	// idle fires when no job has ended for a while.
+	idle *time.Timer
 }
 
 // InProcess returns an agent that is part of the launcher. It sends its messages to up, which must not wait.
@@ -62,7 +72,10 @@ func (a *Agent) Deliver(m link.Message) {
 func (a *Agent) forget(number int) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	delete(a.jobs, number)
+	if delete(a.jobs, number); a.idle == nil {
+		a.idle = time.AfterFunc(idleTime, debug.FreeOSMemory)
+	}
+	a.idle.Reset(idleTime)
 }
 
 func (a *Agent) allJobs() []*hostJob {

@@ -14,11 +14,25 @@ func (j *hostJob) greet() {
 		j.rankEnv = j.Inheritance.On(j.loginEnv)
 	}
 	if greeting == nil {
-		greeting = new(survey.Host(j.System, j.Probe, j.Programs, j.inherited))
+		greeting = new(j.survey())
 		greeting.Digest = link.DigestOf(greeting.Facts)
 	}
 	j.facts = greeting.Facts
 	j.send(*greeting)
+}
+
+// survey reads the host's CPUs only for the first of a pool's jobs. On a large host that is most of its cost.
+func (j *hostJob) survey() job.Survey {
+	probe := j.Probe
+	usual := probe.Sysroot == "" && probe.Topology == "" && !probe.AnyCPU
+	if known := j.topology.Load(); known != nil && usual {
+		probe.Known = *known
+	}
+	found := survey.Host(j.System, probe, j.Programs, j.inherited)
+	if usual && found.Fault.Status == 0 {
+		j.topology.Store(&found.Facts.Topology)
+	}
+	return found
 }
 
 // inherited is the environment that a program's ranks get on this host before their own variables.
