@@ -18,6 +18,7 @@ import (
 	"mpishim/internal/machine"
 	"mpishim/job"
 	"mpishim/launcher/agent"
+	"mpishim/launcher/pool"
 	"mpishim/launcher/process"
 	"mpishim/launcher/rank"
 	"mpishim/launcher/signals"
@@ -74,6 +75,9 @@ func (a *app) dispatch(args []string) error {
 		return agent.Serve(a.tools(nil), args, a.signals.Watch(false), a.newLog)
 	case first == plan.RankEntry:
 		return a.runRank(args[1:])
+	case first == pool.RelayFlag:
+		pool.Relay(a.signals.Watch(false))
+		return nil
 	case first == rank.LimitsFlag:
 		return rank.TakeLimits(a.sys, args[1:])
 	case first == plan.TaskShellEntry:

@@ -93,6 +93,9 @@ type Bootstrap struct {
 	CallsAs func(hosts []string) []string
 	// IncludesLocal asks that the launcher's own host get its agent from Commands too.
 	IncludesLocal bool
+	// SignalRelay, unless nil, spells a command that runs argv on the launcher's host, with its stdin and stdout, as a
+	// task that gets the signals which the scheduler does not send to the job's script.
+	SignalRelay func(argv []string) (Command, error)
 	// Together says that only agents of one call share a network, so that all hosts are reached at once.
 	Together bool
 	// PassesLimits says that agents get the launcher's resource limits, as far as the site wants.

@@ -100,14 +100,19 @@ func route(m link.Message, local *Agent, below *tree.Node) {
 
 func (a *Agent) watchSignals(received <-chan os.Signal) {
 	for signal := range received {
-		switch number, meaning := signals.MeaningOf(signal); meaning {
-		case signals.End:
-			// The launcher hears first, so that it does not take the ranks' deaths for the cause.
-			a.up(link.Message{Host: a.host, Body: link.Interrupted(number)})
-			a.received(number)
-		case signals.Pass:
-			a.received(number)
-		default:
-		}
+		a.Signalled(signal)
+	}
+}
+
+// Signalled takes a signal that the agent's own process got.
+func (a *Agent) Signalled(signal os.Signal) {
+	switch number, meaning := signals.MeaningOf(signal); meaning {
+	case signals.End:
+		// The launcher hears first, so that it does not take the ranks' deaths for the cause.
+		a.up(link.Message{Host: a.host, Body: link.Interrupted(number)})
+		a.received(number)
+	case signals.Pass:
+		a.received(number)
+	default:
 	}
 }

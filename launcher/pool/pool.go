@@ -12,6 +12,7 @@ import (
 	"mpishim/launcher/agent"
 	"mpishim/launcher/awake"
 	"mpishim/launcher/link"
+	"mpishim/launcher/process"
 	"mpishim/launcher/tree"
 )
 
@@ -47,6 +48,7 @@ type Pool struct {
 	stranded bool
 	hosts    []hostState
 	local    []*agent.Agent
+	relay    *process.Helper
 	requests []*request
 	// greeted holds the hosts that have greeted each job.
 	greeted map[int]map[int]bool
@@ -150,6 +152,7 @@ func (p *Pool) Close() {
 	for _, local := range p.local {
 		local.AwaitCleanUp()
 	}
+	p.endRelay()
 	p.node.Wait()
 }
 

@@ -49,7 +49,9 @@ func (p *Pool) startAgents(hosts []int) {
 		if named := p.Hosts[host]; inProcess || named.Local && !p.Bootstrap.IncludesLocal {
 			local := agent.InProcess(p.Tools, host, p.Setup, p.fromHost)
 			p.hosts[host].inProcess, p.local = true, append(p.local, local)
-			p.node.Attach(host, local.Deliver)
+			if p.node.Attach(host, local.Deliver); p.Bootstrap.SignalRelay != nil {
+				p.after(relayDelay, func() { p.startRelay(local) })
+			}
 		} else {
 			remote = append(remote, link.Target{Host: host, Name: named.Name, User: named.User, Port: named.Port})
 		}

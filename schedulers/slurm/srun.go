@@ -61,6 +61,10 @@ func (Scheduler) Bootstrap(sys machine.System, choice scheduler.Choice) job.Boot
 		conf = readConfig(sys)
 		bootstrap.IncludesLocal, bootstrap.SignalsRanks = locate(sys) != inLoneTask, conf.signalsDescendants()
 		bootstrap.Together = conf.hasVNIs(sys)
+		if choice.Word == "" && !bootstrap.Together && hasWholeJob(sys, choice.Allocation) {
+			bootstrap.IncludesLocal = false
+			bootstrap.SignalRelay = func(argv []string) (job.Command, error) { return relayStep(sys, conf, reach, argv) }
+		}
 		bootstrap.Advice = "if job " + id + " has ended, SLURM_JOB_ID is stale: start a new job, or use --shim-scheduler none"
 	}
 	bootstrap.Commands = func(hosts []string, agent func(string) []string) ([]job.AgentCommand, error) {
@@ -71,6 +75,24 @@ func (Scheduler) Bootstrap(sys machine.System, choice scheduler.Choice) job.Boot
 		return agentCommands(sys, conf, reach, hosts, slices.Concat(stepOptions(conf), reach.Args, agent("")))
 	}
 	return bootstrap
+}
+
+// hasWholeJob reports whether we run in the batch step of a one-node job, which has all of the job's CPUs and GPUs.
+func hasWholeJob(sys machine.System, alloc job.Allocation) bool {
+	if hosts := alloc.Hosts(); len(hosts) != 1 || hosts[0] != alloc.OwnName || sys.Env.Has("SLURM_HET_SIZE") {
+		return false
+	}
+	daemon, _ := scheduler.Nearest(sys, job.Names{stepDaemon})
+	return strings.Contains(daemon.Title(sys), "["+alloc.JobID+".batch")
+}
+
+// relayStep is for "scancel --signal" and "sbatch --signal", which pass the batch step by.
+func relayStep(sys machine.System, conf config, reach job.Reach, argv []string) (job.Command, error) {
+	srun, err := srunCommand(sys, reach)
+	options := []string{"--nodes=1", "--ntasks=1", "--mpi=none", "--job-name=mpishim-signals"}
+	return job.Command{
+		Argv: slices.Concat(srun, options, stepOptions(conf), reach.Args, argv), Env: externalEnv(sys, conf, []variables{{env: sys.Env}}),
+	}, err
 }
 
 // endedOn reads lines such as "srun: error: n[2-3]: tasks 1-2: Exited with exit code 2". srun itself

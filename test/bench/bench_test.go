@@ -34,7 +34,7 @@ type row struct {
 }
 
 func allRows() []row {
-	all := []row{{"true-1", trueOnOneRank}, {"true-256", trueOnManyRanks}}
+	all := []row{{"true-1", trueOnOneRank}, {"true-slurm", trueInOneNodeJob}, {"true-256", trueOnManyRanks}}
 	for _, l := range libraries {
 		all = append(all, row{"ring-" + l.name, l.ring})
 	}

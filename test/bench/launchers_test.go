@@ -130,6 +130,8 @@ type contest struct {
 	host string
 	// under is a command that runs the race, such as a pool.
 	under []string
+	// inherits names the variables of that command's that the entrants get.
+	inherits []string
 	// rounds are run again, up to mostBatches times, until the bounds of our ratio decide the target.
 	rounds int
 	target float64
@@ -166,7 +168,7 @@ func (r results) figure(measure func(race.Run) float64, entrants []entrant, peer
 // hold races the entrants. The peers follow ours, and one of them must not fail.
 func (b *bench) hold(c contest, entrants []entrant, peers int) (all results) {
 	field := entrants
-	if *base != "" && c.under == nil {
+	if *base != "" && !slices.Contains(c.inherits, poolVariable) {
 		field = append(slices.Clip(entrants), b.earlier(entrants[0]))
 	}
 	runs, in := make([][]race.Run, len(field)), count(0, len(field))
@@ -202,7 +204,7 @@ func count(first, many int) (numbers []int) {
 }
 
 func (b *bench) race(c contest, entrants []entrant) [][]race.Run {
-	r := race.Race{Rounds: c.rounds * *repeat, Limit: c.limit}
+	r := race.Race{Rounds: c.rounds * *repeat, Limit: c.limit, Inherits: c.inherits}
 	for _, e := range entrants {
 		r.Runners = append(r.Runners, e.Runner)
 	}

@@ -57,6 +57,12 @@ func trueInSlurm(b *bench) []figure {
 		b.entrant("bare `srun`", b.Env, "srun", "true"))
 }
 
+func trueInOneNodeJob(b *bench) []figure {
+	b.Need("cluster")
+	c := contest{host: "login", under: []string{"batch", "--nodes=1", "--"}, rounds: 101, inherits: []string{"SLURM*"}, target: 0.9, limit: 5 * time.Second}
+	return b.fastest("`-n 1 true` in a one-node Slurm job", c, work{1, "true", 0}, libraries)
+}
+
 func outputIntoPipe(b *bench) []figure {
 	const ranks, lines = 4, 1_000_000
 	line := strings.Repeat("0123456789", 10)[:99]

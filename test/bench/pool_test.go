@@ -10,18 +10,16 @@ import (
 	"mpishim/test/bench/race"
 )
 
-const poolHosts = 4
-
-func (b *bench) inPool(e entrant) entrant {
-	e.Inherit = []string{"MPISHIM_POOL"}
-	return e
-}
+const (
+	poolHosts    = 4
+	poolVariable = "MPISHIM_POOL"
+)
 
 func trueInPool(b *bench) []figure {
 	b.Need(fmt.Sprint("scratch-cluster:", manyHosts))
 	w := work{manyHosts, "true", manyHosts}
-	entrants := []entrant{b.inPool(b.ours(mpich4, w)), b.vendor(mpich4, w), b.vendor(mpich5, w)}
-	c := contest{host: "n1", rounds: 11, target: 0.1, limit: 5 * time.Second,
+	entrants := []entrant{b.ours(mpich4, w), b.vendor(mpich4, w), b.vendor(mpich5, w)}
+	c := contest{host: "n1", inherits: []string{poolVariable}, rounds: 11, target: 0.1, limit: 5 * time.Second,
 		under: []string{"mpishim", "pool", "-host", strings.Join(hostNames(manyHosts), ",")}}
 	f := b.hold(c, entrants, 2).figure(milliseconds, entrants, 1, 2)
 	f.section, f.work, f.unit, f.target = ensembles, "`true` on 16 hosts inside a pool", "ms", c.target
@@ -49,8 +47,8 @@ func launchRate(b *bench) (figures []figure) {
 			`mpis env ompi5 prte --allow-run-as-root --daemonize --report-uri uri >/dev/null 2>&1; trap "mpis env ompi5 pterm --dvm-uri file:uri >&2" EXIT; until [ -s uri ]; do sleep 1; done`},
 	}
 	for _, peer := range peers {
-		entrants := []entrant{b.inPool(many(b.ours(mpich4, work{}), "mpishim", "mpirun -n 1")), peer.entrant}
-		c := contest{host: "n1", rounds: 2, limit: 10 * time.Minute, under: []string{"sh", "-c", peer.before + `; mpishim pool "$@"`, "sh"}}
+		entrants := []entrant{many(b.ours(mpich4, work{}), "mpishim", "mpirun -n 1"), peer.entrant}
+		c := contest{host: "n1", inherits: []string{poolVariable}, rounds: 2, limit: 10 * time.Minute, under: []string{"sh", "-c", peer.before + `; mpishim pool "$@"`, "sh"}}
 		f := b.hold(c, entrants, 1).figure(func(run race.Run) float64 { return run.Time.Seconds() }, entrants, 1)
 		f.section, f.work, f.unit, f.target = ensembles, "1,000 one-rank launches on 4 hosts", "s", peer.target
 		figures = append(figures, f)

@@ -13,6 +13,8 @@ import (
 	"slices"
 	"syscall"
 	"time"
+
+	"mpishim/job"
 )
 
 const (
@@ -26,6 +28,8 @@ const (
 type Race struct {
 	Runners []Runner
 	Rounds  int
+	// Inherits names the variables that the runners get from whoever holds the race.
+	Inherits job.Names
 	// Limit ends a run that hangs.
 	Limit time.Duration
 }
@@ -34,8 +38,6 @@ type Race struct {
 type Runner struct {
 	Path      string
 	Argv, Env []string
-	// Inherit names variables that it gets from whoever holds the race.
-	Inherit []string
 	// MayLeave lets it go after the heats if it takes over twice the time of another that may leave.
 	MayLeave bool
 }
@@ -59,6 +61,9 @@ func (r Race) Hold() []Result {
 	results := make([]Result, len(r.Runners))
 	left := make([]bool, len(r.Runners))
 	buffer := make([]byte, 1<<20)
+	for i := range r.Runners {
+		r.Runners[i].Env = job.Env(r.Runners[i].Env).With(job.Env(os.Environ()).Only(r.Inherits)...)
+	}
 	for round := range r.Rounds + 1 {
 		for _, i := range rand.Perm(len(r.Runners)) {
 			if left[i] {
@@ -98,9 +103,6 @@ func (r Runner) run(limit time.Duration, buffer []byte) (Run, error) {
 	stdout, stderr := &head{buffer: buffer}, &head{}
 	cmd := exec.CommandContext(ctx, r.Path)
 	cmd.Args, cmd.Env, cmd.Stdout, cmd.Stderr = r.Argv, r.Env, stdout, stderr
-	for _, name := range r.Inherit {
-		cmd.Env = append(slices.Clip(cmd.Env), name+"="+os.Getenv(name))
-	}
 	// A launcher that is asked to end takes its ranks along; one that does not listen is killed.
 	cmd.Cancel, cmd.WaitDelay = func() error { return cmd.Process.Signal(syscall.SIGTERM) }, 2*time.Second
 	start := time.Now()
