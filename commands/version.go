@@ -6,7 +6,7 @@ import (
 )
 
 // release is the version of a build that no tag names. packaging/version reads it from here.
-const release = "0.2.0"
+const release = "0.3.0"
 
 // stamp is the version that packaging/build gives the linker.
 var stamp string

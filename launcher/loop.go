@@ -123,7 +123,7 @@ func (j *Job) step(event lifecycle.Event) {
 	for _, action := range j.clock.Step(j.life, event) {
 		switch action := action.(type) {
 		case lifecycle.Send:
-			j.send(action.Host, action.Body)
+			j.send(link.AllHosts, action.Body)
 		case lifecycle.Ask:
 			detail := map[lifecycle.Subject]link.Detail{lifecycle.AboutStacks: link.Stacks}[action.About]
 			j.ask(detail, inspect.Stacks.HostWait(), func(all link.Answer) {

@@ -95,45 +95,64 @@ func TestALostHostEndsOnlyHopelessWaits(t *testing.T) {
 // Every launch that can fit gets its ranks, no two have a slot or a GPU at once, and all is free in the end.
 func TestAnyOrderOfLaunches(t *testing.T) {
 	for seed := range uint64(300) {
-		dice := rand.New(rand.NewPCG(seed, 0))
-		capacities := make([]Capacity, 1+dice.IntN(5))
-		for i := range capacities {
-			capacities[i] = Capacity{Slots: 1 + dice.IntN(6), GPUs: 1 + dice.IntN(3)}
+		c := campaign{dice: rand.New(rand.NewPCG(seed, 0))}
+		for range 1 + c.dice.IntN(5) {
+			c.capacities = append(c.capacities, Capacity{Slots: 1 + c.dice.IntN(6), GPUs: 1 + c.dice.IntN(3)})
 		}
-		q := Queue[int]{Ledger: NewLedger(capacities)}
-		var demands []Demand
-		var running []Grant
-		for started := 0; len(demands) < 40 || len(running) > 0; {
-			if len(demands) < 40 && (len(running) == 0 || dice.IntN(2) == 0) {
-				demand := Demand{Freedom: Freedom(dice.IntN(3)), SlotsPerRank: 1 + dice.IntN(3), GPUsPerRank: dice.IntN(2)}
-				for _, host := range dice.Perm(len(capacities))[:1+dice.IntN(len(capacities))] {
-					demand.Blocks = append(demand.Blocks, Block{host, 1 + dice.IntN(capacities[host].Slots)})
-				}
-				if q.Add(len(demands), demand) != nil {
-					t.Fatalf("seed %d: %+v was taken never to fit", seed, demand)
-				}
-				demands = append(demands, demand)
-			} else {
-				ending := dice.IntN(len(running))
-				for _, share := range running[ending] {
-					q.Release(share)
-				}
-				running = slices.Delete(running, ending, ending+1)
-			}
-			for _, admitted := range q.Advance() {
-				if got := ranksOf(admitted.Grant); got != demands[admitted.Launch].Ranks() {
-					t.Fatalf("seed %d: %d ranks for %+v", seed, got, demands[admitted.Launch])
-				}
-				running, started = append(running, admitted.Grant), started+1
-			}
-			if shared := sharedUnit(running); shared != "" || len(running) == 0 && started < len(demands) {
-				t.Fatalf("seed %d: %d of %d started; held twice: %q", seed, started, len(demands), shared)
-			}
-		}
-		if used, _ := q.Fullness(); used != 0 {
-			t.Fatalf("seed %d: %d slots are still held", seed, used)
+		if err := c.run(); err != nil {
+			t.Fatalf("seed %d: %v", seed, err)
 		}
 	}
+}
+
+type campaign struct {
+	Queue[int]
+	dice       *rand.Rand
+	capacities []Capacity
+	demands    []Demand
+	running    []Grant
+}
+
+func (c *campaign) run() error {
+	const launches = 40
+	c.Ledger = NewLedger(c.capacities)
+	for started := 0; len(c.demands) < launches || len(c.running) > 0; {
+		if len(c.demands) == launches || len(c.running) > 0 && c.dice.IntN(2) == 0 {
+			c.endOne()
+		} else if demand := c.drawDemand(); c.Add(len(c.demands)-1, demand) != nil {
+			return fmt.Errorf("%+v was taken never to fit", demand)
+		}
+		for _, admitted := range c.Advance() {
+			if got := ranksOf(admitted.Grant); got != c.demands[admitted.Launch].Ranks() {
+				return fmt.Errorf("%d ranks for %+v", got, c.demands[admitted.Launch])
+			}
+			c.running, started = append(c.running, admitted.Grant), started+1
+		}
+		if shared := sharedUnit(c.running); shared != "" || len(c.running) == 0 && started < len(c.demands) {
+			return fmt.Errorf("%d of %d started; held twice: %q", started, len(c.demands), shared)
+		}
+	}
+	if used, _ := c.Fullness(); used != 0 {
+		return fmt.Errorf("%d slots are still held", used)
+	}
+	return nil
+}
+
+func (c *campaign) drawDemand() Demand {
+	demand := Demand{Freedom: Freedom(c.dice.IntN(3)), SlotsPerRank: 1 + c.dice.IntN(3), GPUsPerRank: c.dice.IntN(2)}
+	for _, host := range c.dice.Perm(len(c.capacities))[:1+c.dice.IntN(len(c.capacities))] {
+		demand.Blocks = append(demand.Blocks, Block{host, 1 + c.dice.IntN(c.capacities[host].Slots)})
+	}
+	c.demands = append(c.demands, demand)
+	return demand
+}
+
+func (c *campaign) endOne() {
+	ending := c.dice.IntN(len(c.running))
+	for _, share := range c.running[ending] {
+		c.Release(share)
+	}
+	c.running = slices.Delete(c.running, ending, ending+1)
 }
 
 func ranksOf(grant Grant) (ranks int) {

@@ -83,11 +83,8 @@ type Action any
 
 // The actions.
 type (
-	// Send passes a message to one host's agent, or to link.AllHosts.
-	Send struct {
-		Host int
-		Body any
-	}
+	// Send passes a message to every host's agent.
+	Send struct{ Body any }
 	// Ask is to be put to all hosts, and returned in Answered.
 	Ask struct {
 		About Subject

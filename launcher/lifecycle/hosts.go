@@ -88,7 +88,7 @@ func (m *Machine) dismissHosts() {
 		m.do(FlushOutput{})
 	case h.live == h.settled && !h.released && !m.Failed():
 		h.released = true
-		m.send(link.AllHosts, link.Leave(true))
+		m.tellHosts(link.Leave(true))
 	}
 }
 

@@ -79,7 +79,7 @@ func (m *Machine) advance() {
 		m.blameEcho()
 		m.judgeSurvival()
 		m.phase = cleaning
-		m.send(link.AllHosts, link.End{Failed: m.Failed()})
+		m.tellHosts(link.End{Failed: m.Failed()})
 	}
 	if m.phase == cleaning {
 		m.dismissHosts()
@@ -108,8 +108,8 @@ func (m *Machine) after(delay time.Duration, act func()) {
 	slices.SortStableFunc(m.timers, func(a, b timer) int { return cmp.Compare(a.at, b.at) })
 }
 
-func (m *Machine) do(action Action)        { m.actions = append(m.actions, action) }
-func (m *Machine) send(host int, body any) { m.do(Send{host, body}) }
+func (m *Machine) do(action Action)   { m.actions = append(m.actions, action) }
+func (m *Machine) tellHosts(body any) { m.do(Send{body}) }
 
 // Deadline tells when the next Tick is due, if one is.
 func (m *Machine) Deadline() (at time.Duration, due bool) {

@@ -39,7 +39,7 @@ func killed(rank int, signal syscall.Signal) RankExited {
 	return RankExited{ID: job.RankID{Rank: rank}, Status: process.Status{Signal: signal}, Stage: job.StageWired}
 }
 
-func abort(rank, code int) RankAborted { return RankAborted{ID: job.RankID{Rank: rank}, Code: code} }
+func abortOfRank0(code int) RankAborted { return RankAborted{Code: code} }
 
 func at(seconds float64) Tick { return Tick(seconds * float64(time.Second)) }
 
@@ -85,7 +85,7 @@ func TestRaces(t *testing.T) {
 			[]Event{exit(1, 7, job.StageWired), killed(0, syscall.SIGTERM), exit(2, 9, job.StageWired)}, "Stop(15,3s) End(failed)", 7},
 		"an exit is told twice":    {nil, []Event{finalized(0), finalized(0), finalized(1)}, "", 0},
 		"no MPI_Finalize":          {nil, []Event{exit(0, 0, job.StageWired)}, "Stop(15,3s)", 1},
-		"an abort with 0":          {nil, []Event{abort(0, 0), killed(1, syscall.SIGTERM)}, "Stop(15,3s)", 0},
+		"an abort with 0":          {nil, []Event{abortOfRank0(0), killed(1, syscall.SIGTERM)}, "Stop(15,3s)", 0},
 		"nobody waits for a rank":  {nil, []Event{exit(0, 0, job.StageStarted)}, "", 0},
 		"a rank leaves, then wait": {nil, []Event{exit(0, 0, job.StageStarted), WorldWaiting(0)}, "Stop(15,3s)", 1},
 		"others wait, then leaves": {nil, []Event{WorldWaiting(0), exit(0, 0, job.StageStarted)}, "Stop(15,3s)", 1},
@@ -98,9 +98,9 @@ func TestRaces(t *testing.T) {
 		"a death before they met": {tolerant, []Event{WorldWaiting(0), exit(0, 3, job.StageInit)}, "Stop(15,3s)", 3},
 		"a host is outlived":      {tolerant, []Event{HostsOutlived(loseN2), finalized(0), finalized(1)}, "GoOnWithout End", 0},
 
-		"an echo comes before its cause": {nil, []Event{abort(0, 14), exit(0, 14, job.StageWired), at(0.9), exit(2, 33, job.StageWired), at(2)}, "Stop(15,3s)", 33},
-		"an echo has no cause":           {nil, []Event{abort(0, 14), at(1), exit(2, 33, job.StageWired)}, "Stop(15,3s)", 14},
-		"all ranks echo":                 {nil, []Event{abort(0, 14), exit(0, 14, job.StageWired), finalized(1), finalized(2)}, "Stop(15,3s) End(failed)", 14},
+		"an echo comes before its cause": {nil, []Event{abortOfRank0(14), exit(0, 14, job.StageWired), at(0.9), exit(2, 33, job.StageWired), at(2)}, "Stop(15,3s)", 33},
+		"an echo has no cause":           {nil, []Event{abortOfRank0(14), at(1), exit(2, 33, job.StageWired)}, "Stop(15,3s)", 14},
+		"all ranks echo":                 {nil, []Event{abortOfRank0(14), exit(0, 14, job.StageWired), finalized(1), finalized(2)}, "Stop(15,3s) End(failed)", 14},
 
 		"a signal comes again":         {nil, []Event{sigterm, sigterm, AgentSignalled{1, syscall.SIGTERM}}, "Stop(15,3s) WatchReader", 143},
 		"another signal keeps a grace": {scheduler, []Event{sigterm, Signalled(syscall.SIGHUP), at(3600)}, "Stop(15) WatchReader Stop(1)", 143},

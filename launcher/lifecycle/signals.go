@@ -44,14 +44,14 @@ func (e Signalled) happen(m *Machine) {
 		}
 		m.interrupt(signal, "")
 	case signals.Pass:
-		m.send(link.AllHosts, link.Signal(signal))
+		m.tellHosts(link.Signal(signal))
 	case signals.Suspend:
 		m.suspend()
 	case signals.Resume:
 		m.resume()
 	case signals.Ignore:
 		if slices.Contains(m.config.Request.Forward, signal) {
-			m.send(link.AllHosts, link.Signal(signal))
+			m.tellHosts(link.Signal(signal))
 		}
 	}
 }
@@ -90,7 +90,7 @@ func (m *Machine) suspend() {
 	s.on = true
 	s.count++
 	this := s.count
-	m.send(link.AllHosts, link.Suspend(true))
+	m.tellHosts(link.Suspend(true))
 	m.do(Ask{AboutSuspension, this})
 	m.after(lastWait, func() { m.stopSelf(this) })
 }
@@ -108,5 +108,5 @@ func (m *Machine) resume() {
 		return
 	}
 	m.suspension.on = false
-	m.send(link.AllHosts, link.Suspend(false))
+	m.tellHosts(link.Suspend(false))
 }

@@ -67,7 +67,7 @@ func (m *Machine) stopRanks(how link.Stop, shorten bool) {
 	} else {
 		s.sent = append(s.sent, how.Signal)
 	}
-	m.send(link.AllHosts, how)
+	m.tellHosts(how)
 }
 
 func (m *Machine) timeIsUp() {
@@ -104,6 +104,6 @@ func (e ReaderStalled) happen(m *Machine) {
 func (m *Machine) discardOutput() {
 	if !m.stop.discarding {
 		m.stop.discarding = true
-		m.send(link.AllHosts, link.Discard(true))
+		m.tellHosts(link.Discard(true))
 	}
 }

@@ -10,7 +10,7 @@ import (
 
 // MPIR_PROCDESC describes one rank. Debuggers know its fields by these names.
 //
-//nolint:revive,staticcheck // the same
+//nolint:revive // the same
 type MPIR_PROCDESC struct {
 	host_name, executable_name *byte
 	pid                        int32
