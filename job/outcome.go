@@ -19,9 +19,13 @@ type Outcome struct {
 	Statuses []int
 	// Processes has an entry for each rank of the first world, if the request asks about them.
 	Processes []Process
-	// Usage holds what each rank of the first world used. It is zero for one that was not seen to end.
+	// Usage holds what each rank of the first world used, if the job is to be reported on. It is zero for one that
+	// was not seen to end.
 	Usage []Usage
-	// Progress tells how far each rank came.
+	// FewestPageFaults is the least that one of those that were seen had.
+	FewestPageFaults int64
+	// Progress tells how far the ranks came. One rank stands for all of its world at the same stage,
+	// but the rank that failed first has its own entry.
 	Progress []Progress
 	// Sighting is an MPI that a rank was seen to run before any on its host had spoken to us.
 	Sighting Sighting

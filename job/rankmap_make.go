@@ -4,26 +4,37 @@ import "encoding/binary"
 
 // NewRankMap folds the lists of a world's ranks and of the job's hosts.
 func NewRankMap(ranks []Rank, hosts []Host) RankMap {
-	m := RankMap{Names: hostRuns(hosts)}
-	for first := 0; first < len(ranks); {
+	return FoldRanks(len(ranks), func(number int) Rank { return ranks[number] }, hosts)
+}
+
+// A rankList gives its ranks one by one, so that a million need not be in memory at once.
+type rankList struct {
+	size int
+	at   func(number int) Rank
+}
+
+// FoldRanks is NewRankMap for so many ranks that a function gives.
+func FoldRanks(size int, at func(number int) Rank, hosts []Host) RankMap {
+	m, ranks := RankMap{Names: hostRuns(hosts)}, rankList{size, at}
+	for first := 0; first < size; {
 		cycle := cycleAt(ranks, first)
 		m.Cycles = append(m.Cycles, cycle)
 		first += cycle.Count
 	}
-	for number := range ranks {
-		m.ProgramOf = m.ProgramOf.with(number, ranks[number].Program)
+	for number := range size {
+		m.ProgramOf = m.ProgramOf.with(number, ranks.at(number).Program)
 	}
 	m.findShapes(ranks, len(hosts))
 	return m
 }
 
 // cycleAt returns the longest cycle that begins at a rank and takes each host's consecutive ranks whole.
-func cycleAt(ranks []Rank, first int) Cycle {
-	cycle := Cycle{First: first, Host: ranks[first].Host, Hosts: 1, Each: runAt(ranks, first)}
+func cycleAt(ranks rankList, first int) Cycle {
+	cycle := Cycle{First: first, Host: ranks.at(first).Host, Hosts: 1, Each: runAt(ranks, first)}
 	cycle.Count = cycle.Each
-	for next := first + cycle.Count; next < len(ranks); next = first + cycle.Count {
+	for next := first + cycle.Count; next < ranks.size; next = first + cycle.Count {
 		run, firstRound := runAt(ranks, next), cycle.Count == cycle.Hosts*cycle.Each
-		switch host := ranks[next].Host; {
+		switch host := ranks.at(next).Host; {
 		case run > cycle.Each:
 			return cycle
 		case firstRound && host == cycle.Host+cycle.Hosts:
@@ -39,19 +50,19 @@ func cycleAt(ranks []Rank, first int) Cycle {
 }
 
 // runAt counts the consecutive ranks, from one on, that share its host.
-func runAt(ranks []Rank, first int) int {
+func runAt(ranks rankList, first int) int {
 	end := first + 1
-	for end < len(ranks) && ranks[end].Host == ranks[first].Host {
+	for end < ranks.size && ranks.at(end).Host == ranks.at(first).Host {
 		end++
 	}
 	return end - first
 }
 
-func (m *RankMap) findShapes(ranks []Rank, hosts int) {
+func (m *RankMap) findShapes(ranks rankList, hosts int) {
 	// Each host's ranks form a list: first holds its head, and next the links. Both count from 1.
-	first, next := make([]int32, hosts), make([]int32, len(ranks)+1)
-	for number := len(ranks); number > 0; number-- {
-		host := ranks[number-1].Host
+	first, next := make([]int32, hosts), make([]int32, ranks.size+1)
+	for number := ranks.size; number > 0; number-- {
+		host := ranks.at(number - 1).Host
 		next[number], first[host] = first[host], int32(number) //nolint:gosec // it is at most MaxRanks
 	}
 	known := map[string]int{}
@@ -60,7 +71,7 @@ func (m *RankMap) findShapes(ranks []Rank, hosts int) {
 	for host := range hosts {
 		shape, key = shape[:0], key[:0]
 		for number := first[host]; number > 0; number = next[number] {
-			rank := &ranks[number-1]
+			rank := ranks.at(int(number - 1))
 			shape = append(shape, Binding{rank.CPUs, rank.Memory, rank.Env})
 			key = shape[len(shape)-1].appendKey(key)
 		}

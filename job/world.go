@@ -56,7 +56,7 @@ const (
 
 // A Placement is where a world's ranks go.
 type Placement struct {
-	Ranks []Rank
+	RankMap
 	// Universe is MPI_UNIVERSE_SIZE, or 0 to leave that unset.
 	Universe int
 	// Movable says that the user chose no binding, so a host may shift its ranks off busy cores.
@@ -160,4 +160,6 @@ type Progress struct {
 	// Fences counts the fences that the rank has entered, and Waiting says that it is inside one.
 	Fences  int
 	Waiting bool
+	// Others counts the further ranks that this one stands for, in an Outcome.
+	Others int
 }

@@ -115,7 +115,9 @@ type worldsState struct {
 func New(hosts Pool, options Options) *Job {
 	j := &Job{Options: options, pool: hosts, clock: lifecycle.NewClock(), inbox: mailbox.New[any](), hosts: make([]hostState, len(options.Hosts))}
 	j.questions.open = map[int]*question{}
-	j.life = lifecycle.New(lifecycle.Config{Hosts: options.Hosts, Request: j.Request, Timing: j.Open.Timing, HangNotice: j.HangNotice})
+	j.life = lifecycle.New(lifecycle.Config{
+		Hosts: options.Hosts, Request: j.Request, Timing: j.Open.Timing, HangNotice: j.HangNotice, KeepUsage: j.Open.Tallies,
+	})
 	j.writer = streams.NewWriter(streams.Config{
 		Options: j.Request.Output, Stdout: j.Stdout, Stderr: j.Stderr,
 		Credit: func(host, amount int) { j.send(host, link.Credit(amount)) },

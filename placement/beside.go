@@ -37,7 +37,7 @@ type Launch struct {
 func (l Launch) Demand() slots.Demand {
 	demand := slots.Demand{Freedom: l.freedom(), GPUsPerRank: cmp.Or(l.GPUsPerRank, l.Request.Layout.GPUsPerRank)}
 	places := map[int]int{}
-	for _, rank := range l.Alone.Ranks {
+	for _, rank := range l.Alone.All() {
 		if _, seen := places[rank.Host]; !seen {
 			places[rank.Host], demand.Blocks = len(demand.Blocks), append(demand.Blocks, slots.Block{Host: rank.Host})
 		}
@@ -92,15 +92,16 @@ func (l Launch) Within(grant slots.Grant) (job.Placement, error) {
 	if err != nil {
 		placed, err = l.placeOn(in, used, grant, false)
 	}
-	for i := range placed.Ranks {
-		placed.Ranks[i].Host = used[placed.Ranks[i].Host]
+	ranks := placed.Ranks()
+	for i := range ranks {
+		ranks[i].Host = used[ranks[i].Host]
 	}
-	placed.Universe = l.Alone.Universe
+	placed.RankMap, placed.Universe = job.NewRankMap(ranks, l.Hosts), l.Alone.Universe
 	return placed, err
 }
 
 func isBound(placed job.Placement) bool {
-	return !slices.ContainsFunc(placed.Ranks, func(rank job.Rank) bool { return len(rank.CPUs) == 0 })
+	return !placed.AnyBinding(func(binding job.Binding) bool { return len(binding.CPUs) == 0 })
 }
 
 // coreByCore is for slots that lie too unevenly on the sockets for the mapping that was asked for.

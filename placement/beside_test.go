@@ -78,7 +78,7 @@ func TestALaunchBesideOthers(t *testing.T) {
 		if len(all) == 2 {
 			last = all[1]
 		}
-		seen := each(last.Ranks, func(r job.Rank) string { return r.Env.Get("CUDA_VISIBLE_DEVICES") })
+		seen := each(last.Ranks(), func(r job.Rank) string { return r.Env.Get("CUDA_VISIBLE_DEVICES") })
 		if hostsOf(last) != c.hosts || cpusOf(last) != c.cpus || seen != c.seen {
 			t.Errorf("%s: %s: hosts %q, CPUs %q, GPUs %q", c.dialect, c.lines, hostsOf(last), cpusOf(last), seen)
 		}
@@ -104,14 +104,14 @@ func TestLaunchesThatFitShareNoCPU(t *testing.T) {
 		var taken [3]intset.Set
 		for _, p := range all {
 			before := taken
-			for _, rank := range p.Ranks {
+			for _, rank := range p.Ranks() {
 				if len(rank.CPUs) == 0 || slices.ContainsFunc(rank.CPUs, before[rank.Host].Has) {
 					t.Fatalf("a rank has the CPUs %q of %s, where others have %q", rank.CPUs, p.hosts[rank.Host].Name, before[rank.Host])
 				}
 				taken[rank.Host] = intset.New(slices.Concat(taken[rank.Host], rank.CPUs)...)
 			}
-			if len(p.Ranks) != p.in.Request.Programs[0].Count {
-				t.Fatalf("%d ranks for -n %d", len(p.Ranks), p.in.Request.Programs[0].Count)
+			if len(p.Ranks()) != p.in.Request.Programs[0].Count {
+				t.Fatalf("%d ranks for -n %d", len(p.Ranks()), p.in.Request.Programs[0].Count)
 			}
 		}
 	})

@@ -20,7 +20,7 @@ func (p *placer) bindAsGranted() bool {
 	}
 	for host, procs := range p.byRank() {
 		for i, proc := range procs {
-			proc.rank.CPUs = lists[host][i] // the agent may have only one slot's, so its survey is no bound
+			proc.setCPUs(lists[host][i]) // the agent may have only one slot's, so its survey is no bound
 		}
 	}
 	return true

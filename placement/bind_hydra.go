@@ -53,15 +53,15 @@ func (p *placer) bindHydraHost(host int, procs []*proc, binding job.HydraBinding
 			for j := range cpus {
 				cpus[j] = usable[(i*width+j)%len(usable)]
 			}
-			proc.rank.CPUs = intset.New(cpus...)
+			proc.setCPUs(intset.New(cpus...))
 		case binding.NearGPU:
-			proc.rank.CPUs = shared(gpus[i%len(gpus)].Near, usable)
+			proc.setCPUs(shared(gpus[i%len(gpus)].Near, usable))
 		case i < len(binding.User):
-			if proc.rank.CPUs = shared(binding.User[i], usable); len(proc.rank.CPUs) == 0 {
+			if proc.setCPUs(shared(binding.User[i], usable)); len(proc.binding.CPUs) == 0 {
 				return p.outside("the binding's list", binding.User[i], host)
 			}
 		case binding.To != "" && binding.To != job.Unbound:
-			proc.rank.CPUs = hydraObjects(t, binding, i)
+			proc.setCPUs(hydraObjects(t, binding, i))
 		}
 	}
 	return nil

@@ -19,20 +19,19 @@ func (p *placer) pinAsIntel() error {
 		ranks int
 	}
 	known := map[shape][]intset.Set{}
-	for host, procs := range p.byRank() {
+	_, err := p.bindEach(p.byRank(), p.equalHosts(p.byRank()), func(host int, procs []*proc) (_ bool, err error) {
 		key := shape{p.trees[host], len(procs)}
-		if known[key] == nil && len(procs) > 0 {
-			domains, err := p.intelDomains(host, len(procs))
-			if err != nil {
-				return err
+		if known[key] == nil {
+			if known[key], err = p.intelDomains(host, len(procs)); err != nil {
+				return false, err
 			}
-			known[key] = domains
 		}
 		for i, proc := range procs {
-			proc.rank.CPUs = known[key][i%len(known[key])]
+			proc.setCPUs(known[key][i%len(known[key])])
 		}
-	}
-	return nil
+		return false, nil
+	})
+	return err
 }
 
 // intelDomains lists a host's domains in the order of its ranks. There may be fewer than ranks.

@@ -24,7 +24,7 @@ func (p *placer) bindByPolicy() error {
 			return true, p.shortOfCPUs(p.hosts[host].Name, len(procs))
 		}
 		for _, proc := range procs {
-			proc.rank.CPUs = nil
+			proc.setCPUs(nil)
 		}
 		return true, nil
 	})
@@ -52,13 +52,13 @@ func (p *placer) bindHost(t *tree, procs []*proc) (fitted bool) {
 	switch list := p.listedCPUs[t]; {
 	case p.policy.Ordered && list != nil:
 		for i, proc := range procs {
-			proc.rank.CPUs = list[i%len(list)]
+			proc.setCPUs(list[i%len(list)])
 		}
 		return len(procs) <= len(list) || p.policy.Overload
 	case p.policy.BindTo == job.LevelHost || p.policy.BindTo == job.Unbound,
 		list != nil && p.in.Request.Dialect.IsOpenMPI() && p.policy.CPUsPerRank == 1:
 		for _, proc := range procs {
-			proc.rank.CPUs = t.set(t.whole())
+			proc.setCPUs(t.set(t.whole()))
 		}
 		return true
 	case p.isVersion5():
@@ -94,7 +94,7 @@ func (p *placer) bindLeastUsed(t *tree, procs []*proc) bool {
 			}
 			units += room[at]
 		}
-		proc.rank.CPUs = t.set(join(objects[start:at]))
+		proc.setCPUs(t.set(join(objects[start:at])))
 	}
 	return true
 }
@@ -129,9 +129,9 @@ func (p *placer) bindFirstFree(t *tree, procs []*proc) bool {
 		case picked == nil:
 			return false
 		case len(picked) > 1:
-			proc.rank.CPUs = t.set(picked...)
+			proc.setCPUs(t.set(picked...))
 		default:
-			proc.rank.CPUs = t.set(t.within(p.policy.BindTo, picked[0])[0])
+			proc.setCPUs(t.set(t.within(p.policy.BindTo, picked[0])[0]))
 		}
 	}
 	return true

@@ -21,7 +21,7 @@ func (p *placer) equalHosts(procsOn [][]*proc) []int {
 }
 
 func alike(a, b *proc) bool {
-	return a.program == b.program && a.locale == b.locale && (a.rank == nil || job.Same(a.rank.CPUs, b.rank.CPUs))
+	return a.program == b.program && a.locale == b.locale && (a.binding == nil || job.Same(a.binding.CPUs, b.binding.CPUs))
 }
 
 // bindEach calls bind for each host that has procs, but for those that can copy an equal host. It lists
@@ -38,8 +38,7 @@ func (p *placer) bindEach(procsOn [][]*proc, sameAs []int, bind func(host int, p
 		default:
 			short[host] = short[original]
 			for i, proc := range procs {
-				model := procsOn[original][i].rank
-				*proc.rank = job.Rank{Host: host, Program: model.Program, CPUs: model.CPUs, Memory: model.Memory, Env: model.Env}
+				proc.binding = procsOn[original][i].binding
 			}
 		}
 		if err != nil {

@@ -21,7 +21,7 @@ func (p *placer) giveGPUs(perRank int) error {
 				perRank, p.hosts[host].Name, len(gpus))
 		}
 		for i, chosen := range chooseGPUs(gpus, procs, perRank) {
-			procs[i].rank.Env = p.visibleGPUs(gpus, chosen, numbered)
+			procs[i].setEnv(p.visibleGPUs(gpus, chosen, numbered))
 		}
 		return len(procs)*perRank > len(gpus), nil
 	})
@@ -50,7 +50,7 @@ func chooseGPUs(gpus []job.GPU, ranks []*proc, perRank int) [][]int {
 			for len(chosen[i]) < perRank {
 				best := -1
 				for index, gpu := range gpus {
-					eligible := !nearOnly || load[index] < fair && slices.ContainsFunc(proc.rank.CPUs, gpu.Near.Has)
+					eligible := !nearOnly || load[index] < fair && slices.ContainsFunc(proc.binding.CPUs, gpu.Near.Has)
 					if eligible && !slices.Contains(chosen[i], index) && (best < 0 || load[index] < load[best]) {
 						best = index
 					}

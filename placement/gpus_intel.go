@@ -32,7 +32,7 @@ func (p *placer) shareIntelGPUs() (shared bool, err error) {
 			for _, index := range intset.New(chosen[i]...) {
 				ids = append(ids, gpus[index].ID)
 			}
-			proc.rank.Env = job.Env{"ZE_AFFINITY_MASK=" + strings.Join(ids, ",")}
+			proc.setEnv(job.Env{"ZE_AFFINITY_MASK=" + strings.Join(ids, ",")})
 		}
 		return false, nil
 	})
@@ -46,7 +46,7 @@ func giveTheRest(gpus []job.GPU, ranks []*proc, chosen [][]int) {
 			continue
 		}
 		distance := func(rank int) int {
-			if slices.ContainsFunc(ranks[rank].rank.CPUs, gpu.Near.Has) {
+			if slices.ContainsFunc(ranks[rank].binding.CPUs, gpu.Near.Has) {
 				return 0
 			}
 			return 1

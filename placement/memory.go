@@ -18,9 +18,12 @@ func (p *placer) giveMemory() {
 		return
 	}
 	policy := job.MemoryPolicy{Mode: choice.Mode, Nodes: intset.New(choice.Nodes...)}
-	for _, proc := range p.procs {
-		proc.rank.Memory = policy
-	}
+	_, _ = p.bindEach(p.mapped, p.equalHosts(p.mapped), func(_ int, procs []*proc) (bool, error) {
+		for _, proc := range procs {
+			proc.setMemory(policy)
+		}
+		return false, nil
+	})
 }
 
 // giveOwnNodes gives each rank the NUMA nodes of its CPUs.
@@ -29,11 +32,11 @@ func (p *placer) giveOwnNodes(mode job.MemoryMode) {
 		for _, proc := range procs {
 			var nodes []int
 			for _, cpu := range p.trees[host].cpus {
-				if len(proc.rank.CPUs) == 0 || proc.rank.CPUs.Has(cpu.ID) {
+				if len(proc.binding.CPUs) == 0 || proc.binding.CPUs.Has(cpu.ID) {
 					nodes = append(nodes, cpu.Node)
 				}
 			}
-			proc.rank.Memory = job.MemoryPolicy{Mode: mode, Nodes: intset.New(nodes...)}
+			proc.setMemory(job.MemoryPolicy{Mode: mode, Nodes: intset.New(nodes...)})
 		}
 		return false, nil
 	})

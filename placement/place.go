@@ -24,15 +24,6 @@ type Input struct {
 	OwnAddress func(netip.Addr) bool
 }
 
-// A proc is a rank in the making.
-type proc struct {
-	host, program int
-	// locale is the object that the mapping chose for it.
-	locale span
-	// rank is where its binding goes, once all are numbered.
-	rank *job.Rank
-}
-
 // A placer lays out one world.
 type placer struct {
 	*offering
@@ -158,10 +149,10 @@ func (p *placer) place() (_ job.Placement, err error) {
 	if err := cmp.Or(p.checkChosenRanks(), p.checkCrowding()); err != nil {
 		return job.Placement{}, err
 	}
-	placement := job.Placement{Universe: p.universe(max(p.slots, len(p.procs))), Ranks: make([]job.Rank, len(p.procs))}
-	for i, proc := range p.procs {
-		proc.rank = &placement.Ranks[i]
-		proc.rank.Host, proc.rank.Program = proc.host, proc.program
+	placement := job.Placement{Universe: p.universe(max(p.slots, len(p.procs)))}
+	unbound := &job.Binding{}
+	for _, proc := range p.procs {
+		proc.binding = unbound
 	}
 	if !p.blind {
 		if placement.Movable, err = p.bind(); err != nil {
@@ -178,6 +169,7 @@ func (p *placer) place() (_ job.Placement, err error) {
 		placement.Movable = placement.Movable && !shared
 	}
 	placement.Warnings = p.warnings
+	placement.RankMap = job.FoldRanks(len(p.procs), func(number int) job.Rank { return p.procs[number].rank() }, p.hosts)
 	return placement, err
 }
 

@@ -81,10 +81,10 @@ func each(ranks []job.Rank, word func(job.Rank) string) string {
 }
 
 func hostsOf(p planned) string {
-	return each(p.Ranks, func(r job.Rank) string { return p.hosts[r.Host].Name })
+	return each(p.Ranks(), func(r job.Rank) string { return p.hosts[r.Host].Name })
 }
 func cpusOf(p planned) string {
-	return each(p.Ranks, func(r job.Rank) string { return r.CPUs.String() })
+	return each(p.Ranks(), func(r job.Rank) string { return r.CPUs.String() })
 }
 
 // expect checks one view of the plan or, for a wish that begins with "!", the error.
@@ -278,7 +278,7 @@ func TestOnlyADefaultBindingMayMove(t *testing.T) {
 
 func TestMemoryComesFromTheRanksOwnNodes(t *testing.T) {
 	view := func(p planned) string {
-		return each(p.Ranks, func(r job.Rank) string { return r.Memory.Nodes.String() })
+		return each(p.Ranks(), func(r job.Rank) string { return r.Memory.Nodes.String() })
 	}
 	launch{dialect: hydra, line: "-bind-to socket -membind bind -n 2", topology: twoSockets}.expect(t, view, "0 1")
 	launch{dialect: hydra, line: "-membind interleave -n 1", topology: twoSockets}.expect(t, view, "0-1")
@@ -291,7 +291,7 @@ func TestRanksGetTheNearestFreeGPUs(t *testing.T) {
 		{Vendor: "nvidia", ID: "5", Near: left}, {Vendor: "intel", ID: "0", Near: left},
 	}
 	view := func(p planned) string {
-		return fmt.Sprint(each(p.Ranks, func(r job.Rank) string { return r.Env.Get("CUDA_VISIBLE_DEVICES") }), ", warnings: ", len(p.Warnings))
+		return fmt.Sprint(each(p.Ranks(), func(r job.Rank) string { return r.Env.Get("CUDA_VISIBLE_DEVICES") }), ", warnings: ", len(p.Warnings))
 	}
 	for line, want := range map[string]string{
 		"-g 1 -n 2 -bind-to socket":     "5 2, warnings: 0",
@@ -303,7 +303,7 @@ func TestRanksGetTheNearestFreeGPUs(t *testing.T) {
 		launch{dialect: hydra, line: line, topology: twoSockets, gpus: gpus}.expect(t, view, want)
 	}
 	launch{dialect: hydra, line: "HIP_VISIBLE_DEVICES=4,7 -g 2", gpus: []job.GPU{{Vendor: "amd", ID: "4"}, {Vendor: "amd", ID: "7"}}}.
-		expect(t, func(p planned) string { return fmt.Sprint(p.Ranks[0].Env) }, "[ROCR_VISIBLE_DEVICES=4,7 HIP_VISIBLE_DEVICES=0,1]")
+		expect(t, func(p planned) string { return fmt.Sprint(p.Ranks()[0].Env) }, "[ROCR_VISIBLE_DEVICES=4,7 HIP_VISIBLE_DEVICES=0,1]")
 }
 
 func TestSpawnTakesFreeSlotsFirst(t *testing.T) {
@@ -326,7 +326,7 @@ func TestSpawnTakesFreeSlotsFirst(t *testing.T) {
 		if err != nil || listErr != nil {
 			t.Fatal(err, listErr)
 		}
-		p.Placement, err = placement.Spawn(p.in, p.hosts, p.facts, p.Ranks, placement.SpawnRequest{Spawn: spawn, Lists: lists})
+		p.Placement, err = placement.Spawn(p.in, p.hosts, p.facts, p.Ranks(), placement.SpawnRequest{Spawn: spawn, Lists: lists})
 		if hostsOf(p) != r.want && !strings.Contains(fmt.Sprint(err), r.want) {
 			t.Errorf("%+v: got %q, %v", r, hostsOf(p), err)
 		}
@@ -369,9 +369,9 @@ func TestAnyLayoutIsSoundOrAUsageError(t *testing.T) {
 
 func (l launch) checkSound(t *rapid.T, p planned, counts []int) {
 	placed := make([]int, len(counts))
-	for number, rank := range p.Ranks {
+	for number, rank := range p.Ranks() {
 		placed[rank.Program]++
-		if slices.ContainsFunc(rank.CPUs, func(id int) bool { return !l.allowed.Has(id) }) || number > 0 && rank.Program < p.Ranks[number-1].Program {
+		if slices.ContainsFunc(rank.CPUs, func(id int) bool { return !l.allowed.Has(id) }) || number > 0 && rank.Program < p.Ranks()[number-1].Program {
 			t.Fatalf("rank %d is %+v", number, rank)
 		}
 		if len(l.allocation.Shares) > 0 && !slices.Contains(p.needed, rank.Host) {
@@ -390,8 +390,8 @@ func BenchmarkThousandHosts(b *testing.B) {
 		b.Run(string(d), func(b *testing.B) {
 			l := launch{dialect: d, line: "-hosts h[1-1000]:128", topology: "package:2 numa:4 core:16 pu:2"}
 			for b.Loop() {
-				if p, err := l.plan(); err != nil || len(p.Ranks) != 128000 {
-					b.Fatal(len(p.Ranks), err)
+				if p, err := l.plan(); err != nil || len(p.Ranks()) != 128000 {
+					b.Fatal(len(p.Ranks()), err)
 				}
 			}
 		})

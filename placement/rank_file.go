@@ -44,7 +44,7 @@ func (p *placer) bindByRankFile() error {
 					line.Where, rank, p.hosts[proc.host].Name, len(t.objects(p.unit())), len(t.objects(job.LevelPackage)))
 			}
 		}
-		proc.rank.CPUs = t.set(picked...)
+		proc.setCPUs(t.set(picked...))
 	}
 	return nil
 }

@@ -76,8 +76,9 @@ func Spawn(in Input, hosts []job.Host, facts []*job.Facts, running []job.Rank, s
 	return placement, err
 }
 
-func (p *placer) spawnInSlots(spawn SpawnRequest, candidates [][]block, slots, used []int) (placement job.Placement, err error) {
+func (p *placer) spawnInSlots(spawn SpawnRequest, candidates [][]block, slots, used []int) (_ job.Placement, err error) {
 	var named cycle
+	var ranks []job.Rank
 	for program, asked := range spawn.Programs {
 		var chosen []int
 		if len(spawn.Lists[program].Entries) == 0 || p.in.Request.Dialect.IsOpenMPI() || len(candidates[program]) == 0 {
@@ -94,10 +95,10 @@ func (p *placer) spawnInSlots(spawn SpawnRequest, candidates [][]block, slots, u
 			used[chosen[len(chosen)-1]]++
 		}
 		for _, host := range chosen {
-			placement.Ranks = append(placement.Ranks, job.Rank{Host: host, Program: program})
+			ranks = append(ranks, job.Rank{Host: host, Program: program})
 		}
 	}
-	return placement, nil
+	return job.Placement{RankMap: job.NewRankMap(ranks, p.hosts)}, nil
 }
 
 // spawnByPolicy lays the children out as a job of their own, whose hosts have only their free slots.

@@ -73,7 +73,7 @@ func (p *placer) widen(t *tree, procs []*proc, counts []threadCount, most thread
 	}
 	if !fitted && !intel {
 		for _, proc := range procs {
-			proc.rank.CPUs = nil
+			proc.setCPUs(nil)
 		}
 	}
 	return false
@@ -83,7 +83,7 @@ func (p *placer) widen(t *tree, procs []*proc, counts []threadCount, most thread
 func haveRoom(t *tree, procs []*proc, counts []threadCount) bool {
 	perCore := len(t.cpus) / len(t.objects(job.LevelCore))
 	for _, proc := range procs {
-		if len(proc.rank.CPUs) < counts[proc.program].threads*perCore {
+		if len(proc.binding.CPUs) < counts[proc.program].threads*perCore {
 			return false
 		}
 	}
@@ -108,7 +108,7 @@ func giveBlocks(t *tree, procs []*proc, counts []threadCount, unit job.Level) bo
 		}
 		if len(blocks) == len(procs) {
 			for i, proc := range procs {
-				proc.rank.CPUs = t.set(blocks[i])
+				proc.setCPUs(t.set(blocks[i]))
 			}
 			return true
 		}

@@ -120,7 +120,7 @@ func (s sharing) spawnBeside(running []job.Rank, place func(running []job.Rank) 
 		placed, err = place(running)
 	}
 	ranks := make([]int, len(s.capacities))
-	for _, rank := range slices.Concat(running, placed.Ranks) {
+	for _, rank := range slices.Concat(running, placed.Ranks()) {
 		ranks[rank.Host]++
 	}
 	s.Extend(ranks)

@@ -61,11 +61,13 @@ func (d *Draft) place(surveys []*job.Survey) (*Plan, error) {
 		return nil, err
 	}
 	if d.Settings.TorchEnv {
-		giveTorchPlaces(placed.Ranks)
+		ranks := placed.Ranks()
+		giveTorchPlaces(ranks)
+		placed.RankMap = job.NewRankMap(ranks, d.Hosts)
 	}
 	p.World = job.World{
 		Name: pmi.WorldName(p.seed, 0), Dialect: d.Request.Dialect, Programs: slices.Clone(d.Request.Programs),
-		RankMap: job.NewRankMap(placed.Ranks, d.Hosts), Universe: placed.Universe, Movable: placed.Movable, RunsOn: d.Request.AllRanksRunOn,
+		RankMap: placed.RankMap, Universe: placed.Universe, Movable: placed.Movable, RunsOn: d.Request.AllRanksRunOn,
 		OnDemandFrom: d.Settings.OnDemandFrom,
 	}
 	p.used, p.programsOn = usedHosts(&p.World)

@@ -25,7 +25,7 @@ func (p *Plan) Spawn(spawn job.Spawn, worlds []*job.World, running []job.Rank, s
 	}
 	world := &job.World{
 		ID: len(worlds), Name: pmi.WorldName(p.seed, len(worlds)), Dialect: parentWorld.Dialect, Flavor: parentWorld.Flavor,
-		RankMap: job.NewRankMap(placed.Ranks, d.Hosts), Universe: placed.Universe, Preput: spawn.Preput, RunsOn: parentWorld.RunsOn,
+		RankMap: placed.RankMap, Universe: placed.Universe, Preput: spawn.Preput, RunsOn: parentWorld.RunsOn,
 		OnDemandFrom: parentWorld.OnDemandFrom,
 	}
 	world.Flavor.Linked = false // nobody has looked at the children's files

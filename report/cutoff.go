@@ -29,8 +29,7 @@ func noContact(world *job.World, outcome job.Outcome) bool {
 // ranCutOff reports whether an MPI program ran as many worlds of one. Ranks that kept our variables and
 // never spoke to us have not called MPI_Init, so a job fails only where something could take those away.
 func ranCutOff(sys machine.System, world *job.World, outcome job.Outcome) bool {
-	beforeInit := func(used job.Usage) bool { return used.PageFaults < initFaults }
-	if !noContact(world, outcome) || slices.ContainsFunc(outcome.Usage, beforeInit) {
+	if !noContact(world, outcome) || outcome.FewestPageFaults < initFaults {
 		return false
 	}
 	return slices.ContainsFunc(world.Programs, func(program job.Program) bool {

@@ -47,7 +47,7 @@ func stateTable(outcome job.Outcome) string {
 	}
 	for _, rank := range outcome.Progress {
 		if rank.ID.World == 0 && rank.Stage != job.StageStarted {
-			reported++
+			reported += 1 + rank.Others
 		}
 	}
 	return fmt.Sprintf("DATA FOR JOB: %s\n\tNum apps: %d\tNum procs: %d\tJobState: RUNNING\tAbort: False\n"+

@@ -111,7 +111,7 @@ func planInProcess(c launchCase) (got layout, err error) {
 		return got, err
 	}
 	placed, err := placement.Place(in, hosts, slices.Repeat([]*job.Facts{{Topology: topology}}, len(hosts)))
-	for _, rank := range placed.Ranks {
+	for _, rank := range placed.Ranks() {
 		got.add(hosts[rank.Host].Name, rank.CPUs.String())
 	}
 	return got, err

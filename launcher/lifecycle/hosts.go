@@ -71,7 +71,9 @@ func (e HostSettled) happen(m *Machine) {
 
 func (e HostDone) happen(m *Machine) {
 	m.hosts.remove(e.Host)
-	m.outcome.Progress = append(m.outcome.Progress, e.Progress...)
+	for _, rank := range e.Progress {
+		m.noteProgress(rank)
+	}
 	m.outcome.Sighting = cmp.Or(m.outcome.Sighting, e.Sighting)
 	if ended := &m.hosts.ended; len(e.Ended) > 0 {
 		ended.Hosts, ended.Programs = append(ended.Hosts, m.config.Hosts[e.Host].Name), append(ended.Programs, e.Ended...)

@@ -23,6 +23,8 @@ type Config struct {
 	Timing  link.Timing
 	// HangNotice is how long ranks may wait at start-up before the missing ones are named.
 	HangNotice time.Duration
+	// KeepUsage asks for what each rank has used.
+	KeepUsage bool
 }
 
 type phase int
@@ -58,6 +60,7 @@ type timer struct {
 // New returns the state of a job that has just begun.
 func New(config Config) *Machine {
 	m := &Machine{config: config, hosts: hosts{states: make([]hostState, len(config.Hosts))}}
+	m.ranks.progressAt = map[progressKind]int{}
 	if config.Request.Timeout > 0 {
 		m.after(config.Request.Timeout, m.timeIsUp)
 	}
@@ -138,7 +141,7 @@ func (m *Machine) Outcome() job.Outcome {
 		outcome.Status = outcome.Failures[0].Status()
 	}
 	if len(m.ranks.worlds) > 0 {
-		outcome.Statuses, outcome.Usage = m.ranks.worlds[0].statuses, m.ranks.worlds[0].usage
+		outcome.Statuses = m.ranks.worlds[0].statuses
 	}
 	return outcome
 }

@@ -2,6 +2,7 @@ package lifecycle
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -147,5 +148,19 @@ func TestRaces(t *testing.T) {
 		if got, status := strings.Join(actions, " "), m.Outcome().Status; got != c.actions || status != c.status {
 			t.Errorf("%s:\n got %q with status %d\nwant %q with status %d", name, got, status, c.actions, c.status)
 		}
+	}
+}
+
+func TestTheOutcomeFoldsProgressButForTheFirstFailure(t *testing.T) {
+	m := New(Config{Hosts: testHosts})
+	var done link.Done
+	for rank, stage := range []job.Stage{job.StageWired, job.StageInit, job.StageWired, job.StageWired, job.StageWired} {
+		done.Progress = append(done.Progress, job.Progress{ID: job.RankID{Rank: rank}, Stage: stage})
+	}
+	m.Step(Failed{Failure: job.Failure{Rank: job.RankID{Rank: 3}}})
+	m.Step(HostDone{Done: done})
+	want := []job.Progress{{Stage: job.StageWired, Others: 2}, done.Progress[1], done.Progress[3]}
+	if got := m.Outcome().Progress; !slices.Equal(got, want) {
+		t.Errorf("got %v, want %v", got, want)
 	}
 }

@@ -1,6 +1,7 @@
 package lifecycle
 
 import (
+	"math"
 	"time"
 
 	"mpishim/job"
@@ -19,13 +20,20 @@ type ranks struct {
 	// echo is the first abort that may only echo another rank's death, and echoing holds the ranks of all such.
 	echo    *job.Failure
 	echoing map[job.RankID]bool
+	// progressAt gives the place of each kind of rank in the Outcome's Progress.
+	progressAt map[progressKind]int
+}
+
+type progressKind struct {
+	world       int
+	stage       job.Stage
+	failedFirst bool
 }
 
 type world struct {
 	*job.World
 
 	statuses []int
-	usage    []job.Usage
 	exited   []bool
 	// waiting says that a rank has entered a fence.
 	waiting bool
@@ -36,9 +44,14 @@ type world struct {
 func (e WorldStarted) happen(m *Machine) {
 	size := e.World.Size()
 	m.ranks.worlds = append(m.ranks.worlds, &world{
-		World: e.World, statuses: make([]int, size), usage: make([]job.Usage, size), exited: make([]bool, size),
+		World: e.World, statuses: make([]int, size), exited: make([]bool, size),
 	})
 	m.outcome.Worlds = append(m.outcome.Worlds, e.World)
+	if e.World.ID == 0 {
+		if m.outcome.FewestPageFaults = math.MaxInt64; m.config.KeepUsage {
+			m.outcome.Usage = make([]job.Usage, size)
+		}
+	}
 	m.ranks.running += size
 	m.phase = running
 }
@@ -58,6 +71,26 @@ func (r *ranks) noteExit(w *world, rank, status int) (isNews bool) {
 	return true
 }
 
+func (m *Machine) noteUsage(id job.RankID, usage job.Usage) {
+	if id.World > 0 {
+		return
+	}
+	if m.outcome.FewestPageFaults = min(m.outcome.FewestPageFaults, usage.PageFaults); m.config.KeepUsage {
+		m.outcome.Usage[id.Rank] = usage
+	}
+}
+
+// noteProgress keeps the Outcome's list as short for a million ranks as for a few.
+func (m *Machine) noteProgress(rank job.Progress) {
+	kind := progressKind{world: rank.ID.World, stage: rank.Stage}
+	kind.failedFirst = len(m.outcome.Failures) > 0 && m.outcome.Failures[0].Rank == rank.ID
+	if at, listed := m.ranks.progressAt[kind]; listed {
+		m.outcome.Progress[at].Others++
+		return
+	}
+	m.ranks.progressAt[kind], m.outcome.Progress = len(m.outcome.Progress), append(m.outcome.Progress, rank)
+}
+
 func (RanksGone) happen(m *Machine) {
 	for _, w := range m.ranks.worlds {
 		for rank := range w.exited {
@@ -71,7 +104,7 @@ func (e RankExited) happen(m *Machine) {
 	if !m.ranks.noteExit(w, e.ID.Rank, max(e.Status.Shell(), e.Problem.Status)) {
 		return
 	}
-	if w.usage[e.ID.Rank] = e.Usage; m.ranks.echoing[e.ID] {
+	if m.noteUsage(e.ID, e.Usage); m.ranks.echoing[e.ID] {
 		return
 	}
 	m.ranks.anyFinished = m.ranks.anyFinished || e.Stage == job.StageFinalized

@@ -191,7 +191,7 @@ func checkPlacement(t *testing.T, in placement.Input, topology job.Topology) {
 		return
 	}
 	counts, usable := make([]int, len(in.Request.Programs)), topology.Usable()
-	for number, rank := range placed.Ranks {
+	for number, rank := range placed.Ranks() {
 		counts[rank.Program]++
 		checkSet(t, rank.CPUs)
 		if rank.Host < 0 || rank.Host >= len(hosts) || slices.ContainsFunc(rank.CPUs, func(cpu int) bool { return !usable.Has(cpu) }) {

@@ -117,7 +117,7 @@ func reportOnDemand(t *testing.T, box *rig.Sandbox) {
 			for range *rounds {
 				for from := range seconds {
 					s := simulate(t, box, hosts, fmt.Sprint("--shim-on-demand-from=", from))
-					seconds[from] = append(seconds[from], s.LauncherSeconds+s.SubtreeSeconds)
+					seconds[from] = append(seconds[from], s.LauncherSeconds+s.AgentSeconds)
 				}
 			}
 			spread, held := median(seconds[0]), median(seconds[1])
@@ -141,7 +141,8 @@ func (s simulation) print() {
 	printRow("The launcher's links, and all its descriptors", fmt.Sprint(s.Connections, ", ", s.LauncherFiles))
 	printRow("Its peak memory (MB)", fmt.Sprint(s.LauncherBytes/1e6))
 	printRow("Its processor time (s)", fmt.Sprintf("%.1f", s.LauncherSeconds))
-	printRow("All agents' processor time (s)", fmt.Sprintf("%.1f", s.SubtreeSeconds))
+	printRow("The peak memory of an agent next to it (MB)", fmt.Sprint(s.AgentBytes/1e6))
+	printRow("All agents' processor time (s)", fmt.Sprintf("%.1f", s.AgentSeconds))
 	printRow("Links that a message crosses, at most", fmt.Sprint(busiest.Depth))
 	printRow("The plan (bytes)", fmt.Sprint(s.Plan))
 	printRow("A leaf's link, down and up (kB)", bothWays(leaf))

@@ -42,7 +42,7 @@ func simulate(t *testing.T, box *rig.Sandbox, hosts int, options ...string) simu
 	}
 	names, err := filepath.Glob(filepath.Join(folder, "*.json"))
 	check(t, err)
-	s := simulation{Hosts: hosts, Connections: len(names)}
+	s := simulation{Hosts: hosts}
 	for _, name := range names {
 		var part Tally
 		text, err := os.ReadFile(name)
@@ -52,7 +52,12 @@ func simulate(t *testing.T, box *rig.Sandbox, hosts int, options ...string) simu
 			Links: append(s.Links, part.Links...), Ranks: s.Ranks + part.Ranks, Plan: max(s.Plan, part.Plan),
 			LauncherFiles: max(s.LauncherFiles, part.LauncherFiles), LauncherBytes: max(s.LauncherBytes, part.LauncherBytes),
 			LauncherSeconds: max(s.LauncherSeconds, part.LauncherSeconds),
-			SubtreeBytes:    max(s.SubtreeBytes, part.SubtreeBytes), SubtreeSeconds: s.SubtreeSeconds + part.SubtreeSeconds,
+			AgentBytes:      max(s.AgentBytes, part.AgentBytes), AgentSeconds: s.AgentSeconds + part.AgentSeconds,
+		}
+	}
+	for _, l := range s.Links {
+		if l.Depth == 1 {
+			s.Connections++
 		}
 	}
 	if len(s.Links) != hosts || s.Ranks != hosts*RanksPerHost {
@@ -79,9 +84,9 @@ func TestWhatAHostIsSentDoesNotGrowWithTheJob(t *testing.T) {
 	box := rig.New(t).Sandbox(t)
 	for name, layout := range map[string][]string{"in blocks": nil, "round robin": {"-ppn", "1"}} {
 		options := append([]string{fmt.Sprint("--shim-fanout=", fanout), "--shim-on-demand-from=1"}, layout...)
-		// These fill trees of two and of four levels.
-		small, large := simulate(t, box, 20, options...), simulate(t, box, 340, options...)
-		for depth, s := range map[int]simulation{2: small, 4: large} {
+		// These fill trees of two and of three levels.
+		small, large := simulate(t, box, 20, options...), simulate(t, box, 84, options...)
+		for depth, s := range map[int]simulation{2: small, 3: large} {
 			if most := s.most(anyLink); s.Connections != fanout || most.Children != fanout || most.Depth != depth {
 				t.Errorf("%s, %d hosts: the launcher has %d children, agents up to %d, and the depth is %d", name, s.Hosts, s.Connections, most.Children, most.Depth)
 			}

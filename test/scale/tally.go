@@ -17,7 +17,7 @@ const (
 	RanksPerHost = 128
 )
 
-// A Tally is what one of the launcher's children saw of itself, its descendants and the launcher.
+// A Tally is what one process saw of the agents that it played and, if it is the launcher's child, of the launcher.
 type Tally struct {
 	Links []Link
 	// Ranks counts those that got the right values and finalized.
@@ -29,9 +29,10 @@ type Tally struct {
 	LauncherFiles   int
 	LauncherBytes   int64
 	LauncherSeconds float64
-	// SubtreeBytes and SubtreeSeconds are the same for the process that plays all these agents.
-	SubtreeBytes   int64
-	SubtreeSeconds float64
+	// AgentSeconds is the processor time of the agents, and AgentBytes the peak memory of the one that has
+	// a process to itself.
+	AgentSeconds float64
+	AgentBytes   int64
 }
 
 // A Link is the edge above one host.

@@ -1,5 +1,6 @@
 // Subtree takes the place of ssh in the simulation. It plays the agent of the host that it is started
-// for, and those of all the hosts below it, joined by links in memory.
+// for, and those of all the hosts below it, joined by links in memory. The first to start leaves
+// those to other processes.
 package main
 
 import (
@@ -10,9 +11,11 @@ import (
 	"log"
 	"net"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"runtime"
 	"sync"
+	"syscall"
 
 	"mpishim/hardware"
 	"mpishim/job"
@@ -20,7 +23,11 @@ import (
 	"mpishim/test/scale"
 )
 
+const belowFlag = "--below"
+
 type subtree struct {
+	// alone says that this process plays only one agent, so that its memory is that agent's.
+	alone    bool
 	topology job.Topology
 	agents   sync.WaitGroup
 	first    sync.Once
@@ -34,12 +41,20 @@ func main() {
 	topology, err := hardware.Synthetic(scale.Topology)
 	check(err)
 	s := &subtree{topology: topology}
-	_, err = os.Stdout.WriteString(link.Mark)
-	check(err)
-	s.attend(stdio{os.Stdin, os.Stdout}, 1)
-	s.tally.LauncherBytes, s.tally.LauncherSeconds = usageOf(os.Getppid())
+	if os.Args[1] == belowFlag {
+		s.attend(stdio{os.Stdin, os.Stdout}, 2)
+	} else {
+		s.alone = os.Mkdir(filepath.Join(os.Getenv(scale.FolderVariable), "alone"), 0o700) == nil
+		_, err = os.Stdout.WriteString(link.Mark)
+		check(err)
+		s.attend(stdio{os.Stdin, os.Stdout}, 1)
+		s.tally.LauncherBytes, s.tally.LauncherSeconds = usageOf(os.Getppid())
+	}
 	s.agents.Wait()
-	s.tally.SubtreeBytes, s.tally.SubtreeSeconds = usageOf(os.Getpid())
+	peak, seconds := usageOf(os.Getpid())
+	if s.tally.AgentSeconds = seconds; s.alone {
+		s.tally.AgentBytes = peak
+	}
 	text, err := json.Marshal(s.tally)
 	check(errors.Join(err, os.WriteFile(filepath.Join(os.Getenv(scale.FolderVariable), fmt.Sprint(os.Getpid(), ".json")), text, 0o600)))
 }
@@ -51,6 +66,9 @@ func (s *subtree) attend(conn io.ReadWriteCloser, depth int) {
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		children++
+		if s.alone {
+			return link.New(s.startBelow())
+		}
 		ours, theirs := net.Pipe()
 		s.agents.Go(func() { s.attend(theirs, depth+1) })
 		return link.New(ours)
@@ -58,6 +76,19 @@ func (s *subtree) attend(conn io.ReadWriteCloser, depth int) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.tally.Links = append(s.tally.Links, scale.Link{Depth: depth, Children: children, Down: parent.In.Load(), Up: parent.Out.Load()})
+}
+
+// startBelow has another process play a child and the hosts below it.
+func (s *subtree) startBelow() io.ReadWriteCloser {
+	ends, err := syscall.Socketpair(syscall.AF_UNIX, syscall.SOCK_STREAM|syscall.SOCK_CLOEXEC, 0)
+	check(err)
+	check(syscall.SetNonblock(ends[0], true))
+	theirs := os.NewFile(uintptr(ends[1]), "link")
+	child := exec.Command("/proc/self/exe", belowFlag)
+	child.Stdin, child.Stdout, child.Stderr = theirs, theirs, os.Stderr
+	check(errors.Join(child.Start(), theirs.Close()))
+	s.agents.Go(func() { check(child.Wait()) })
+	return os.NewFile(uintptr(ends[0]), "link")
 }
 
 func check(err error) {

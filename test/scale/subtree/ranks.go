@@ -49,7 +49,9 @@ func script(world *job.World, rank int, readsAll bool) (next func() (step, bool)
 // playRanks calls done when all of a host's ranks have finalized.
 func (s *subtree) playRanks(world *job.World, host *pmi.Host, done func(link.Exits)) {
 	s.first.Do(func() {
-		s.tally.Plan, s.tally.LauncherFiles = encodedSize(world), launcherFiles()
+		if s.alone {
+			s.tally.Plan, s.tally.LauncherFiles = encodedSize(world), launcherFiles()
+		}
 	})
 	var exits link.Exits
 	local := host.AddWorld(world).Local
