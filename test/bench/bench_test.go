@@ -34,11 +34,11 @@ type row struct {
 }
 
 func allRows() []row {
-	all := []row{{"true-1", trueOnOneRank}, {"true-slurm", trueInOneNodeJob}, {"true-256", trueOnManyRanks}}
+	all := []row{{"true-1", trueOnOneRank}, {"true-counts", trueInCounts}, {"true-slurm", trueInOneNodeJob}, {"true-256", trueOnManyRanks}}
 	for _, l := range libraries {
 		all = append(all, row{"ring-" + l.name, l.ring})
 	}
-	all = append(all, row{"pmi-1", pmiOnOneHost}, row{"pmi-16", pmiOnManyHosts}, row{"ssh", trueOverSSH}, row{"slurm", trueInSlurm},
+	all = append(all, row{"pmi-1", pmiOnOneHost}, row{"pmi-16", pmiOnManyHosts}, row{"ssh", trueOverSSH}, row{"delay", trueOverDelay}, row{"slurm", trueInSlurm},
 		row{"output", outputIntoPipe}, row{"pool-16", trueInPool}, row{"pool-rate", launchRate},
 		row{"pool-footprint", poolFootprint}, row{"pool-waiting", poolWaiting}, row{"memory", peakMemory}, row{"idle", idleCPU})
 	for _, l := range libraries {

@@ -58,6 +58,7 @@ type section string
 const (
 	launches   section = "Launches"
 	sameEnv    section = "Rings, with our rules' variables given to the vendor's launcher too"
+	counts     section = "What `-n 1 true` does"
 	ensembles  section = "Ensembles"
 	footprint  section = "Memory and waiting"
 	afterwards section = "Messages after the launch"

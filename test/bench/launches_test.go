@@ -2,6 +2,7 @@ package bench
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -47,6 +48,40 @@ func trueOverSSH(b *bench) []figure {
 		"for host in "+strings.Join(hostNames(manyHosts)[1:], " ")+"; do ssh -x $host true & done; wait")
 	c := contest{host: "n1", rounds: 11, target: 1, limit: 5 * time.Second}
 	return b.fastest("`true` on 16 hosts over ssh", c, work{manyHosts, "true", manyHosts}, libraries, bare)
+}
+
+// trueOverDelay has few hosts and a long delay, so that round trips count for more than the shared cores do.
+func trueOverDelay(b *bench) []figure {
+	const hosts = 2
+	b.Need(fmt.Sprint("scratch-cluster:", hosts))
+	bare := b.entrant("bare `ssh`", b.Env, "sh", "-c", "ssh -x n1 true & ssh -x n2 true; wait")
+	c := contest{host: "login", under: []string{b.GoBuild("./test/bench/delay"), "5ms"}, rounds: 21, limit: 5 * time.Second}
+	return b.fastest("`true` on 2 hosts over ssh, with round trips of 10 ms", c, work{hosts, "true", hosts}, libraries, bare)
+}
+
+// trueInCounts gives what is steady where times are not, for the whole launch with its rank.
+func trueInCounts(b *bench) (figures []figure) {
+	w := work{1, "true", 0}
+	entrants := []entrant{b.ours(mpich4, w), b.vendor(mpich4, w)}
+	all := b.hold(contest{host: "here", rounds: 101, limit: 3 * time.Second}, entrants, 1)
+	var calls []sample
+	for _, e := range entrants {
+		counted := sample{name: e.name}
+		for range 11 {
+			b.output(entrant{Runner: race.Runner{Argv: slices.Concat([]string{"strace", "-fc", "-U", "name,calls", "-o", "calls"}, e.Argv), Env: e.Env}})
+			counted.values = append(counted.values, b.numberAfter("total", b.Dir+"/calls"))
+		}
+		calls = append(calls, counted)
+	}
+	for i, f := range []figure{
+		compare(calls[0], calls[1]),
+		all.figure(func(run race.Run) float64 { return float64(run.PageFaults) }, entrants, 1),
+		all.figure(func(run race.Run) float64 { return float64(run.Switches) }, entrants, 1),
+	} {
+		f.section, f.work = counts, []string{"System calls, under strace", "Page faults", "Context switches"}[i]
+		figures = append(figures, f)
+	}
+	return figures
 }
 
 func trueInSlurm(b *bench) []figure {

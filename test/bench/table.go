@@ -16,7 +16,7 @@ const (
 // tables renders the figures as Markdown, one table for each section.
 func tables(figures []figure) string {
 	var text strings.Builder
-	for _, s := range []section{launches, sameEnv, ensembles, footprint, afterwards} {
+	for _, s := range []section{launches, sameEnv, counts, ensembles, footprint, afterwards} {
 		heading := "\n### " + string(s) + "\n\n| Work | mpishim | Against | Ratio | 95% bounds | Target | Met | Also |\n|---|--:|---|--:|--:|--:|---|---|\n"
 		for _, f := range figures {
 			if f.section == s {
@@ -62,7 +62,7 @@ func amount(value float64, unit string) string {
 	if value > 0 {
 		decimals = min(3, max(0, 2-int(math.Floor(math.Log10(value)))))
 	}
-	return fmt.Sprintf("%.*f %s", decimals, value, unit)
+	return strings.TrimSpace(fmt.Sprintf("%.*f %s", decimals, value, unit))
 }
 
 // splice replaces what stands between a page's marks.

@@ -54,6 +54,8 @@ type Run struct {
 	// Output is the start of the standard output, and Bytes its whole length.
 	Output string
 	Bytes  int64
+	// PageFaults and Switches count those of all processes that it waited for.
+	PageFaults, Switches int64
 }
 
 // Hold runs one untimed round, which warms the caches, and then the timed ones, each in a new order.
@@ -114,7 +116,10 @@ func (r Runner) run(limit time.Duration, buffer []byte) (Run, error) {
 	if err != nil {
 		return Run{}, fmt.Errorf("%w after %v\n%s", err, elapsed.Round(time.Millisecond), stderr.kept)
 	}
-	return Run{Time: elapsed, Output: string(stdout.kept), Bytes: stdout.length}, nil
+	usage := cmd.ProcessState.SysUsage().(*syscall.Rusage)
+	return Run{
+		Time: elapsed, Output: string(stdout.kept), Bytes: stdout.length, PageFaults: usage.Minflt + usage.Majflt, Switches: usage.Nvcsw + usage.Nivcsw,
+	}, nil
 }
 
 // A head keeps the start of a stream and counts the rest.
