@@ -6,5 +6,5 @@
 //
 //	rank ⇄ codec ⇄ Host ──Up──▶ Hub ──Down──▶ Host ⇄ codec ⇄ rank
 //
-// The way between a Host and the Hub must keep messages in order. docs/pmi.md has the wire formats.
+// The way between a Host and the Hub must keep messages in order. Each codec describes its wire format.
 package pmi

@@ -7,6 +7,8 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+
+	"mpishim/test/rig"
 )
 
 // filesOf returns the text of the source tree's files that pass the filter, by path.
@@ -78,4 +80,17 @@ func TestTheManualsLinksLeadSomewhere(t *testing.T) {
 			t.Errorf("README.md does not lead to %s", name)
 		}
 	}
+}
+
+// The other pages' examples are run by scripts/manual.
+func TestTheTestingPagesScenarioPasses(t *testing.T) {
+	example := regexp.MustCompile(`(?m)(^    .*\n)+`).FindString(filesOf(t, isPage)["docs/testing.md"])
+	folder := t.TempDir()
+	if err := os.Mkdir(folder+"/manual", 0o755); err != nil || example == "" {
+		t.Fatalf("the example is %q: %v", example, err)
+	}
+	if err := os.WriteFile(folder+"/manual/testing.txtar", []byte(example), 0o644); err != nil {
+		t.Fatal(err)
+	}
+	rig.New(t).RunScripts(t, folder)
 }

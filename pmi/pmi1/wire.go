@@ -1,4 +1,3 @@
-// Package pmi1 is the server's side of the PMI-1 wire protocol, which docs/pmi.md describes.
 package pmi1
 
 import (

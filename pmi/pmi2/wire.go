@@ -1,5 +1,3 @@
-// Package pmi2 is the server's side of the PMI-2 wire protocol, which docs/pmi.md describes. The line
-// that opens a connection is PMI-1's, and is served there.
 package pmi2
 
 import (

@@ -1,5 +1,3 @@
-// Package pmix is the server's side of the OpenPMIx client protocol, as Open MPI 3 to 5 speak it.
-// docs/pmi.md describes the bytes.
 package pmix
 
 // A dataType is the code of an encoding.

@@ -1,5 +1,3 @@
-// Package rig sets up what tests of the real binary share: the binary itself, MPI programs, clusters
-// and the scenario scripts' commands. docs/testing.md is its manual.
 package rig
 
 import (

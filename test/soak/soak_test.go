@@ -1,5 +1,29 @@
 // Package soak launches jobs with seeded random faults, and looks for a hang, an orphan, a leftover
 // file, lost output or a wrong exit status.
+//
+// Each launch has four ranks and runs as an ordinary user. It draws these from its seed.
+//
+// Draws → From:
+//
+//   - The way → One host, ssh, srun, or the stand-ins for pbs_tmrsh and pbsdsh; a flat tree or a chain. Or a
+//     pool, with another launch beside it; direct mode under srun, or vendor mode over ssh
+//   - The program → Our PMI client in any dialect or, one time in six, MPICH 5, Open MPI 5 or Intel MPI
+//   - A wrapper → None, a script with a helper, one that ignores signals, timeout, or one that leaves a daemon
+//   - The fault → None; a rank is killed, aborts, or exits before or after MPI_Init; --timeout; SIGINT,
+//     SIGTERM, SIGHUP or Ctrl-Z; a late, closed or stalled reader; SIGKILL of the launcher, an agent, ssh or
+//     srun
+//   - The moment → 1 ms to 4 s after the start, and at the latest when all ranks run
+//
+// Direct and vendor mode leave out the faults whose outcome is the other launcher's to decide.
+//
+// Finding → Means:
+//
+//   - Hang → The launcher still runs a minute after the fault
+//   - Orphan → A process of the job runs 20 seconds after the launcher's end
+//   - Leftover files → New files in TMPDIR, HOME, the working directory or a host's /dev/shm. Not checked after
+//     a SIGKILL of the launcher, an agent, ssh or srun
+//   - Wrong status → Any but the one that the fault must give
+//   - Lost output → A job that succeeded printed too few or too many bytes
 package soak
 
 import (
