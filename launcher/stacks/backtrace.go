@@ -22,9 +22,16 @@ type printedCall struct {
 
 // FromBacktrace reads what a library's signal handler has printed, and looks its addresses up. sys has the rank's directory.
 func FromBacktrace(sys machine.System, printed string) (frames []job.Frame) {
+	// What calls main is never the place.
+	defer func() {
+		if start := slices.IndexFunc(frames, func(f job.Frame) bool { return strings.HasPrefix(f.Function, "__libc_start") }); start >= 0 {
+			frames = frames[:start]
+		}
+	}()
 	calls := printedCalls(printed)
 	if len(calls) == 0 {
-		return parse(printed)
+		// gfortran's runtime prints whole paths, but for those of the system's libraries.
+		return parse(regexp.MustCompile(`\tat (\.|/usr/src/debug/).*`).ReplaceAllString(printed, ""))
 	}
 	deadline := time.Now().Add(crashLimit / 2)
 	for place, call := range calls {
@@ -62,7 +69,7 @@ func (c printedCall) lookUp(sys machine.System, returns bool, limit time.Duratio
 	if strings.Contains(c.file, "/") {
 		file, err = sys.Abs(c.file), nil
 	}
-	if err != nil {
+	if err != nil || isSystemLibrary(file) {
 		return frame
 	}
 	// An executable at a fixed address has no offset.
@@ -81,4 +88,9 @@ func (c printedCall) lookUp(sys machine.System, returns bool, limit time.Duratio
 		frame = job.Frame{Function: function, Source: sourceIn(words[0])}
 	}
 	return frame
+}
+
+// isSystemLibrary picks the files whose lines would hide the program's own, as abort's do those of an assertion.
+func isSystemLibrary(file string) bool {
+	return strings.HasPrefix(strings.TrimPrefix(file, "/usr"), "/lib") && strings.Contains(path.Base(file), ".so")
 }

@@ -43,7 +43,9 @@ func (d Dump) Examine(sys machine.System) (crash job.Crash) {
 	if crash.Core = d.newest(sys, d.glob(pattern)); crash.Core == "" {
 		return crash
 	}
-	euStack, gdb := []string{"eu-stack", "-s", "--core", crash.Core}, []string{"gdb", "-batch", "-nx", "-c", crash.Core, "-ex", "bt " + strconv.Itoa(maxFrames)}
+	// The system's debugging files are left out: see isSystemLibrary.
+	euStack := []string{"eu-stack", "-s", "--debuginfo-path=:.debug", "--core", crash.Core}
+	gdb := []string{"gdb", "-batch", "-nx", "-iex", "set debug-file-directory /dev/null", "-c", crash.Core, "-ex", "bt " + strconv.Itoa(maxFrames)}
 	if d.Program != "" {
 		euStack, gdb = append(euStack, "-e", d.Program), append(gdb, d.Program)
 	}

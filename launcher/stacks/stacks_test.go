@@ -3,6 +3,8 @@ package stacks
 import (
 	"fmt"
 	"testing"
+
+	"mpishim/internal/machine"
 )
 
 func TestParse(t *testing.T) {
@@ -26,6 +28,19 @@ func TestABacktraceLosesItsHandlersFrames(t *testing.T) {
 		" 0  ./app[0x40]\n 1  /lib/libc.so.6(+0x3) [0x7]\n 2  /lib/libc.so.6(__libc_start_main+0x1) [0x8]\n":                    "[{./app  0 64} {/lib/libc.so.6  3 7} {/lib/libc.so.6 __libc_start_main 1 8}]",
 	} {
 		if got := fmt.Sprint(printedCalls(printed)); got != want {
+			t.Errorf("%q gave %s, want %s", printed, got, want)
+		}
+	}
+}
+
+func TestGfortransBacktraceNamesNoLineOfTheCLibrary(t *testing.T) {
+	const start = "#8  0x7f in __libc_start_call_main\n\tat ../sysdeps/nptl/libc_start_call_main.h:58\n#9  0x55 in ???\n"
+	for printed, want := range map[string]string{
+		"#0  0x55 in ???\n" + start: "[{?? }]",
+		"#0  0x7f in raise\n\tat ../sysdeps/posix/raise.c:26\n#1  0x7f in abort\n\tat /usr/src/debug/glibc/abort.c:79\n" +
+			"#2  0x55 in solve_\n\tat /src/a.f90:12\n" + start: "[{raise } {abort } {solve_ a.f90:12}]",
+	} {
+		if got := fmt.Sprint(FromBacktrace(machine.System{}, printed)); got != want {
 			t.Errorf("%q gave %s, want %s", printed, got, want)
 		}
 	}
