@@ -64,7 +64,7 @@ func (o *option) valueCount(args []string, attached bool) int {
 	case o.values == "":
 		return 0
 	case strings.HasPrefix(o.values, "[="):
-		if attached {
+		if attached || len(args) > 0 && args[0] == "-" { // No program has that name.
 			return 1
 		}
 		return 0
