@@ -20,7 +20,7 @@ const (
 // Topology reads a host's CPUs from the sys folder below root. It keeps those in allowed, or all that
 // are online when allowed is nil. A level that sysfs does not describe takes the shape of its neighbour.
 func Topology(root fs.FS, allowed intset.Set) (job.Topology, error) {
-	online := readCPUList(root, cpuFolder+"/online")
+	online := OnlineCPUs(root)
 	if len(online) == 0 {
 		online = allowed
 	}
@@ -35,6 +35,9 @@ func Topology(root fs.FS, allowed intset.Set) (job.Topology, error) {
 	}
 	return job.Topology{CPUs: usable}, nil
 }
+
+// OnlineCPUs lists all the CPUs of a host, or none if the sys folder below root does not say.
+func OnlineCPUs(root fs.FS) intset.Set { return readCPUList(root, cpuFolder+"/online") }
 
 func readCPUList(root fs.FS, name string) intset.Set {
 	data, err := fs.ReadFile(root, name)

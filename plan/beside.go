@@ -27,7 +27,7 @@ type sharing struct {
 // NewDraftInPool is NewDraft for the hosts of a pool.
 func NewDraftInPool(c *Command, r Resources, pool link.Welcome) (*Draft, error) {
 	r.Allocation = pool.Allocation
-	d, err := NewDraft(c, r)
+	d, err := draftAsBound(c, r)
 	if err != nil {
 		return nil, err
 	}

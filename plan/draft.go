@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"mpishim/hardware"
 	"mpishim/job"
 	"mpishim/mpi"
 	"mpishim/placement"
@@ -51,7 +52,27 @@ func (e *StageError) Error() string { return e.Err.Error() }
 func (e *StageError) Unwrap() error { return e.Err }
 
 // NewDraft chooses the hosts and the mode. Its error is a StageError.
-func NewDraft(c *Command, r Resources) (d *Draft, err error) {
+func NewDraft(c *Command, r Resources) (*Draft, error) {
+	d, err := draftAsBound(c, r)
+	if err != nil || !d.outgrowsBinding() {
+		return d, err
+	}
+	c.Request.Layout.Pin.AnyCPU = true
+	return draftAsBound(c, r)
+}
+
+// outgrowsBinding reports whether a job that Open MPI would run does not fit the CPUs that we are bound to. Open MPI
+// takes no notice of those, and they are often just the one core of a calling program. A scheduler's binding stands.
+func (d *Draft) outgrowsBinding() bool {
+	if !d.Request.Dialect.IsOpenMPI() || d.Allocation.Scheduler != job.SchedulerNone ||
+		len(d.here.Facts.Topology.CPUs) >= len(hardware.OnlineCPUs(d.Sys.FS)) {
+		return false
+	}
+	_, err := d.layOut(d.factsOf(nil))
+	return err != nil
+}
+
+func draftAsBound(c *Command, r Resources) (d *Draft, err error) {
 	d = &Draft{Command: c, Resources: r, inherited: schedulers.RankEnv(r.Allocation, mpi.Scrub(c.Sys.Env))}
 	if d.Hosts, d.Needed, err = placement.Hosts(d.placementInput()); err != nil {
 		return nil, &StageError{"scheduler", err}

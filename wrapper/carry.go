@@ -10,7 +10,7 @@ import (
 )
 
 // ownVariables are what we tell a rank, beside what its library needs.
-var ownVariables = job.Names{"MPISHIM_RANK", "MPISHIM_SIZE", "MPISHIM_LOCAL_*", "MPISHIM_JOB_MARK", "CUDA_DEVICE_ORDER"}
+var ownVariables = job.Names{"MPISHIM_RANK", "MPISHIM_SIZE", "MPISHIM_LOCAL_*", "MPISHIM_JOB_MARK", job.BindingVariable, "CUDA_DEVICE_ORDER"}
 
 // A clearing is a wrapper on the command line that empties the environment.
 type clearing struct {
