@@ -34,3 +34,14 @@ func SpawnPolicy(d job.Dialect, spawn job.Spawn, sys machine.System) (*job.Polic
 	}
 	return &request.Layout.Policy, nil
 }
+
+// SpawnOtherDir says where children run on a host that lacks the folder of their wdir key.
+func SpawnOtherDir(d job.Dialect) job.OtherDir {
+	switch {
+	case d.IsOpenMPI():
+		return job.HomeDir
+	case d == job.DialectIntel:
+		return job.AgentsDir
+	}
+	return job.NoOtherDir
+}

@@ -42,7 +42,7 @@ func (p *Plan) Spawn(spawn job.Spawn, worlds []*job.World, running []job.Rank, s
 			program.Env = program.Env.With(first("PATH", "/bin"), first("LD_LIBRARY_PATH", "/lib"))
 		}
 		if child.Dir != "" {
-			program.Dir = sys.Abs(child.Dir)
+			program.Dir, program.OtherDir = sys.Abs(child.Dir), dialect.SpawnOtherDir(d.Request.Dialect)
 		}
 		world.Programs = append(world.Programs, program)
 	}

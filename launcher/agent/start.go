@@ -133,6 +133,9 @@ func (j *hostJob) prepare(l *launch) error {
 		if problem.Status == 0 && (l.World.ID > 0 || len(l.Tools) > 0 || rank.IsWrapper(j.System, found.Path)) {
 			j.ranks.Guard()
 		}
+		if problem.Status == 0 && problem.Text != "" && l.World.ID > 0 { // The first world's warnings come with the survey.
+			j.send(link.Warning{ID: job.RankID{World: l.World.ID, Rank: number}, Text: problem.Text})
+		}
 		l.programs[index], l.problems[index], l.commands[index] = found, problem, wrapper.Read(j.System, found)
 	}
 	if j.ranks.Stopping() {

@@ -34,7 +34,7 @@ func TestUnderTheRaceDetector(t *testing.T) {
 	for _, row := range []string{
 		"launcher/killed_outright ssh:agent slurm:helper", "launcher/status openpbs", "launcher/signals slurm", "launcher/cut_network ssh cut", "launcher/ssh_tree",
 		"streams/output ssh", "streams/stdin slurm", "streams/readers local", "streams/partial_lines local",
-		"pmi/abort ompi5 ssh", "pmi/names mpich5", "pmi/spawn ompi5 ssh", "pmi/libpmi2",
+		"pmi/abort ompi5 ssh", "spawn/names mpich5", "spawn/spawn ompi5 ssh", "pmi/libpmi2",
 		"modes/streams direct",
 	} {
 		words := strings.Fields(row)
