@@ -10,10 +10,11 @@ import (
 const (
 	// maxRecalled bounds the cost of the parcels that are on their way to the Hub.
 	maxRecalled = 4 << 20
-	// A fetch costs the launcher about as much as sending valuesPerFetch values with a fence. So the larger the
-	// parcels, the more of them are fetched singly before all hosts get them: minFetches to maxFetches.
-	valuesPerFetch         = 4
-	minFetches, maxFetches = 4, 32
+	// Single fetches are wasted on ranks that go on to read everything. So a host may make one for each
+	// hostsPerFetch holders, and no more than one for each valuesPerFetch values in a parcel, since so many
+	// cost as much in a fence as a fetch does. minFetches and maxFetches bound that number.
+	hostsPerFetch, valuesPerFetch = 16, 4
+	minFetches, maxFetches        = 4, 32
 	// noHolder is the holder of a key that has travelled with a fence.
 	noHolder = -1
 )
@@ -31,8 +32,8 @@ type depot struct {
 	// fetches counts each host's since the last fence, and patience is how many are too many.
 	fetches  map[int]int
 	patience int
-	// greedy counts the hosts that made too many. One may be gathering; two show that all will read all.
-	greedy int
+	// greedy holds the hosts that made too many. One may be gathering; two show that all will read all.
+	greedy map[int]bool
 	// waiting lists those who have asked while all parcels are on their way to all hosts.
 	waiting   []asker
 	spreading bool
@@ -56,7 +57,10 @@ type heldBy struct {
 }
 
 func newDepot(hub *Hub, world *job.World) *depot {
-	d := &depot{hub: hub, world: world.ID, index: map[digest]int32{}, holders: map[int]*holder{}, fetches: map[int]int{}}
+	d := &depot{
+		hub: hub, world: world.ID, index: map[digest]int32{}, holders: map[int]*holder{},
+		fetches: map[int]int{}, greedy: map[int]bool{},
+	}
 	d.noteSpread(world.Preput)
 	return d
 }
@@ -95,7 +99,7 @@ func (d *depot) noteHeld(all []heldBy) (replaced []Claim) {
 		h.asked, h.outdated = 0, h.charged > 0
 	}
 	clear(d.fetches)
-	d.patience = min(max(values/len(all)/valuesPerFetch, minFetches), maxFetches)
+	d.patience = max(minFetches, min(len(all)/hostsPerFetch, values/len(all)/valuesPerFetch, maxFetches))
 	return replaced
 }
 
@@ -112,10 +116,10 @@ func (d *depot) want(from asker, want *Want) {
 		d.hub.answer(from, Answer{})
 		return
 	}
-	if d.fetches[from.host]++; d.fetches[from.host] == d.patience+1 {
-		d.greedy++
+	if d.fetches[from.host]++; d.fetches[from.host] > d.patience {
+		d.greedy[from.host] = true
 	}
-	if d.greedy > 1 {
+	if len(d.greedy) > 1 {
 		d.waiting = append(d.waiting, from)
 		d.spreadAll()
 	} else {

@@ -146,7 +146,7 @@ func (h *Host) takeParcel(parcel *Parcel) {
 	w.held.seen[parcel.Host] = true
 	for key, value := range unpack(parcel.Keys) {
 		if _, newer := w.keys[key]; !newer {
-			w.set(key, value)
+			w.keys[key], w.stored = value, w.stored+costOf(key, value)
 		}
 	}
 	for number, data := range unpack(parcel.Cards) {

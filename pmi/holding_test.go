@@ -124,14 +124,47 @@ func countUps(j *pmitest.Job) (wants, parcels int) {
 	return wants, parcels
 }
 
+// A getter finds the value of a heldJob's rank.
+type getter func(reader *pmi.Rank, owner int, done func(string, bool))
+
+func getKey(reader *pmi.Rank, owner int, done func(string, bool)) {
+	reader.Get("", fmt.Sprint(owner), done)
+}
+
+func getCard(reader *pmi.Rank, owner int, done func(string, bool)) {
+	id := job.RankID{Rank: owner}
+	reader.Host().Card(pmi.CardRequest{Rank: id}, func(data []byte, found bool) {
+		if reader.Host().Rank(id) != nil { // it offers its own host nothing
+			data = fmt.Append(data, "value ", owner)
+		}
+		done(string(data), found)
+	})
+}
+
+// readInTurn checks so many values, from the owner's on, and counts each off.
+func (get getter) readInTurn(t *testing.T, reader *pmi.Rank, owner, count int, unread *int) {
+	if owner %= reader.World.Size(); count == 0 {
+		return
+	}
+	get(reader, owner, func(value string, found bool) {
+		if *unread--; !found || value != fmt.Sprint("value ", owner) {
+			t.Errorf("rank %d has %q from rank %d", reader.ID.Rank, value, owner)
+		}
+		get.readInTurn(t, reader, owner+1, count-1, unread)
+	})
+}
+
+func countKnown(host *pmi.Host) (known int) {
+	for rank := range host.World(0).Size() {
+		if _, found := host.World(0).Value(fmt.Sprint(rank)); found {
+			known++
+		}
+	}
+	return known
+}
+
 func TestWhatIsFetchedFollowsWhatIsRead(t *testing.T) {
 	const hosts, perHost, size = 40, 4, 160
-	ways := map[string]func(*pmi.Rank, int, func(string, bool)){
-		"keys": func(rank *pmi.Rank, owner int, done func(string, bool)) { rank.Get("", fmt.Sprint(owner), done) },
-		"cards": func(rank *pmi.Rank, owner int, done func(string, bool)) {
-			rank.Host().Card(pmi.CardRequest{Rank: job.RankID{Rank: owner}}, func(data []byte, found bool) { done(string(data), found) })
-		},
-	}
 	for name, c := range map[string]struct {
 		// Each rank reads so many values, from the first on.
 		first, count   func(rank int) int
@@ -144,35 +177,38 @@ func TestWhatIsFetchedFollowsWhatIsRead(t *testing.T) {
 		"all, by rank 0":  {func(int) int { return 0 }, func(rank int) int { return size * (1 - min(rank, 1)) }, hosts, hosts, perHost},
 		"all, by all":     {func(rank int) int { return rank }, func(int) int { return size }, 6 * hosts, 6 * hosts, size},
 	} {
-		for way, get := range ways {
-			j, unread := heldJob(hosts, perHost, asItIs), 0
-			var read func(rank *pmi.Rank, owner, count int)
-			read = func(rank *pmi.Rank, owner, count int) {
-				if count == 0 {
-					return
+		for way, get := range map[string]getter{"keys": getKey, "cards": getCard} {
+			t.Run(name+", "+way, func(t *testing.T) {
+				j, unread := heldJob(hosts, perHost, asItIs), 0
+				for rank := range size {
+					unread += c.count(rank)
+					get.readInTurn(t, j.Rank(0, rank), c.first(rank), c.count(rank), &unread)
 				}
-				get(rank, owner%size, func(value string, found bool) {
-					if unread--; !found || value != fmt.Sprint("value ", owner%size) && owner%size/perHost != rank.Host().Index {
-						t.Errorf("%s, %s: rank %d has %q from rank %d", name, way, rank.ID.Rank, value, owner%size)
-					}
-					read(rank, owner+1, count-1)
-				})
-			}
-			for rank := range size {
-				unread += c.count(rank)
-				read(j.Rank(0, rank), c.first(rank), c.count(rank))
-			}
-			j.Settle()
-			known := 0
-			for rank := range size {
-				if _, found := j.Hosts[1].World(0).Value(fmt.Sprint(rank)); found {
-					known++
+				j.Settle()
+				known := countKnown(j.Hosts[1])
+				if wants, parcels := countUps(j); unread != 0 || wants > c.wants || parcels > c.parcels || known != c.known {
+					t.Errorf("%d unread after %d questions and %d parcels, and a host has %d values", unread, wants, parcels, known)
 				}
-			}
-			if wants, parcels := countUps(j); unread != 0 || wants > c.wants || parcels > c.parcels || known != c.known {
-				t.Errorf("%s, %s: %d unread after %d questions and %d parcels, and a host has %d values", name, way, unread, wants, parcels, known)
-			}
+			})
 		}
+	}
+}
+
+func TestOneRankThatGathersAgainBurdensNoOtherHost(t *testing.T) {
+	const hosts = 12
+	j := heldJob(hosts, 1, asItIs)
+	for range 3 {
+		unread := hosts
+		getter(getKey).readInTurn(t, j.Rank(0, 0), 0, hosts, &unread)
+		if j.Settle(); unread != 0 || countKnown(j.Hosts[1]) != 1 {
+			t.Fatalf("%d values are unread, and a host that reads none has %d", unread, countKnown(j.Hosts[1]))
+		}
+		for number := range hosts {
+			rank := j.Rank(0, number)
+			_ = rank.Put(fmt.Sprint(number), fmt.Sprint("value ", number))
+			enter(rank, pmi.Fence{Members: rank.World.Everyone()})
+		}
+		j.Settle()
 	}
 }
 
