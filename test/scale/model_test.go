@@ -68,9 +68,10 @@ func reportModel(t *testing.T, box *rig.Sandbox) {
 	}
 	add(depth*level, "%.0f levels, each reached and left as %.0f real hosts are over ssh: %.2f s", depth, width, level)
 	add(s.LauncherSeconds, "The launcher's processor time in the simulation")
+	add((depth-1)*s.AloneSeconds, "That of an agent next to it, for each level of agents with children")
 	add(host, "A host runs %d real PMI clients", RanksPerHost)
 	add(depth*traffic, "The simulation's traffic, at each level")
-	add(float64(s.Hosts)*perCard, "A fence with a card for each host: %.0f bytes and %.2f µs for each card and link", size, coding*1e6)
 	printRow("**Sum**", fmt.Sprintf("**%.1f**", total))
-	printRow("The sum with a card for each rank instead", fmt.Sprintf("%.0f", total+float64(s.Ranks-s.Hosts)*perCard))
+	printRow(fmt.Sprintf("The sum if the fence spread every value: %.0f bytes and %.2f µs for each value and link", size, coding*1e6),
+		fmt.Sprintf("%.0f", total+float64(s.Ranks)*perCard))
 }

@@ -24,6 +24,8 @@ var (
 
 const (
 	mostHosts = 10_000
+	// The ratios of pairedRounds enclose the true one with a confidence of 98%, by the sign test.
+	pairedRounds = 7
 	// lastSimulation keeps the counts for the model.
 	lastSimulation = "../../bin/simulation.json"
 )
@@ -42,7 +44,7 @@ func TestReport(t *testing.T) {
 	}{
 		{"scale-real", reportReal}, {"scale-dry-run", reportDryRuns},
 		{"scale-tenth", func(t *testing.T, box *rig.Sandbox) { simulate(t, box, mostHosts/10).print() }},
-		{"scale-on-demand", reportOnDemand},
+		{"scale-on-demand", reportOnDemand}, {"scale-libraries", reportLibraries},
 		{"scale-simulated", reportSimulation}, {"scale-model", reportModel},
 	} {
 		if !picked.MatchString(part.name) {
@@ -64,6 +66,25 @@ func printHead(cells ...string) {
 }
 
 func median(values []float64) float64 { return slices.Sorted(slices.Values(values))[len(values)/2] }
+
+// pair measures two things in turn. It returns three cells: their medians, and the median of the ratios
+// within a round, with the lowest and the highest.
+func pair(first, second func() float64) string {
+	var values [2][]float64
+	ratios := make([]float64, pairedRounds)
+	for round := range ratios {
+		for _, which := range []int{round % 2, 1 - round%2} {
+			values[which] = append(values[which], []func() float64{first, second}[which]())
+		}
+		ratios[round] = values[0][round] / values[1][round]
+	}
+	return fmt.Sprintf("%.2f | %.2f | %.2f (%.2f to %.2f)", median(values[0]), median(values[1]), median(ratios), slices.Min(ratios), slices.Max(ratios))
+}
+
+// pairFences sets a job that leaves all values in place against one that spreads them.
+func pairFences(measure func(option string) float64) string {
+	return pair(func() float64 { return measure("--shim-on-demand-from=1") }, func() float64 { return measure("--shim-on-demand-from=0") })
+}
 
 // timed runs a command with its output discarded, and returns its seconds and its peak memory in MB.
 func timed(t *testing.T, box *rig.Sandbox, argv ...string) (seconds, megabytes float64) {
@@ -109,19 +130,14 @@ func reportDryRuns(t *testing.T, box *rig.Sandbox) {
 
 // reportOnDemand compares the two kinds of fence on either side of the size at which the default changes.
 func reportOnDemand(t *testing.T, box *rig.Sandbox) {
-	printHead("Processor time of the launcher and all agents (s)", "Spread", "On demand", "Ratio")
-	for _, pattern := range []struct{ name, readAll string }{{"neighbours", ""}, {"all values", "1"}} {
+	printHead("Processor time of the launcher and all agents", "On demand (s)", "Spread (s)", "Ratio")
+	for _, pattern := range []struct{ name, readAll string }{{"their neighbours' values", ""}, {"all", "1"}} {
 		box.Setenv(ReadAllVariable, pattern.readAll)
-		for _, hosts := range []int{16, 32, 64, 128} {
-			var seconds [2][]float64
-			for range *rounds {
-				for from := range seconds {
-					s := simulate(t, box, hosts, fmt.Sprint("--shim-on-demand-from=", from))
-					seconds[from] = append(seconds[from], s.LauncherSeconds+s.AgentSeconds)
-				}
-			}
-			spread, held := median(seconds[0]), median(seconds[1])
-			fmt.Printf("| %d ranks read %s | %.2f | %.2f | %.2f |\n", hosts*RanksPerHost, pattern.name, spread, held, held/spread)
+		for _, hosts := range []int{16, 32, 64} {
+			printRow(fmt.Sprint(hosts*RanksPerHost, " ranks read ", pattern.name), pairFences(func(option string) float64 {
+				s := simulate(t, box, hosts, option)
+				return s.LauncherSeconds + s.AgentSeconds
+			}))
 		}
 	}
 }
@@ -141,7 +157,7 @@ func (s simulation) print() {
 	printRow("The launcher's links, and all its descriptors", fmt.Sprint(s.Connections, ", ", s.LauncherFiles))
 	printRow("Its peak memory (MB)", fmt.Sprint(s.LauncherBytes/1e6))
 	printRow("Its processor time (s)", fmt.Sprintf("%.1f", s.LauncherSeconds))
-	printRow("The peak memory of an agent next to it (MB)", fmt.Sprint(s.AgentBytes/1e6))
+	printRow("The peak memory of an agent next to it (MB)", fmt.Sprint(s.AloneBytes/1e6))
 	printRow("All agents' processor time (s)", fmt.Sprintf("%.1f", s.AgentSeconds))
 	printRow("Links that a message crosses, at most", fmt.Sprint(busiest.Depth))
 	printRow("The plan (bytes)", fmt.Sprint(s.Plan))

@@ -52,7 +52,8 @@ func simulate(t *testing.T, box *rig.Sandbox, hosts int, options ...string) simu
 			Links: append(s.Links, part.Links...), Ranks: s.Ranks + part.Ranks, Plan: max(s.Plan, part.Plan),
 			LauncherFiles: max(s.LauncherFiles, part.LauncherFiles), LauncherBytes: max(s.LauncherBytes, part.LauncherBytes),
 			LauncherSeconds: max(s.LauncherSeconds, part.LauncherSeconds),
-			AgentBytes:      max(s.AgentBytes, part.AgentBytes), AgentSeconds: s.AgentSeconds + part.AgentSeconds,
+			AgentSeconds:    s.AgentSeconds + part.AgentSeconds,
+			AloneBytes:      max(s.AloneBytes, part.AloneBytes), AloneSeconds: max(s.AloneSeconds, part.AloneSeconds),
 		}
 	}
 	for _, l := range s.Links {

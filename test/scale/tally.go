@@ -5,10 +5,10 @@ package scale
 // FolderVariable names the folder into which each simulated subtree writes its Tally, as JSON.
 const FolderVariable = "SCALE_TALLIES"
 
-// Each simulated rank puts a value of CardSize bytes, and reads those of its two neighbours.
+// CardSize is the size of the value that each simulated rank puts. It reads those of its two neighbours.
 const CardSize = 200
 
-// ReadAllVariable, when set, has the first rank of each host read every value.
+// ReadAllVariable names the variable that, when set, has the first rank of each host read every value.
 const ReadAllVariable = "SCALE_READ_ALL"
 
 // Topology is that of each simulated host, which has RanksPerHost cores.
@@ -29,10 +29,11 @@ type Tally struct {
 	LauncherFiles   int
 	LauncherBytes   int64
 	LauncherSeconds float64
-	// AgentSeconds is the processor time of the agents, and AgentBytes the peak memory of the one that has
-	// a process to itself.
+	// AgentSeconds is the processor time of all the agents.
 	AgentSeconds float64
-	AgentBytes   int64
+	// AloneBytes and AloneSeconds are the peak memory and processor time of the one that has a process to itself.
+	AloneBytes   int64
+	AloneSeconds float64
 }
 
 // A Link is the edge above one host.

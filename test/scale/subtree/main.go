@@ -16,6 +16,7 @@ import (
 	"runtime"
 	"sync"
 	"syscall"
+	"time"
 
 	"mpishim/hardware"
 	"mpishim/job"
@@ -51,9 +52,12 @@ func main() {
 		s.tally.LauncherBytes, s.tally.LauncherSeconds = usageOf(os.Getppid())
 	}
 	s.agents.Wait()
-	peak, seconds := usageOf(os.Getpid())
+	peak, _ := usageOf(os.Getpid())
+	var used syscall.Rusage // finer than the ticks in /proc, which would add up over many processes
+	check(syscall.Getrusage(syscall.RUSAGE_SELF, &used))
+	seconds := time.Duration(used.Utime.Nano() + used.Stime.Nano()).Seconds()
 	if s.tally.AgentSeconds = seconds; s.alone {
-		s.tally.AgentBytes = peak
+		s.tally.AloneBytes, s.tally.AloneSeconds = peak, seconds
 	}
 	text, err := json.Marshal(s.tally)
 	check(errors.Join(err, os.WriteFile(filepath.Join(os.Getenv(scale.FolderVariable), fmt.Sprint(os.Getpid(), ".json")), text, 0o600)))
