@@ -93,7 +93,7 @@ $(LINT):
 # BASE names another build to compare with; PUBLISH=1 writes docs/performance.md.
 bench: build setup
 ifeq ($(filter scale%,$(ROWS)),)
-	@cd test/bench && $(GO) test $(AS_ROOT) -count=1 -timeout 30m -run TestLaunchTimes -rows '$(or $(ROWS),.)' -repeat $(or $(REPEAT),1) $(if $(PUBLISH),-publish) $(if $(BASE),-base '$(abspath $(BASE))')
+	@cd test/bench && $(GO) test $(AS_ROOT) -count=1 -timeout 2h -run TestLaunchTimes -rows '$(or $(ROWS),.)' -repeat $(or $(REPEAT),1) $(if $(PUBLISH),-publish) $(if $(BASE),-base '$(abspath $(BASE))')
 endif
 	@cd test/scale && $(GO) test $(AS_ROOT) -count=1 -timeout 30m -run TestReport -rows '$(or $(ROWS),.)'
 

@@ -65,19 +65,22 @@ func TestLaunchTimes(t *testing.T) {
 		})
 	}
 	figures = withMeans(figures)
-	report := "\nMeasured on " + describeMachine() + ".\n" + tables(figures)
-	fmt.Println("\n" + report)
+	report := func() string { return "\nMeasured on " + describeMachine() + ".\n" + tables(figures) }
+	fmt.Println("\n" + report())
+	check(t, os.MkdirAll(filepath.Dir(scratchChart), 0o755))
+	save(t, scratchChart, chart(figures))
 	if !*publish {
-		check(t, os.MkdirAll(filepath.Dir(scratchChart), 0o755))
-		save(t, scratchChart, chart(figures))
 		return
 	}
 	if t.Failed() || measured < len(picked) {
 		t.Fatal("some rows were not measured, so the docs stay as they are")
 	}
+	for i := range figures {
+		figures[i].earlier = estimate{} // The docs compare with no earlier build.
+	}
 	page, err := os.ReadFile(docsPage)
 	check(t, err)
-	spliced, err := splice(string(page), report)
+	spliced, err := splice(string(page), report())
 	check(t, err)
 	save(t, docsPage, spliced)
 	save(t, docsChart, chart(figures))
@@ -95,9 +98,6 @@ func pickRows(t *testing.T) []row {
 	}
 	if len(picked) == 0 {
 		t.Fatalf("no row matches %q; the rows are %s", *rows, strings.Join(names, ", "))
-	}
-	if *publish && *base != "" {
-		t.Fatal("the docs compare with no earlier build; leave out BASE")
 	}
 	if *publish && len(picked) < len(names) {
 		t.Fatal("publishing needs every row; leave out ROWS")
