@@ -103,7 +103,7 @@ func (r *run) note(found report) {
 		return
 	}
 	failure, failed := r.reported.note(found)
-	runsOn := r.Request.AllRanksRunOn || r.Request.PlainRanksRunOn && !r.World.Flavor.Linked
+	runsOn := r.Request.AllRanksRunOn || r.Request.PlainRanksRunOn && failure.Kind == job.FailedExit && !r.World.Flavor.Linked
 	switch {
 	case !failed:
 	case runsOn && failure.Kind != job.FailedStart: // if the foreign launcher lets them

@@ -136,10 +136,11 @@ func draw(seed uint64) trial {
 	if t.way == "pool" && t.fault.name == "agent killed" {
 		t.delay = time.Hour // a launch that finds its host gone is refused
 	}
-	if t.way == "vendor" && strings.Contains(t.fault.victim, " exit ") {
+	t.wrapper = pick(dice, slices.DeleteFunc(slices.Clone(wrappers), func(w wrapper) bool { return w.daemonises && t.fault.outright }))
+	// A shell that waits for its child turns a signal into an exit.
+	if exits := strings.Contains(t.fault.victim, " exit ") || t.fault.victim != "" && strings.Contains(t.wrapper.script, "exit $?"); exits && t.way == "vendor" {
 		t.dialect = "openmpi4" // in Hydra's the others run on, and its launcher lets them wait for good
 	}
-	t.wrapper = pick(dice, slices.DeleteFunc(slices.Clone(wrappers), func(w wrapper) bool { return w.daemonises && t.fault.outright }))
 	return t
 }
 
