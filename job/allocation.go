@@ -26,6 +26,8 @@ type Allocation struct {
 	Unnamed bool
 	// Ordered says that the scheduler's launcher numbers hosts in the order of Shares, however they are named to it.
 	Ordered bool
+	// Managed says that Open MPI's own launcher asks this scheduler for the hosts, and needs no host file.
+	Managed bool
 	// RankCPUs, unless nil, holds the kernel's numbers of the CPUs that each of a host's ranks was given.
 	RankCPUs map[string][]intset.Set
 	// HostNumbers, unless nil, holds the numbers by which the scheduler's commands know the hosts.

@@ -136,6 +136,20 @@ func TestBareCommandFillsAnAllocationWithMoreSlotsThanCores(t *testing.T) {
 	}
 }
 
+func TestOpenMPI4BindsCoresInAnAllocationWithoutACount(t *testing.T) {
+	managed := slurm(2, "n1", "n2")
+	managed.Managed = true
+	for line, want := range map[string]string{
+		"":              "0-1 2-3 0-1 2-3",
+		"--map-by node": "0-1 0-1 2-3 2-3",
+		"-n 4":          "0-7 8-15 0-7 8-15",
+		"-npernode 2":   "0-7 8-15 0-7 8-15",
+	} {
+		launch{dialect: o4, line: line, topology: twoSockets, allocation: managed}.expect(t, cpusOf, want)
+	}
+	launch{dialect: o4, topology: twoSockets, allocation: slurm(2, "n1", "n2")}.expect(t, cpusOf, "0-7 8-15 0-7 8-15")
+}
+
 func TestOnlySomeLaunchersKeepTheAllocationsOrder(t *testing.T) {
 	alloc := slurm(1, "n1", "n2", "n3")
 	launch{dialect: intel, line: "-hosts n3,n2 -ppn 1 -n 2", allocation: alloc}.expect(t, hostsOf, "n3 n2")

@@ -124,7 +124,9 @@ func (p *placer) dealPrograms(unbound bool) error {
 	}
 	total := 0
 	for program := 0; program < len(p.listOf) && total <= smallJob; program++ {
-		total += p.rankCount(program, lists[p.listOf[program]].nodes)
+		if !p.uncounted(program) {
+			total += p.rankCount(program, lists[p.listOf[program]].nodes)
+		}
 	}
 	if p.policy = p.settle(total); unbound {
 		p.policy.BindTo = job.Unbound
@@ -157,6 +159,13 @@ func (p *placer) dealPrograms(unbound bool) error {
 		p.number(used, program)
 	}
 	return nil
+}
+
+// uncounted holds for a program that Open MPI 4 takes to have no ranks as it chooses its defaults: one that
+// fills a scheduler's allocation. However large, such a job gets a core for each rank.
+func (p *placer) uncounted(program int) bool {
+	return p.in.Request.Dialect == job.DialectOpenMPI4 && p.in.Allocation.Managed &&
+		p.in.Request.Programs[program].Count == 0 && p.layout.PerHost == 0 && p.layout.Policy.PerObject == 0
 }
 
 // dealInSequence gives one rank to each line of the host file.

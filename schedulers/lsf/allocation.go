@@ -21,7 +21,7 @@ const (
 
 // Allocation reads the hosts, the order of ranks on them, and the CPUs of each rank.
 func (Scheduler) Allocation(sys machine.System) (alloc job.Allocation, err error) {
-	alloc.JobID = sys.Env.Get("LSB_JOBID")
+	alloc.JobID, alloc.Managed = sys.Env.Get("LSB_JOBID"), true
 	if alloc.Shares, err = readShares(sys); err != nil {
 		return alloc, err
 	}

@@ -70,7 +70,7 @@ func readAllocation(sys machine.System, kind job.Scheduler) (job.Allocation, err
 	if err == nil && sys.Env.Get("PBS_JOBID") == "" {
 		err = scheduler.NotSet("PBS_JOBID")
 	}
-	return job.Allocation{Scheduler: kind, JobID: sys.Env.Get("PBS_JOBID"), Shares: job.SharesOf(lines)}, err
+	return job.Allocation{Scheduler: kind, JobID: sys.Env.Get("PBS_JOBID"), Shares: job.SharesOf(lines), Managed: true}, err
 }
 
 func readNodeFile(sys machine.System, file string) ([]string, error) {

@@ -36,7 +36,7 @@ func TestJobsCapturedFromOpenPBS(t *testing.T) {
 		variables, nodes, _ := strings.Cut(rest, "# node file\n")
 		env := job.Env(strings.Fields(variables))
 		got, err := (Scheduler{}).Allocation(system(map[string]string{env.Get("PBS_NODEFILE"): nodes}, env...))
-		wanted := job.Allocation{Scheduler: "pbs", JobID: want.id, Shares: job.SharesOf(strings.Fields(want.lines)), ThreadsUnasked: true}
+		wanted := job.Allocation{Scheduler: "pbs", JobID: want.id, Shares: job.SharesOf(strings.Fields(want.lines)), ThreadsUnasked: true, Managed: true}
 		if diff := cmp.Diff(wanted, got); err != nil || diff != "" {
 			t.Errorf("%s: %v\n%s", name, err, diff)
 		}

@@ -53,7 +53,7 @@ func (s Scheduler) Leftovers(sys machine.System) ([]job.Share, []string) {
 // Allocation reads the hosts and slots.
 func (Scheduler) Allocation(sys machine.System) (job.Allocation, error) {
 	shares, err := readShares(sys)
-	return job.Allocation{JobID: sys.Env.Get("JOB_ID"), Shares: shares}, err
+	return job.Allocation{JobID: sys.Env.Get("JOB_ID"), Shares: shares, Managed: true}, err
 }
 
 // readShares reads lines of "HOST SLOTS QUEUE BINDING". A host has one for each of its queues.

@@ -19,7 +19,7 @@ func (Scheduler) Present(sys machine.System) bool {
 // Allocation reads the job's hosts and slots. It runs no command.
 func (Scheduler) Allocation(sys machine.System) (job.Allocation, error) {
 	vars := variables{env: sys.Env}
-	alloc := job.Allocation{JobID: vars.id(), Ordered: true, OwnName: sys.Env.Get("SLURMD_NODENAME")}
+	alloc := job.Allocation{JobID: vars.id(), Ordered: true, Managed: true, OwnName: sys.Env.Get("SLURMD_NODENAME")}
 	if alloc.JobID == "" {
 		return alloc, scheduler.NotSet("SLURM_JOB_ID")
 	}
