@@ -11,6 +11,7 @@ func BacktraceStart(stderr []byte) int {
 		"*** Process received signal ***", // Open MPI
 		"==== backtrace (tid:",            // UCX, under any MPI
 		"Backtrace for this error:",       // gfortran's runtime
+		"Program aborted. Backtrace:",     // the same, for "call abort"
 	} {
 		if start := bytes.Index(stderr, []byte(opening)); start >= 0 {
 			return start

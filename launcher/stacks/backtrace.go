@@ -81,11 +81,13 @@ func (c printedCall) lookUp(sys machine.System, returns bool, limit time.Duratio
 	if c.symbol != "" {
 		spelt = c.symbol + "+" + spelt // binutils before 2.39 cannot read this, and the symbol must do
 	}
-	printed, _ := sys.Run(job.Command{Argv: []string{"addr2line", "-f", "-C", "-e", file, "--", spelt}, Env: toolEnv(sys), Timeout: limit})
-	function, place, _ := strings.Cut(string(printed), "\n")
-	// Without debugging information, the name is only that of the nearest symbol.
-	if words := strings.Fields(place); len(words) > 0 && (sourceIn(words[0]) != "" || c.symbol == "" && !strings.Contains(file, ".so")) {
-		frame = job.Frame{Function: function, Source: sourceIn(words[0])}
+	printed, _ := sys.Run(job.Command{Argv: []string{"addr2line", "-f", "-i", "-C", "-e", file, "--", spelt}, Env: toolEnv(sys), Timeout: limit})
+	// Each function that is inlined there has a line for its name and one for its place, the innermost first.
+	for lines := strings.Split(string(printed), "\n"); len(lines) > 1 && frame.Source == ""; lines = lines[2:] {
+		// Without debugging information, the name is only that of the nearest symbol.
+		if words := strings.Fields(lines[1]); len(words) > 0 && (sourceIn(words[0]) != "" || c.symbol == "" && !strings.Contains(file, ".so")) {
+			frame = job.Frame{Function: shortName(lines[0]), Source: sourceIn(words[0])}
+		}
 	}
 	return frame
 }

@@ -44,7 +44,7 @@ func (d Dump) Examine(sys machine.System) (crash job.Crash) {
 		return crash
 	}
 	// The system's debugging files are left out: see isSystemLibrary.
-	euStack := []string{"eu-stack", "-s", "--debuginfo-path=:.debug", "--core", crash.Core}
+	euStack := []string{"eu-stack", "-s", "-i", "--debuginfo-path=:.debug", "--core", crash.Core}
 	gdb := []string{"gdb", "-batch", "-nx", "-iex", "set debug-file-directory /dev/null", "-c", crash.Core, "-ex", "bt " + strconv.Itoa(maxFrames)}
 	if d.Program != "" {
 		euStack, gdb = append(euStack, "-e", d.Program), append(gdb, d.Program)

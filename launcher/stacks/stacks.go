@@ -22,7 +22,7 @@ const maxFrames = 64
 func Of(sys machine.System, pid int) ([]job.Frame, error) {
 	id := strconv.Itoa(pid)
 	return debug(sys, Limit,
-		[]string{"eu-stack", "-s", "-1", "-p", id},
+		[]string{"eu-stack", "-s", "-i", "-1", "-p", id},
 		[]string{"gdb", "-batch", "-nx", "-p", id, "-ex", "thread 1", "-ex", "bt " + strconv.Itoa(maxFrames)})
 }
 
@@ -81,13 +81,16 @@ func functionIn(words []string) string {
 	if len(words) == 0 || words[0] == "???" {
 		return unknownFunction
 	}
-	name, _, _ := strings.Cut(strings.Join(words, " "), " (")
-	name, _, _ = strings.Cut(name, "@")
-	return name
+	name, _, _ := strings.Cut(strings.Join(words, " "), "@")
+	return shortName(name)
 }
 
-// sourceIn takes "FOLDER/FILE:LINE", with or without a column.
+// sourceIn takes "FOLDER/FILE:LINE", with or without a column. It leaves out the system's headers, whose lines
+// would hide the program's own.
 func sourceIn(word string) string {
+	if strings.HasPrefix(word, "/usr/include/") || strings.Contains(word, "/include/c++/") {
+		return ""
+	}
 	file, rest, _ := strings.Cut(path.Base(word), ":")
 	line, _, _ := strings.Cut(rest, ":")
 	if number, err := strconv.Atoi(line); err != nil || number <= 0 || file == unknownFunction {

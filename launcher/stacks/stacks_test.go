@@ -21,6 +21,26 @@ func TestParse(t *testing.T) {
 	}
 }
 
+func TestFunctionsGetTheirShortNames(t *testing.T) {
+	for full, want := range map[string]string{
+		"mesh::Grid<double>::fill(std::map<int, double> const&) const":                  "mesh::Grid<double>::fill",
+		"void run<void (*)(int), std::vector<int, std::allocator<int> > >(int)":         "run<...>",
+		"void (anonymous namespace)::step<3>(int) [clone .cold]":                        "(anonymous namespace)::step<3>",
+		"solve(int)::{lambda(int)#1}::operator()(int) const":                            "solve::{lambda(int)#1}::operator()",
+		"operator<<(std::ostream&, Cell const&)":                                        "operator<<",
+		"Cell::operator->() const":                                                      "Cell::operator->",
+		"operator new[](unsigned long)":                                                 "operator new[]",
+		"operator_split<2>(int)":                                                        "operator_split<2>",
+		"mesh::Grid<double>::fill (this=0x7ffc, m=std::map with 0 elements) at a.cpp:3": "mesh::Grid<double>::fill",
+		"__solver_MOD_relax":                                                            "solver::relax",
+		"broken<(":                                                                      "broken<(",
+	} {
+		if got := shortName(full); got != want {
+			t.Errorf("%s gave %s, want %s", full, got, want)
+		}
+	}
+}
+
 func TestABacktraceLosesItsHandlersFrames(t *testing.T) {
 	for printed, want := range map[string]string{
 		"[n1:7] [ 0] /lib/libc.so.6(+0x3c050)[0x7f01]\n[n1:7] [ 1] ./app(+0x11)[0x5511]\n[n1:7] [ 2] ./app(main+0x2)[0x5522]\n": "[{./app  17 21777} {./app main 2 21794}]",
