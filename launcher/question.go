@@ -3,11 +3,13 @@ package launcher
 import (
 	"time"
 
+	"mpishim/launcher/inspect"
 	"mpishim/launcher/link"
 )
 
 // A question gathers the answers of all hosts.
 type question struct {
+	number  int
 	awaited map[int]bool
 	all     link.Answer
 	then    func(link.Answer)
@@ -20,8 +22,23 @@ type questions struct {
 
 // ask calls then with the joined answers, once all have come or the wait is over.
 func (j *Job) ask(detail link.Detail, wait time.Duration, then func(link.Answer)) {
+	if detail != link.Stacks {
+		j.pose(detail, wait, then)
+		return
+	}
+	// Debuggers get a long time. A host that does not even tell its ranks' stages is not given it.
+	var rollCall, slow *question
+	rollCall = j.pose(link.Stages, inspect.Ranks.HostWait(), func(link.Answer) {
+		for host := range rollCall.awaited {
+			j.answered(host, link.Answer{Number: slow.number})
+		}
+	})
+	slow = j.pose(detail, wait, then)
+}
+
+func (j *Job) pose(detail link.Detail, wait time.Duration, then func(link.Answer)) *question {
 	j.questions.last++
-	number, q := j.questions.last, &question{awaited: map[int]bool{}, then: then}
+	number, q := j.questions.last, &question{number: j.questions.last, awaited: map[int]bool{}, then: then}
 	j.questions.open[number] = q
 	for host := range j.hosts {
 		if j.life.Live(host) {
@@ -30,6 +47,7 @@ func (j *Job) ask(detail link.Detail, wait time.Duration, then func(link.Answer)
 	}
 	j.send(link.AllHosts, link.Ask{Number: number, Detail: detail})
 	j.after(wait, func() { j.closeQuestion(number) })
+	return q
 }
 
 func (j *Job) answered(host int, answer link.Answer) {
