@@ -57,11 +57,13 @@ func (a *app) pool(args []string) error {
 	a.openInspection(planned.Allocation, inspect.Launch{Pool: true, State: "running", Hosts: hostlist.Fold(welcome.Allocation.Hosts())}).AnswerWith(view.Inspect)
 	go listener.Serve(server.Take)
 	env := a.sys.Env.With(poolVariable + "=" + socket + " " + a.poolScope(planned.Allocation))
-	status, err := pool.RunCommand(a.sys, a.processes, process.Spec{Path: command.Path, Argv: planned.Argv, Env: env}, a.signals.Watch(true))
-	listener.Close()
+	end, err := pool.RunCommand(a.sys, a.processes, process.Spec{Path: command.Path, Argv: planned.Argv, Env: env}, a.signals.Watch(true))
+	if listener.Close(); end.Signal != 0 {
+		server.Cancel(end.Signal, a.signals.Watch(true))
+	}
 	view.Close(server.Close(), time.Since(began))
 	if err != nil {
 		return err
 	}
-	return report.ExitStatus(status)
+	return report.ExitStatus(end.Status)
 }

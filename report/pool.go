@@ -103,6 +103,10 @@ func (v *PoolView) Close(counts pool.Counts, took time.Duration) {
 		v.drawing.Wait()
 	}
 	full := 100 * counts.SlotSeconds / max(counts.OfferedSeconds, 1e-9)
-	v.sayLast(v.message(fmt.Sprintf("the pool ran for %.1f s: %d launches done, %d failed; its %d slots were %.0f%% full",
-		took.Seconds(), counts.Succeeded, counts.Failed, counts.Slots, full)))
+	launches := "launches"
+	if counts.Succeeded == 1 {
+		launches = "launch"
+	}
+	v.sayLast(v.message(fmt.Sprintf("the pool ran for %.1f s: %d %s done, %d failed; its %d slots were %.0f%% full",
+		took.Seconds(), counts.Succeeded, launches, counts.Failed, counts.Slots, full)))
 }

@@ -31,6 +31,6 @@ mpirun -n 1 sh -c 'read line; echo "got $line"; exec sleep 1000'
 	term.press("typed\n")
 	term.expect(`got typed`)
 	term.press(controlC)
-	term.expect(`\x1b\[r.*the pool ran for .*: 1 launches done, 4 failed`)
+	term.expect(`\x1b\[r.*the pool ran for .*: 1 launch done, 4 failed`)
 	term.expectStatus(130)
 }

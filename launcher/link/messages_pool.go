@@ -1,6 +1,8 @@
 package link
 
 import (
+	"syscall"
+
 	"mpishim/job"
 	"mpishim/slots"
 )
@@ -17,9 +19,10 @@ import (
 //	a job's messages              ◀─▶
 //	Extend                        ──▶               before and after a spawn is laid out
 //	                              ◀──   Held
+//	                              ◀──   Cancelled   at any time
 //	Finished, close               ──▶               without Finished, it has failed
 func poolBodies() []any {
-	return []any{Welcome{}, slots.Demand{}, Preview{}, slots.Grant(nil), Join(nil), Joined{}, Extend(nil), Held(nil), Finished(0)}
+	return []any{Welcome{}, slots.Demand{}, Preview{}, slots.Grant(nil), Join(nil), Joined{}, Extend(nil), Held(nil), Cancelled(0), Finished(0)}
 }
 
 // Welcome describes a pool.
@@ -46,6 +49,9 @@ type Extend []int
 
 // Held counts the slots that other launches have on each host.
 type Held []int
+
+// Cancelled says that a signal has ended the pool's command. The launch ends as if it had got that signal.
+type Cancelled syscall.Signal
 
 // Finished is the exit status of a launch.
 type Finished int

@@ -4,9 +4,11 @@ import (
 	"errors"
 	"net"
 	"sync"
+	"syscall"
 
 	"mpishim/job"
 	"mpishim/launcher/link"
+	"mpishim/launcher/signals"
 	"mpishim/slots"
 )
 
@@ -20,6 +22,8 @@ type Client struct {
 	// replies brings what is no message of the job, and is closed when the pool has gone.
 	replies chan any
 	ended   chan error
+	// raiser notes our signals from its first call on.
+	raiser func() func(syscall.Signal)
 
 	mu      sync.Mutex
 	gone    bool
@@ -29,7 +33,7 @@ type Client struct {
 
 // NewClient is welcomed by the Server at the other end. The caller must Close it.
 func NewClient(conn net.Conn) (*Client, error) {
-	c := &Client{link: link.New(conn), replies: make(chan any, 1), ended: make(chan error, 1)}
+	c := &Client{link: link.New(conn), replies: make(chan any, 1), ended: make(chan error, 1), raiser: sync.OnceValue(signals.RaiseUnlessEnded)}
 	m, err := c.link.Receive()
 	welcome, welcomed := m.Body.(link.Welcome)
 	if err != nil || !welcomed {
@@ -45,6 +49,8 @@ func (c *Client) listen(hosts int) {
 		switch body := m.Body.(type) {
 		case link.Welcome, slots.Grant, link.Held:
 			c.replies <- body
+		case link.Cancelled:
+			c.raiser()(syscall.Signal(body))
 		case link.Joined:
 			c.finishJoin(job.Problem(body))
 		default:
@@ -87,6 +93,7 @@ func (c *Client) ask(body any) any {
 // Await returns when the launch has its slots. It returns no Grant when hosts that it needed were
 // lost meanwhile: the Welcome is then new.
 func (c *Client) Await(demand slots.Demand) (slots.Grant, error) {
+	go c.raiser()
 	switch reply := c.ask(demand).(type) {
 	case slots.Grant:
 		return reply, nil

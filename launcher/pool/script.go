@@ -2,10 +2,12 @@ package pool
 
 import (
 	"os"
+	"slices"
 	"syscall"
 	"time"
 
 	"mpishim/internal/machine"
+	"mpishim/job"
 	"mpishim/launcher/process"
 	"mpishim/launcher/rank"
 	"mpishim/launcher/signals"
@@ -18,8 +20,14 @@ const (
 	lastWordsTime = 2 * time.Second
 )
 
-// RunCommand runs the script or shell of a shared pool with our own streams and terminal, and returns its status.
-func RunCommand(sys machine.System, table *process.Table, spec process.Spec, received <-chan os.Signal) (status int, err error) {
+// An Ending is how a pool's command ended. Signal, unless 0, is one that asked it or the pool to.
+type Ending struct {
+	Status int
+	Signal syscall.Signal
+}
+
+// RunCommand runs the script or shell of a shared pool with our own streams and terminal.
+func RunCommand(sys machine.System, table *process.Table, spec process.Spec, received <-chan os.Signal) (end Ending, err error) {
 	cleaner := table.NewCleaner()
 	cleaner.Patience = lastWordsTime
 	_ = cleaner.Start(nil) // it is only for our own death
@@ -30,13 +38,21 @@ func RunCommand(sys machine.System, table *process.Table, spec process.Spec, rec
 		child, err = table.Start(spec)
 		return err
 	}); problem.Status != 0 {
-		return 0, problem.Err()
+		return end, problem.Err()
 	}
 	for {
 		select {
 		case <-child.Done():
-			return child.Status().Shell(), nil
+			end.Status = child.Status().Shell()
+			// A scheduler or the terminal may reach the command before it reaches us.
+			if fatal := syscall.Signal(end.Status - job.StatusSignal); slices.Contains([]syscall.Signal{syscall.SIGHUP, syscall.SIGINT, syscall.SIGTERM}, fatal) {
+				end.Signal = fatal
+			}
+			return end, nil
 		case got := <-received:
+			if signal, meaning := signals.MeaningOf(got); meaning == signals.End {
+				end.Signal = signal
+			}
 			pass(child, got, received)
 		}
 	}

@@ -2,7 +2,9 @@ package pool
 
 import (
 	"net"
+	"os"
 	"slices"
+	"syscall"
 	"time"
 
 	"mpishim/job"
@@ -42,8 +44,11 @@ type Server struct {
 	guests  map[*guest]bool
 	counts  Counts
 	counted time.Time
-	closing bool
-	closed  chan Counts
+	// cancelled, unless 0, is what every launch is told. drained is closed, and then nil, once the last has left.
+	cancelled link.Cancelled
+	drained   chan struct{}
+	closing   bool
+	closed    chan Counts
 }
 
 // NewServer starts one. The caller must Close it before the pool.
@@ -67,8 +72,13 @@ func (s *Server) loop() {
 		for act, ok := s.inbox.Take(); ok; act, ok = s.inbox.Take() {
 			act()
 		}
-		for _, admitted := range s.queue.Advance() {
-			admitted.Launch.admit(admitted.Grant)
+		if s.cancelled == 0 {
+			for _, admitted := range s.queue.Advance() {
+				admitted.Launch.admit(admitted.Grant)
+			}
+		} else if len(s.guests) == 0 && s.drained != nil {
+			close(s.drained)
+			s.drained = nil
 		}
 	}
 	s.closed <- s.counts
@@ -88,9 +98,35 @@ func (s *Server) Take(conn net.Conn) {
 	g := &guest{Server: s, link: link.New(conn), busy: map[int]bool{}}
 	s.inbox.Put(func() {
 		s.guests[g] = true
-		g.send(s.Welcome)
+		if g.send(s.Welcome); s.cancelled != 0 {
+			g.send(s.cancelled)
+		}
 	})
 	go g.listen()
+}
+
+// Cancel passes a signal on to the launches, and admits no more. It returns when they have ended, each
+// after its own grace, or when another Ctrl-C is received.
+func (s *Server) Cancel(signal syscall.Signal, received <-chan os.Signal) {
+	// A SIGINT this soon is a copy of the first.
+	const secondPress = 200 * time.Millisecond
+	drained, began := make(chan struct{}), time.Now()
+	s.inbox.Put(func() {
+		s.cancelled, s.drained = link.Cancelled(signal), drained
+		for g := range s.guests {
+			g.send(s.cancelled)
+		}
+	})
+	for {
+		select {
+		case <-drained:
+			return
+		case got := <-received:
+			if got == syscall.SIGINT && time.Since(began) > secondPress {
+				return
+			}
+		}
+	}
 }
 
 // Close ends the launches that are left, which count as failed.
