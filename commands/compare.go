@@ -16,6 +16,7 @@ import (
 	"mpishim/dialect"
 	"mpishim/job"
 	"mpishim/launcher/rank"
+	"mpishim/mpi"
 	"mpishim/plan"
 	"mpishim/report"
 )
@@ -41,11 +42,18 @@ func (a *app) compare(args []string) error {
 	if asJSON {
 		args = args[1:]
 	}
+	var alias mpi.Alias
+	if len(args) > 0 { // the line may have been copied whole
+		name := path.Base(args[0])
+		if alias = mpi.AliasNamed(name); alias.Name != "" || name == "mpirun" || name == "mpiexec" {
+			args = args[1:]
+		}
+	}
 	if programs := dialect.Peek(args, a.sys).Programs; len(programs) == 0 || len(programs[0].Argv) == 0 {
 		args = append(args, "sh") // as behind a script, the loaded MPI counts
 	}
 	held := &heldSlots{poolVariable: a.takePoolVariable()}
-	command, err := plan.Read(a.sys, a.self, args)
+	command, err := plan.ReadAs(alias, a.sys, a.self, args)
 	if err != nil {
 		if untouched, refusal := command.Untouched(err); refusal == nil {
 			return a.Compared(report.HandedOverComparison(untouched), asJSON)

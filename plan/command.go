@@ -25,7 +25,9 @@ import (
 
 // A Command is one call of mpirun, read but not yet planned.
 type Command struct {
-	Sys machine.System
+	// Probing says that a probe runs in the place of the program.
+	Probing bool
+	Sys     machine.System
 	// Self is the path of this binary.
 	Self     string
 	Settings *config.Settings

@@ -72,5 +72,6 @@ func replacePrograms(words []string, programs []job.Program, probe []string) ([]
 // rules are thus those of the real program.
 func (c *Command) UseProbe(probe []string) {
 	tools := []job.Tool{{Argv: probe, Ranks: job.RankChoice{All: true}}}
+	c.Probing = true
 	c.Settings.Tools, c.Request.Tools, c.Settings.Report, c.Settings.JobLog = tools, tools, "", ""
 }

@@ -12,12 +12,16 @@ import (
 	"mpishim/internal/hostlist"
 	"mpishim/internal/intset"
 	"mpishim/job"
+	"mpishim/launcher/pool"
 	"mpishim/plan"
 )
 
 // sayOutcome says how a job ended, and returns its exit status.
 func (c *Console) sayOutcome(r *Record) int {
 	outcome := &r.Outcome
+	if r.Command.Probing && outcome.Status == 0 {
+		return 0 // it is no MPI program, whatever it stands in for
+	}
 	if p := r.Plan; p != nil && p.Mode == job.ModeNative && outcome.Status == 0 && ranCutOff(r.Command.Sys, &p.World, *outcome) {
 		outcome.Status, outcome.Failures = 1, []job.Failure{cutOffFailure(&p.World, *outcome)}
 	}
@@ -97,6 +101,9 @@ func describeFailure(f job.Failure, worlds []*job.World) string {
 	case job.FailedStart:
 		return nameRank(f.Rank, f.Host) + ": " + f.Text
 	case job.FailedHost:
+		if f.Text == pool.ErrEnded.Error() {
+			return f.Text
+		}
 		return fmt.Sprintf("lost the agent on %s, and ended the job: %s\ncheck whether the host is up, and whether it ran out of memory", f.Host, f.Text)
 	case job.FailedTimeout:
 		return fmt.Sprintf("the job was ended at its time limit of %s; raise --timeout or MPIEXEC_TIMEOUT", f.Text)
