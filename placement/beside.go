@@ -18,10 +18,29 @@ func Capacities(in Input, hosts []job.Host, facts []*job.Facts) ([]slots.Capacit
 		return nil, err
 	}
 	capacities := make([]slots.Capacity, len(hosts))
+	last := -1 // a run of equal hosts is worked out once
 	for _, node := range p.nodesOf(p.lists[commonList]) {
-		capacities[node.host] = slots.Capacity{Slots: node.own, GPUs: len(oneVendor(facts[node.host].GPUs))}
+		if last < 0 || facts[last] != facts[node.host] || capacities[last].Slots != node.own {
+			last, capacities[node.host] = node.host, capacityOf(facts[node.host], node.own)
+		}
+		capacities[node.host] = capacities[last]
 	}
 	return capacities, nil
+}
+
+func capacityOf(facts *job.Facts, slotCount int) slots.Capacity {
+	gpus := oneVendor(facts.GPUs)
+	capacity := slots.Capacity{Slots: slotCount, GPUs: len(gpus)}
+	if len(gpus) == 0 {
+		return capacity
+	}
+	cores := coresOf(facts)
+	for _, gpu := range gpus {
+		first := max(0, slices.IndexFunc(cores, func(core span) bool { return gpu.Near.Has(facts.Topology.CPUs[core.from].ID) }))
+		// The first slot that begins at that core or later: see partOf.
+		capacity.Near = append(capacity.Near, min((first*slotCount+len(cores)-1)/max(1, len(cores)), max(0, slotCount-1)))
+	}
+	return capacity
 }
 
 // A Launch is a layout that is to run beside others. Alone is what Place made of the other fields.

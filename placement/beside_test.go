@@ -85,6 +85,21 @@ func TestALaunchBesideOthers(t *testing.T) {
 	}
 }
 
+func TestALaunchGetsTheSlotsNearItsGPUs(t *testing.T) {
+	gpus := []job.GPU{{Vendor: "nvidia", ID: "0", Near: intset.New(8, 9, 10)}, {Vendor: "nvidia", ID: "1", Near: intset.New(0, 1, 2)}}
+	const one = "-n 1 --bind-to core -gpus-per-proc 1"
+	all, err := besideEachOther(launch{dialect: o5, topology: twoSockets, gpus: gpus, allocation: threeHostsOf(8)},
+		one, one, "-n 2 --bind-to core -gpus-per-proc 1")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for i, want := range []string{"8-9 on 0", "0-1 on 1", "0-1 on 1 8-9 on 0"} {
+		if got := each(all[i].Ranks(), func(r job.Rank) string { return r.CPUs.String() + " on " + r.Env.Get("CUDA_VISIBLE_DEVICES") }); got != want {
+			t.Errorf("launch %d has the CPUs and GPUs %q, want %q", i, got, want)
+		}
+	}
+}
+
 func TestLaunchesThatFitShareNoCPU(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		dialect := rapid.SampledFrom(dialects).Draw(t, "dialect")

@@ -12,7 +12,10 @@ type Ledger struct {
 	total, free int
 }
 
-type host struct{ slots, gpus units }
+type host struct {
+	slots, gpus units
+	near        []int
+}
 
 // units holds the number of launches that have each slot or GPU of a host.
 type units struct {
@@ -25,7 +28,7 @@ type units struct {
 func NewLedger(capacities []Capacity) *Ledger {
 	l := &Ledger{hosts: make([]host, len(capacities))}
 	for i, has := range capacities {
-		l.hosts[i] = host{units{holders: make([]int, has.Slots), free: has.Slots}, units{holders: make([]int, has.GPUs), free: has.GPUs}}
+		l.hosts[i] = host{units{holders: make([]int, has.Slots), free: has.Slots}, units{holders: make([]int, has.GPUs), free: has.GPUs}, has.Near}
 		l.total += has.Slots
 	}
 	l.free = l.total
@@ -59,6 +62,24 @@ func (u *units) leastHeld(count int) (numbers []int) {
 	slices.SortStableFunc(order, func(a, b int) int { return u.holders[a] - u.holders[b] })
 	for i := range count {
 		numbers = append(numbers, order[i%len(order)])
+	}
+	slices.Sort(numbers)
+	return numbers
+}
+
+// slotsBeside picks so many of the least held slots, an equal part of them as near to each GPU as can be.
+func (h *host) slotsBeside(gpus []int, count int) (numbers []int) {
+	if len(gpus) == 0 || h.near == nil || existing(h.slots) == 0 {
+		return h.slots.leastHeld(count)
+	}
+	holders := slices.Clone(h.slots.holders)
+	for i := range count {
+		least, slot := slices.Min(holders), h.near[gpus[i*len(gpus)/count]]
+		for holders[slot] != least {
+			slot = (slot + 1) % len(holders)
+		}
+		holders[slot]++
+		numbers = append(numbers, slot)
 	}
 	slices.Sort(numbers)
 	return numbers
@@ -253,7 +274,8 @@ func (l *Ledger) grant(d Demand, blocks []Block) (grant Grant) {
 	for _, block := range blocks {
 		h := &l.hosts[block.Host]
 		slots, gpus := h.needs(d, block.Ranks)
-		share := Share{Block: block, Slots: h.slots.leastHeld(slots), GPUs: h.gpus.leastHeld(gpus)}
+		share := Share{Block: block, GPUs: h.gpus.leastHeld(gpus)}
+		share.Slots = h.slotsBeside(share.GPUs, slots)
 		l.Hold(share)
 		grant = append(grant, share)
 	}

@@ -4,7 +4,11 @@ package slots
 import "mpishim/internal/intset"
 
 // A Capacity is what one host has to share. Hosts are named by their place in a list of these.
-type Capacity struct{ Slots, GPUs int }
+type Capacity struct {
+	Slots, GPUs int
+	// Near, unless nil, holds for each GPU the first of the slots that are nearest to it.
+	Near []int
+}
 
 // A Demand is what a launch needs.
 type Demand struct {
