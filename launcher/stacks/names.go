@@ -28,13 +28,14 @@ func shortName(function string) string {
 		case part != "":
 			name += part
 		case rest[0] == '(' || rest[0] == '<':
-			if part = bracketed(rest); part == "" {
+			switch part = bracketed(rest); {
+			case part == "":
 				return name + rest
-			} else if rest[0] == '(' {
+			case rest[0] == '(':
 				afterParameters = true
-			} else if len(part) > maxTemplateArguments {
+			case len(part) > maxTemplateArguments:
 				name += "<...>"
-			} else {
+			default:
 				name += part
 			}
 		case rest[0] != ' ':
@@ -54,9 +55,10 @@ func shortName(function string) string {
 func bracketed(text string) string {
 	depth := 0
 	for end, letter := range text {
-		if letter == '(' || letter == '<' {
+		switch letter {
+		case '(', '<':
 			depth++
-		} else if letter == ')' || letter == '>' {
+		case ')', '>':
 			if depth--; depth == 0 {
 				return text[:end+1]
 			}
