@@ -33,7 +33,7 @@ func launchRate(b *bench) (figures []figure) {
 	b.Need(fmt.Sprint("scratch-slurm:", poolHosts))
 	b.Allocate(fmt.Sprint("--nodes=", poolHosts), "--ntasks-per-node=4")
 	many := func(like entrant, name, command string) entrant {
-		return b.entrant(name, like.Env, "sh", "-c", fmt.Sprintf("seq %d | xargs -P %d -I X %s true", launches, slots, command))
+		return b.entrant(name, like.Env, "sh", "-c", fmt.Sprintf("seq %d | xargs -P %d -I X %s", launches, slots, command))
 	}
 	prte := b.vendor(ompi5, work{})
 	prte.Env = append(prte.Env, "PRTE_ALLOW_RUN_AS_ROOT=1", "PRTE_ALLOW_RUN_AS_ROOT_CONFIRM=1")
@@ -42,13 +42,14 @@ func launchRate(b *bench) (figures []figure) {
 		target float64
 		before string
 	}{
-		{many(prte, "`srun` steps", "srun --quiet --exact -N1 -n1"), 0.1, ":"},
-		{many(prte, "`prun` on a running `prte`", "prun --dvm-uri file:uri --bind-to none -n 1"), 0.2,
+		{many(prte, "`srun` steps", "srun --quiet --exact -N1 -n1 true"), 0.1, ":"},
+		// About one prun in a hundred hangs, and counts as done. One that fails says so, which the race notices.
+		{many(prte, "`prun` on a running `prte`", "timeout --foreground -s KILL 2 prun --dvm-uri file:uri --bind-to none -n 1 true 2>&1 || :"), 0.2,
 			`mpis env ompi5 prte --allow-run-as-root --daemonize --report-uri uri >/dev/null 2>&1; trap "mpis env ompi5 pterm --dvm-uri file:uri >&2" EXIT; until [ -s uri ]; do sleep 1; done`},
 	}
 	for _, peer := range peers {
-		entrants := []entrant{many(b.ours(mpich4, work{}), "mpishim", "mpirun -n 1"), peer.entrant}
-		c := contest{host: "n1", inherits: []string{poolVariable}, rounds: 2, limit: 10 * time.Minute, under: []string{"sh", "-c", peer.before + `; mpishim pool "$@"`, "sh"}}
+		entrants := []entrant{many(b.ours(mpich4, work{}), "mpishim", "mpirun -n 1 true"), peer.entrant}
+		c := contest{host: "n1", inherits: []string{poolVariable}, rounds: 2, limit: 3 * time.Minute, under: []string{"sh", "-c", peer.before + `; mpishim pool "$@"`, "sh"}}
 		f := b.hold(c, entrants, 1).figure(func(run race.Run) float64 { return run.Time.Seconds() }, entrants, 1)
 		f.section, f.work, f.unit, f.target = ensembles, "1,000 one-rank launches on 4 hosts", "s", peer.target
 		figures = append(figures, f)
