@@ -26,32 +26,30 @@ func trueInPool(b *bench) []figure {
 	return []figure{f}
 }
 
-// launchRate keeps as many launches under way as the allocation has slots. The pool's start is not
-// timed, and nor is that of prte.
+// launchRate times neither the pool's start nor that of prte.
 func launchRate(b *bench) (figures []figure) {
 	const launches, slots = 1000, 4 * poolHosts
 	b.Need(fmt.Sprint("scratch-slurm:", poolHosts))
 	b.Allocate(fmt.Sprint("--nodes=", poolHosts), "--ntasks-per-node=4")
-	many := func(like entrant, name, command string) entrant {
-		return b.entrant(name, like.Env, "sh", "-c", fmt.Sprintf("seq %d | xargs -P %d -I X %s", launches, slots, command))
-	}
-	prte := b.vendor(ompi5, work{})
-	prte.Env = append(prte.Env, "PRTE_ALLOW_RUN_AS_ROOT=1", "PRTE_ALLOW_RUN_AS_ROOT_CONFIRM=1")
+	prteEnv := append(b.vendor(ompi5, work{}).Env, "PRTE_ALLOW_RUN_AS_ROOT=1", "PRTE_ALLOW_RUN_AS_ROOT_CONFIRM=1")
 	peers := []struct {
-		entrant
-		target float64
-		before string
+		name, command, before string
+		atOnce                int
+		target                float64
 	}{
-		{many(prte, "`srun` steps", "srun --quiet --exact -N1 -n1 true"), 0.1, ":"},
-		// About one prun in a hundred hangs, and counts as done. One that fails says so, which the race notices.
-		{many(prte, "`prun` on a running `prte`", "timeout --foreground -s KILL 2 prun --dvm-uri file:uri --bind-to none -n 1 true 2>&1 || :"), 0.2,
-			`mpis env ompi5 prte --allow-run-as-root --daemonize --report-uri uri >/dev/null 2>&1; trap "mpis env ompi5 pterm --dvm-uri file:uri >&2" EXIT; until [ -s uri ]; do sleep 1; done`},
+		{"`srun` steps", "srun --quiet --exact -N1 -n1", ":", slots, 0.1},
+		// Of pruns that run side by side, about one in a hundred hangs.
+		{"`prun` on a running `prte`", "prun --dvm-uri file:uri --bind-to none -n 1",
+			`mpis env ompi5 prte --allow-run-as-root --daemonize --report-uri uri >/dev/null 2>&1; trap "mpis env ompi5 pterm --dvm-uri file:uri >&2" EXIT; until [ -s uri ]; do sleep 1; done`, 1, 0.2},
 	}
 	for _, peer := range peers {
-		entrants := []entrant{many(b.ours(mpich4, work{}), "mpishim", "mpirun -n 1 true"), peer.entrant}
-		c := contest{host: "n1", inherits: []string{poolVariable}, rounds: 2, limit: 3 * time.Minute, under: []string{"sh", "-c", peer.before + `; mpishim pool "$@"`, "sh"}}
+		many := fmt.Sprintf("seq %d | xargs -P %d -I X ", launches, peer.atOnce)
+		entrants := []entrant{
+			b.entrant("mpishim", b.loaded(mpich4), "sh", "-c", many+"mpirun -n 1 true"), b.entrant(peer.name, prteEnv, "sh", "-c", many+peer.command+" true"),
+		}
+		c := contest{host: "n1", inherits: []string{poolVariable}, rounds: 1, limit: 3 * time.Minute, under: []string{"sh", "-c", peer.before + `; mpishim pool "$@"`, "sh"}}
 		f := b.hold(c, entrants, 1).figure(func(run race.Run) float64 { return run.Time.Seconds() }, entrants, 1)
-		f.section, f.work, f.unit, f.target = ensembles, "1,000 one-rank launches on 4 hosts", "s", peer.target
+		f.section, f.work, f.unit, f.target = ensembles, fmt.Sprintf("1,000 one-rank launches on 4 hosts, %d at a time", peer.atOnce), "s", peer.target
 		figures = append(figures, f)
 	}
 	return figures
