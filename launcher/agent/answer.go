@@ -28,7 +28,7 @@ func (j *hostJob) answer(ask link.Ask) {
 	running := j.ranks.Running()
 	go func() {
 		for id, child := range running {
-			pid, _ := process.Program(child.PID)
+			pid := process.Program(child.PID)
 			answer.Processes = append(answer.Processes, job.RankProcess{ID: id, PID: pid, Path: process.Executable(pid)})
 		}
 		switch ask.Detail {

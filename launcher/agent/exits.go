@@ -85,7 +85,7 @@ func (j *hostJob) signalPeerFailure() {
 		return
 	}
 	for _, child := range j.ranks.Running() {
-		if pid, _ := process.Program(child.PID); process.Catches(pid, j.failureSignal) {
+		if pid := process.Program(child.PID); process.Catches(pid, j.failureSignal) {
 			process.SignalAll([]int{pid}, j.failureSignal)
 		}
 	}

@@ -10,11 +10,19 @@ import (
 	"mpishim/mpi"
 )
 
-// Program picks, from a rank and its descendants, the process that does the work, and names the MPI
-// library that it has loaded. That is the oldest with one, since its own children are helpers. Where
-// none has one it is the youngest, as behind wrapper scripts.
-func Program(rank int) (pid int, library string) {
+// Program picks, from a rank and its descendants, the process that does the work.
+func Program(rank int) int {
 	family := Family(rank)
+	if len(family) == 1 { // Every job that lasts asks this of each rank, and a process's maps are slow to read.
+		return rank
+	}
+	pid, _ := programIn(family)
+	return pid
+}
+
+// programIn picks the oldest process that has loaded an MPI library, since its own children are
+// helpers. Where none has one it is the youngest, as behind wrapper scripts.
+func programIn(family []int) (pid int, library string) {
 	for _, pid := range family {
 		// LD_PRELOAD brings a profiler's MPI into the wrappers too.
 		if RunsOthers(Executable(pid)) {
@@ -29,7 +37,7 @@ func Program(rank int) (pid int, library string) {
 
 // Sight describes the process that Program picks, if it has loaded an MPI.
 func Sight(rank int) job.Sighting {
-	pid, library := Program(rank)
+	pid, library := programIn(Family(rank))
 	if library == "" {
 		return job.Sighting{}
 	}
