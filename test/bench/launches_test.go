@@ -55,7 +55,7 @@ func trueOverDelay(b *bench) []figure {
 	const hosts = 2
 	b.Need(fmt.Sprint("scratch-cluster:", hosts))
 	bare := b.entrant("bare `ssh`", b.Env, "sh", "-c", "ssh -x n1 true & ssh -x n2 true; wait")
-	c := contest{host: "login", under: []string{b.GoBuild("./test/bench/delay"), "5ms"}, rounds: 21, limit: 5 * time.Second}
+	c := contest{host: "login", under: []string{b.GoBuild("./test/bench/delay"), "5ms"}, rounds: 21, target: 1, limit: 5 * time.Second}
 	return b.fastest("`true` on 2 hosts over ssh, with round trips of 10 ms", c, work{hosts, "true", hosts}, libraries, bare)
 }
 
