@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"mpishim/job"
 	"mpishim/test/bench/race"
 )
 
@@ -31,7 +32,7 @@ func launchRate(b *bench) (figures []figure) {
 	const launches, slots = 1000, 4 * poolHosts
 	b.Need(fmt.Sprint("scratch-slurm:", poolHosts))
 	b.Allocate(fmt.Sprint("--nodes=", poolHosts), "--ntasks-per-node=4")
-	prteEnv := append(b.vendor(ompi5, work{}).Env, "PRTE_ALLOW_RUN_AS_ROOT=1", "PRTE_ALLOW_RUN_AS_ROOT_CONFIRM=1")
+	prteEnv := job.Env(b.vendor(ompi5, work{}).Env).With("PRTE_ALLOW_RUN_AS_ROOT=1", "PRTE_ALLOW_RUN_AS_ROOT_CONFIRM=1")
 	peers := []struct {
 		name, command, before string
 		atOnce                int
