@@ -45,6 +45,12 @@ func (n *Node) runShell(branch link.Branch) {
 	target, below := branch.Targets[0], branch
 	below.Targets = branch.Targets[1:]
 	ssh, l, err := n.dial(branch)
+	mayListen, listening := !branch.Deaf && branch.ListenLine != "", branch
+	listening.Deaf = true
+	if ended, ok := errors.AsType[*endedEarly](err); ok && mayListen && lackedStdin(ended.text) {
+		n.runShell(listening)
+		return
+	}
 	if err != nil {
 		n.Up(link.Message{Host: target.Host, Body: link.Unreached{Branch: branch, Text: err.Error(), Foreign: errors.Is(err, errForeign)}})
 		return
@@ -54,10 +60,9 @@ func (n *Node) runShell(branch link.Branch) {
 		ssh.Finish(ExitWait)
 		return
 	}
-	if !branch.Deaf && branch.ListenLine != "" && !heard && lackedStdin(ssh) {
+	if mayListen && !heard && ssh.Wait(ExitWait) && lackedStdin(ssh.Complaint()) {
 		ssh.Finish(0)
-		branch.Deaf = true
-		n.runShell(branch)
+		n.runShell(listening)
 		return
 	}
 	if ssh.Wait(200*time.Millisecond) && ssh.Status().Shell() != 0 {
@@ -69,9 +74,7 @@ func (n *Node) runShell(branch link.Branch) {
 
 // lackedStdin reports whether an agent ended because nothing reached it, as behind "ssh -n". Not every
 // remote shell passes on a status, so it goes by the agent's words.
-func lackedStdin(ssh *process.Helper) bool {
-	return ssh.Wait(ExitWait) && strings.Contains(ssh.Complaint(), link.ErrNoStdin.Error())
-}
+func lackedStdin(said string) bool { return strings.Contains(said, link.ErrNoStdin.Error()) }
 
 // dial starts the agent of the branch's first target: the one installed there, or else a copy of ours.
 func (n *Node) dial(branch link.Branch) (*process.Helper, *link.Link, error) {
@@ -107,7 +110,7 @@ func (e *endedEarly) Error() string { return e.text }
 // status and words, rsh passes on no status, and a scheduler's wrapper may share ssh's own.
 func (e *endedEarly) mayLack(self string) bool {
 	const statusOfSSH = 255
-	return e.status.Signal == 0 && (e.status.Code != statusOfSSH || strings.Contains(e.text, self))
+	return e.status.Signal == 0 && !lackedStdin(e.text) && (e.status.Code != statusOfSSH || strings.Contains(e.text, self))
 }
 
 // logIn runs a line on the branch's first target. open makes the link, or returns what was printed instead.
