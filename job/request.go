@@ -97,6 +97,11 @@ type NameScope struct {
 	Private bool
 }
 
+// RunsOnAfter reports whether the other ranks go on after one's failure. inMPI says that it was inside MPI, or may have been.
+func (r Request) RunsOnAfter(failure Failure, inMPI bool) bool {
+	return failure.Kind != FailedStart && (r.AllRanksRunOn || r.PlainRanksRunOn && failure.Kind == FailedExit && !inMPI)
+}
+
 // NamesHosts reports whether the user chose the hosts.
 func (r Request) NamesHosts() bool {
 	named := func(list HostList) bool { return len(list.Entries) > 0 && list.Kind != HostsDefault }

@@ -102,11 +102,9 @@ func (r *run) note(found report) {
 		r.launcher.step = found.Text
 		return
 	}
-	failure, failed := r.reported.note(found)
-	runsOn := r.Request.AllRanksRunOn || r.Request.PlainRanksRunOn && failure.Kind == job.FailedExit && !r.World.Flavor.Linked
-	switch {
+	switch failure, failed := r.reported.note(found); {
 	case !failed:
-	case runsOn && failure.Kind != job.FailedStart: // if the foreign launcher lets them
+	case r.Request.RunsOnAfter(failure, r.World.Flavor.Linked): // if the foreign launcher lets them
 		r.step(lifecycle.Failed{Failure: failure, Patience: link.Unbounded})
 	default:
 		r.step(lifecycle.Failed{Failure: failure, Patience: ownCleanup})

@@ -115,7 +115,7 @@ func (e RankExited) happen(m *Machine) {
 		m.fail(failure)
 	case request.FaultTolerant && e.Stage == job.StageWired:
 		m.survive(failure)
-	case request.AllRanksRunOn, request.PlainRanksRunOn && failure.Kind == job.FailedExit && !e.inMPI():
+	case request.RunsOnAfter(failure, e.inMPI()):
 		m.record(failure)
 	default:
 		m.fail(failure)
