@@ -1,9 +1,9 @@
 #include <mpi.h>
 #include <stdio.h>
-#include <unistd.h>
 
+/* "input" is a named pipe, which opens when it has a writer. */
 static void read_input(void) {
-  while (access("input", F_OK)) sleep(1);
+  fclose(fopen("input", "r"));
 }
 
 int main(void) {
@@ -19,4 +19,4 @@ int main(void) {
   MPI_Barrier(MPI_COMM_WORLD);
   return MPI_Finalize();
 }
-/* Rank 2 waits for the file "input", and the others for rank 2. Tests and the manual quote line numbers. */
+/* Rank 2 waits for its input, and the others for rank 2. Tests and the manual quote line numbers. */
