@@ -78,11 +78,11 @@ func TestAProgramIsReadOnceUnlessItsArgumentsOrVariablesMatter(t *testing.T) {
 		{Path: "/bin/env", Argv: []string{"env", "./app"}, Env: sys.Env},
 		{Path: "/bin/env", Argv: []string{"env", "true"}, Env: sys.Env},
 	}
-	OfAll(sys, programs, job.Flavor{}, self)
+	Of(sys, programs, job.Flavor{}, self)
 	once := opened
 	programs = append(programs, job.ProbeProgram{Path: "/work/app", Argv: []string{"app", "2"}, Env: sys.Env}, programs[2])
 	var got []string
-	for _, linkage := range OfAll(sys, programs, job.Flavor{}, self) {
+	for _, linkage := range Of(sys, programs, job.Flavor{}, self) {
 		got = append(got, linkage.Flavor.Version)
 	}
 	if want := "3.3,4.3.0,3.3,,3.3,3.3"; strings.Join(got, ",") != want || once == 0 || opened != 2*once {
@@ -113,7 +113,7 @@ func TestWhatAProgramsRanksWillLoad(t *testing.T) {
 		program := job.ProbeProgram{Argv: strings.Split(c.command, "|"), Env: sys.Env}
 		program.Path, _ = sys.LookPath(program.Argv[0])
 		setting, _ := Parse(c.setting)
-		got := Of(sys, program, setting, self)
+		got := Of(sys, []job.ProbeProgram{program}, setting, self)[0]
 		if got.Flavor.String() != c.want || got.Flavor.Linked != c.linked {
 			t.Errorf("%s as %q: got %s, linked: %t", c.command, c.setting, got.Flavor, got.Flavor.Linked)
 		}
@@ -157,7 +157,7 @@ func BenchmarkOf(b *testing.B) {
 	for _, name := range splitAt("/bin/true:/bin/sh:"+sys.Env.Get("BENCH_PROGRAMS"), ":") {
 		b.Run(name, func(b *testing.B) {
 			for b.Loop() {
-				Of(sys, job.ProbeProgram{Path: name, Env: sys.Env}, job.Flavor{}, "/proc/self/exe")
+				Of(sys, []job.ProbeProgram{{Path: name, Env: sys.Env}}, job.Flavor{}, "/proc/self/exe")
 			}
 		})
 	}

@@ -24,7 +24,7 @@ func TestThePortIsForCommandsThatLoseTheSocketAndCanUseIt(t *testing.T) {
 	} {
 		argv := strings.Fields(command)
 		path, _ := sys.LookIn(argv[0], []string{"/bin"})
-		if got := Of(sys, job.ProbeProgram{Path: path, Argv: argv, Env: job.Env{"PATH=/bin"}}, job.Flavor{}, "/self").PMIPort; got != want {
+		if got := Of(sys, []job.ProbeProgram{{Path: path, Argv: argv, Env: job.Env{"PATH=/bin"}}}, job.Flavor{}, "/self")[0].PMIPort; got != want {
 			t.Errorf("%s: got %t", command, got)
 		}
 	}

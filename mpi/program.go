@@ -19,17 +19,11 @@ var wrappers = []string{
 	"valgrind", "strace", "ltrace", "perf", "nsys", "ncu", "rocprof", "hpcrun", "tau_exec",
 }
 
-// Of tells what a program's ranks will load: what it links, or else what a program among its
+// Of tells what each program's ranks will load: what it links, or else what a program among its
 // arguments links, or else the loaded module's MPI. A flavor in setting overrules the name and
-// version that are found. self is our executable.
-func Of(sys machine.System, program job.ProbeProgram, setting job.Flavor, self string) job.Linkage {
-	linkage, _ := of(sys, program, setting, self)
-	return linkage
-}
-
-// OfAll is Of for each program. An application file may name one program thousands of times, and it
-// is read once.
-func OfAll(sys machine.System, programs []job.ProbeProgram, setting job.Flavor, self string) []job.Linkage {
+// version that are found. self is our executable. An application file may name one program thousands
+// of times, and it is read once.
+func Of(sys machine.System, programs []job.ProbeProgram, setting job.Flavor, self string) []job.Linkage {
 	type start struct {
 		path, dir, argv string
 		// Programs with the same variables share one list of them.

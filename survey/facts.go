@@ -37,7 +37,7 @@ func factsOf(sys machine.System, probe job.Probe) (job.Facts, error) {
 	if facts.Topology, err = topologyOf(sys, root, probe); err != nil {
 		return job.Facts{}, err
 	}
-	facts.Programs = mpi.OfAll(sys, probe.Programs, probe.Flavor, OwnExecutable)
+	facts.Programs = mpi.Of(sys, probe.Programs, probe.Flavor, OwnExecutable)
 	if len(facts.Fabrics) > 0 && probe.Sysroot == "" {
 		raiseLockedMemory()
 	}

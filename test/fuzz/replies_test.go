@@ -48,7 +48,7 @@ func FuzzInstallation(f *testing.F) {
 		}
 		sys := fakeSystem(strings.Split(env, "\n"), "", files)
 		probe := job.ProbeProgram{Path: "/bin/app", Argv: strings.Split("app|"+line, "|"), Env: sys.Env}
-		program := mpi.Of(sys, probe, job.Flavor{}, "/self")
+		program := mpi.Of(sys, []job.ProbeProgram{probe}, job.Flavor{}, "/self")[0]
 		_, mpirun := mpi.Loaded(sys, "/self")
 		for _, name := range []string{program.Flavor.Library, mpirun} {
 			if _, err := sys.Stat(name); name != "" && err != nil {
