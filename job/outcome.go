@@ -78,6 +78,7 @@ const (
 	FailedDeserted                       // a rank left without MPI_Init while others wait for it
 	FailedStart                          // a rank could not be started; Code is the exit status
 	FailedHost                           // a host's agent was lost
+	FailedPool                           // the shared pool ended before the job
 	FailedTimeout                        // the job's time ran out
 	FailedInterrupt                      // the launcher or an agent got the signal Code
 	FailedOutput                         // the ranks' output could not be written; Code is the exit status
@@ -128,7 +129,7 @@ func (f Failure) Status() int {
 		return 1
 	case FailedUnfinalized, FailedDeserted, FailedCutOff:
 		return 1
-	case FailedHost:
+	case FailedHost, FailedPool:
 		return StatusLaunch
 	case FailedTimeout:
 		return StatusTimeout

@@ -29,7 +29,7 @@ func (p *placer) candidates(list *nodeList, ranks int) []node {
 	byQuota := p.policy.PerObject > 0 || p.policy.HostLimit > 0
 	switch {
 	case byQuota && p.mayOversubscribe():
-		return p.firstOfAll(list.nodes, ranks, func(node) bool { return true })
+		return p.firstOf(list.nodes, ranks, func(node) bool { return true })
 	case byQuota:
 		if open := list.firstOpen(ranks, p.takesQuota); len(open) == ranks {
 			return open
@@ -45,7 +45,7 @@ func (p *placer) candidates(list *nodeList, ranks int) []node {
 	case free >= ranks && (len(open) == ranks || p.policy.MapBy != job.LevelHost): // by node, full hosts count in the shares
 		return open
 	case free == 0:
-		return p.firstOfAll(list.nodes, ranks, func(n node) bool { return room(n) > 0 })
+		return p.firstOf(list.nodes, ranks, func(n node) bool { return room(n) > 0 })
 	}
 	return nil
 }
@@ -67,8 +67,8 @@ func (l *nodeList) firstOpen(count int, isOpen func(node) bool) []node {
 	return found
 }
 
-// firstOfAll returns the first count nodes that fit, from where the program starts.
-func (p *placer) firstOfAll(nodes []node, count int, fits func(node) bool) (found []node) {
+// firstOf returns the first count nodes that fit, from where the program starts.
+func (p *placer) firstOf(nodes []node, count int, fits func(node) bool) (found []node) {
 	for i, start := 0, p.firstFree(nodes); i < len(nodes) && len(found) < count; i++ {
 		if node := nodes[(start+i)%len(nodes)]; fits(node) {
 			found = append(found, node)

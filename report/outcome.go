@@ -12,7 +12,6 @@ import (
 	"mpishim/internal/hostlist"
 	"mpishim/internal/intset"
 	"mpishim/job"
-	"mpishim/launcher/pool"
 	"mpishim/plan"
 )
 
@@ -96,14 +95,11 @@ func describeFailure(f job.Failure, worlds []*job.World) string {
 		return rank + " exited without calling MPI_Finalize; every rank must call it before it ends"
 	case job.FailedDeserted:
 		return rank + " exited without calling MPI_Init, while other ranks wait for it there; every rank must run an MPI program"
-	case job.FailedCutOff:
+	case job.FailedCutOff, job.FailedPool:
 		return f.Text
 	case job.FailedStart:
 		return nameRank(f.Rank, f.Host) + ": " + f.Text
 	case job.FailedHost:
-		if f.Text == pool.ErrEnded.Error() {
-			return f.Text
-		}
 		return fmt.Sprintf("lost the agent on %s, and ended the job: %s\ncheck whether the host is up, and whether it ran out of memory", f.Host, f.Text)
 	case job.FailedTimeout:
 		return fmt.Sprintf("the job was ended at its time limit of %s; raise --timeout or MPIEXEC_TIMEOUT", f.Text)

@@ -22,7 +22,7 @@ var sshOptions = []string{
 // BootstrapWords lists our words and the vendors' for the schedulers' ways to start agents.
 func BootstrapWords() []string {
 	var words []string
-	for _, traits := range traitsOfAll() {
+	for _, traits := range traitsOf() {
 		words = append(words, traits.Bootstraps...)
 	}
 	slices.Sort(words)

@@ -52,8 +52,8 @@ func (none) Present(machine.System) bool { return false }
 
 func (none) Allocation(machine.System) (job.Allocation, error) { return job.Allocation{}, nil }
 
-// traitsOfAll is in the order of All. Every launch reads it many times, and nothing may change it.
-var traitsOfAll = sync.OnceValue(func() []scheduler.Traits {
+// traitsOf is in the order of All. Every launch reads it many times, and nothing may change it.
+var traitsOf = sync.OnceValue(func() []scheduler.Traits {
 	all := All()
 	traits := make([]scheduler.Traits, len(all))
 	for i, s := range all {
@@ -68,7 +68,7 @@ func Named(name job.Scheduler) scheduler.Interface {
 }
 
 func first(suits func(scheduler.Traits) bool) scheduler.Interface {
-	if i := slices.IndexFunc(traitsOfAll(), suits); i >= 0 {
+	if i := slices.IndexFunc(traitsOf(), suits); i >= 0 {
 		return All()[i]
 	}
 	return none{}
@@ -77,7 +77,7 @@ func first(suits func(scheduler.Traits) bool) scheduler.Interface {
 // Names lists the values of the setting "scheduler".
 func Names() []string {
 	var names []string
-	for _, traits := range traitsOfAll() {
+	for _, traits := range traitsOf() {
 		names = append(names, string(traits.Name))
 	}
 	slices.Sort(names)
@@ -125,7 +125,7 @@ func Dialect(sys machine.System, choice string) job.Dialect {
 
 func anyPresent(sys machine.System, suits func(scheduler.Traits) bool) bool {
 	for i, s := range All() {
-		if suits(traitsOfAll()[i]) && s.Present(sys) {
+		if suits(traitsOf()[i]) && s.Present(sys) {
 			return true
 		}
 	}

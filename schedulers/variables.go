@@ -29,7 +29,7 @@ var (
 // of their own host's. Without a scheduler only the user can have chosen the visible devices.
 func Inheritance(sys machine.System, alloc job.Allocation, env job.Env) job.Inheritance {
 	ofHost := slices.Clone(hostVariables)
-	for _, traits := range traitsOfAll() {
+	for _, traits := range traitsOf() {
 		if names := traits.Variables; names.Host != nil && (traits.Name == alloc.Scheduler || env.Has(names.Job) || env.Has(names.Host[0])) {
 			ofHost = append(ofHost, traits.Variables.Host...)
 		}
@@ -53,7 +53,7 @@ func Inheritance(sys machine.System, alloc job.Allocation, env job.Env) job.Inhe
 // RankEnv drops from the launcher's environment what would tell ranks a layout that is not theirs.
 // An outer job, or one that the setting "scheduler" ignores, misleads them all the same.
 func RankEnv(alloc job.Allocation, env job.Env) job.Env {
-	for _, traits := range traitsOfAll() {
+	for _, traits := range traitsOf() {
 		if alloc.Task == nil && traits.Variables.Step != nil && (traits.Name == alloc.Scheduler || env.Has(traits.Variables.Job)) {
 			env = env.Without(slices.Concat(traits.Variables.Step, pmiVariables))
 		}
@@ -64,7 +64,7 @@ func RankEnv(alloc job.Allocation, env job.Env) job.Env {
 // GrantedGPUs returns the real numbers of the job's GPUs on this host, or nil. A scheduler may hide
 // the other jobs' GPUs, and number ours from 0.
 func GrantedGPUs(env job.Env) []string {
-	for _, traits := range traitsOfAll() {
+	for _, traits := range traitsOf() {
 		for _, name := range traits.Variables.GPUs {
 			if list := env.Get(name); list != "" {
 				return strings.Split(list, ",")
@@ -76,7 +76,7 @@ func GrantedGPUs(env job.Env) []string {
 
 // GrantedCPUs cuts the CPUs that this process may use down to those that a scheduler has named for the job.
 func GrantedCPUs(env job.Env, allowed intset.Set) intset.Set {
-	for _, traits := range traitsOfAll() {
+	for _, traits := range traitsOf() {
 		if variables := traits.Variables; variables.CPUs != "" && env.Has(variables.Job) {
 			named, _ := intset.ParseUpTo(strings.Join(strings.Fields(env.Get(variables.CPUs)), ","), job.MaxCPUs)
 			if granted := slices.DeleteFunc(named, func(cpu int) bool { return !allowed.Has(cpu) }); len(granted) > 0 {
@@ -89,7 +89,7 @@ func GrantedCPUs(env job.Env, allowed intset.Set) intset.Set {
 
 // SignsInLibraries gathers the signs of all schedulers.
 func SignsInLibraries() (all scheduler.Signs) {
-	for _, traits := range traitsOfAll() {
+	for _, traits := range traitsOf() {
 		own := traits.Signs
 		all.Links, all.CrayReads = append(all.Links, own.Links...), append(all.CrayReads, own.CrayReads...)
 		all.Layouts = append(all.Layouts, own.Layouts...)

@@ -102,7 +102,7 @@ func (e HostsLost) happen(m *Machine) {
 	if !anyLive {
 		return
 	}
-	m.failHost(e.Hosts[0], e.Text)
+	m.failHost(m.lossOf(e.Hosts[0], link.Lost(e)))
 	for _, host := range e.Hosts {
 		m.giveUpRanks(host)
 	}
@@ -124,13 +124,19 @@ func (m *Machine) giveUpRanks(host int) (lost []job.RankID) {
 func (e CommandKilled) happen(m *Machine) {
 	m.after(linkWait, func() { // a killed agent gives that status too, and its link names the right host
 		if m.Live(e.Host) && m.phase <= running {
-			m.failHost(e.Host, e.Text)
+			m.failHost(m.lossOf(e.Host, link.Lost{Text: e.Text}))
 		}
 	})
 }
 
-func (m *Machine) failHost(host int, text string) {
-	failure := job.Failure{Kind: job.FailedHost, Host: m.config.Hosts[host].Name, Text: text}
+func (m *Machine) lossOf(host int, lost link.Lost) job.Failure {
+	if lost.WithPool {
+		return job.Failure{Kind: job.FailedPool, Text: lost.Text}
+	}
+	return job.Failure{Kind: job.FailedHost, Host: m.config.Hosts[host].Name, Text: lost.Text}
+}
+
+func (m *Machine) failHost(failure job.Failure) {
 	if first := m.outcome.Failures; len(first) > 0 && wasKilled(first[0]) && m.now-m.stop.failedAt < stepWait {
 		m.outcome.Failures = []job.Failure{failure}
 	} else {

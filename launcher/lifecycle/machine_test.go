@@ -98,6 +98,7 @@ func TestRaces(t *testing.T) {
 		"nobody survives":         {tolerant, []Event{killed(0, syscall.SIGSEGV), killed(1, 9), killed(2, 9)}, "End(failed)", 139},
 		"a death before they met": {tolerant, []Event{WorldWaiting(0), exit(0, 3, job.StageInit)}, "Stop(15,3s)", 3},
 		"a host is outlived":      {tolerant, []Event{HostsOutlived(loseN2), finalized(0), finalized(1)}, "GoOnWithout End", 0},
+		"but not the pool":        {tolerant, []Event{finalized(0), finalized(1), HostsOutlived{Hosts: []int{1}, WithPool: true}}, "Stop(15,2s) End(failed)", 125},
 
 		"an echo comes before its cause": {nil, []Event{abortOfRank0(14), exit(0, 14, job.StageWired), at(0.9), exit(2, 33, job.StageWired), at(2)}, "Stop(15,3s)", 33},
 		"an echo has no cause":           {nil, []Event{abortOfRank0(14), at(1), exit(2, 33, job.StageWired)}, "Stop(15,3s)", 14},

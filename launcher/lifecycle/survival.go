@@ -1,6 +1,9 @@
 package lifecycle
 
-import "mpishim/job"
+import (
+	"mpishim/job"
+	"mpishim/launcher/link"
+)
 
 // survive notes a failure that a fault-tolerant job goes on after.
 func (m *Machine) survive(failure job.Failure) {
@@ -17,13 +20,13 @@ func (m *Machine) judgeSurvival() {
 }
 
 func (e HostsOutlived) happen(m *Machine) {
-	if m.stop.begun || m.phase < running {
+	if m.stop.begun || m.phase < running || e.WithPool {
 		HostsLost(e).happen(m)
 		return
 	}
 	for _, host := range e.Hosts {
 		if m.hosts.remove(host) {
-			m.survive(job.Failure{Kind: job.FailedHost, Host: m.config.Hosts[host].Name, Text: e.Text})
+			m.survive(m.lossOf(host, link.Lost(e)))
 			m.do(GoOnWithout{host, m.giveUpRanks(host)})
 		}
 	}

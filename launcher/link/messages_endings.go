@@ -44,6 +44,8 @@ func (t Timing) ShortGrace() time.Duration { return min(t.TermGrace, 2*time.Seco
 type Lost struct {
 	Hosts []int
 	Text  string
+	// WithPool says that they went with the shared pool, and through no fault of their own.
+	WithPool bool
 }
 
 // Silent says for how long nothing has come from the first of Hosts, or with 0 that it speaks again.

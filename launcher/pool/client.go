@@ -64,7 +64,7 @@ func (c *Client) listen(hosts int) {
 	c.mu.Unlock()
 	c.finishJoin(job.Problem{Status: job.StatusLaunch, Text: ErrEnded.Error()})
 	for host := range hosts {
-		c.toJob(link.Message{Host: host, Body: link.Lost{Hosts: []int{host}, Text: ErrEnded.Error()}})
+		c.toJob(link.Message{Host: host, Body: link.Lost{Hosts: []int{host}, Text: ErrEnded.Error(), WithPool: true}})
 	}
 }
 
