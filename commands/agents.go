@@ -38,7 +38,7 @@ func (a *app) openAgents(draft *plan.Draft, request job.Request, shared *pool.Cl
 	}
 	h := &agents{log: log, tallies: tallies}
 	if shared != nil {
-		options.Open.Limits = options.Open.Limits.WithOpenFiles(a.openFileLimit())
+		options.Open.Limits = options.Open.Limits.InPool(a.openFileLimit())
 		h.Job = launcher.New(shared, options)
 	} else {
 		h.pool = a.newPool(draft, log)

@@ -50,6 +50,9 @@ func (h *heldSlots) release(status int) {
 
 // draftAmongOthers drafts a launch in the slots that are free. In a pool it waits for them.
 func (a *app) draftAmongOthers(command *plan.Command, resources plan.Resources, held *heldSlots) (*plan.Draft, error) {
+	if command.NamesDescriptor() {
+		return plan.NewDraft(command, resources)
+	}
 	socket, scope, _ := strings.Cut(held.poolVariable, " ")
 	if socket != "" && scope == a.poolScope(resources.Allocation) && resources.Allocation.Task == nil && command.Request.Reach.Wrap == nil {
 		conn, err := owner.Dial(socket)

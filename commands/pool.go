@@ -52,7 +52,7 @@ func (a *app) pool(args []string) error {
 	}
 	began, view := time.Now(), a.WatchPool(planned.Allocation.Warnings)
 	server := pool.NewServer(hosts.pool, pool.Sharing{
-		Welcome: welcome, Limits: process.CurrentLimits(), OpenFiles: a.openFileLimit(), Changed: view.Show, Lost: view.Lost,
+		Welcome: welcome, Limits: process.CurrentLimits(), Whole: process.CurrentLimits().InPool(a.openFileLimit()), Changed: view.Show, Lost: view.Lost,
 	})
 	a.openInspection(planned.Allocation, inspect.Launch{Pool: true, State: "running", Hosts: hostlist.Fold(welcome.Allocation.Hosts())}).AnswerWith(view.Inspect)
 	go listener.Serve(server.Take)

@@ -4,6 +4,9 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strconv"
+	"strings"
+	"syscall"
 
 	"mpishim/internal/intset"
 	"mpishim/job"
@@ -33,6 +36,22 @@ func NewDraftInPool(c *Command, r Resources, pool link.Welcome) (*Draft, error) 
 	}
 	d.sharing = sharing{capacities: pool.Capacities, pool: &pool}
 	return d, nil
+}
+
+// NamesDescriptor reports whether an argument is one of mpirun's own open files, as from "<(command)".
+// Only ranks that it starts itself inherit those, so the launch must be placed and run as if alone.
+func (c *Command) NamesDescriptor() bool {
+	for _, program := range c.Request.Programs {
+		for _, word := range program.Argv {
+			for _, folder := range []string{"/dev/fd/", "/proc/self/fd/"} {
+				_, digits, found := strings.Cut(word, folder)
+				if number, _ := strconv.Atoi(digits); found && number > syscall.Stderr {
+					return true
+				}
+			}
+		}
+	}
+	return false
 }
 
 // SharedAllocation names the hosts that a launch with no pool shares with its user's others, and tells

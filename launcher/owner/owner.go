@@ -30,7 +30,7 @@ func Listen(name string) (*Listener, error) {
 	return &Listener{socket}, err
 }
 
-// Serve hands each caller to take, which must not wait, until Close. Another user is hung up on.
+// Serve hands each caller to take, one at a time, until Close. Another user is hung up on.
 func (l *Listener) Serve(take func(net.Conn)) {
 	for {
 		switch conn, err := l.socket.AcceptUnix(); {

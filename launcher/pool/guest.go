@@ -65,10 +65,10 @@ func (g *guest) handle(body any) {
 	case link.Preview:
 		g.send(g.queue.Preview(slots.Demand(body)))
 	case link.Open:
-		if g.open = body; body.Limits.Equal(g.Limits.WithOpenFiles(g.OpenFiles)) {
+		if g.open = body; body.Limits.Equal(g.Whole) {
 			g.open.Limits = g.Limits
 		} else {
-			g.open.OwnLimits = true
+			g.open.Limits, g.open.OwnLimits = body.Limits.Beside(g.Whole), true
 		}
 		g.number = g.pool.register(g.fromHost)
 	case link.Join:
@@ -174,6 +174,7 @@ func (g *guest) leave() {
 	g.gone = true
 	g.link.Close()
 	delete(g.guests, g)
+	<-g.seats
 	if g.admitted {
 		g.counts.Running--
 	} else {

@@ -17,9 +17,8 @@ import (
 // Sharing is what a Server is handed.
 type Sharing struct {
 	Welcome link.Welcome
-	// Limits and OpenFiles are those of the pool's own process.
-	Limits    process.Limits
-	OpenFiles uint64
+	// Limits are those that the pool's agents take, and Whole all of its own process, as a launch tells of its.
+	Limits, Whole process.Limits
 	// Changed and Lost are called on the server's goroutine, and must not wait.
 	Changed func(Counts)
 	Lost    func(hosts []string, why string)
@@ -38,10 +37,12 @@ type Counts struct {
 // signals and plan; the server passes its messages on. All state belongs to the server's goroutine.
 type Server struct {
 	Sharing
-	pool    *Pool
-	inbox   *mailbox.Box[func()]
-	queue   slots.Queue[*guest]
-	guests  map[*guest]bool
+	pool   *Pool
+	inbox  *mailbox.Box[func()]
+	queue  slots.Queue[*guest]
+	guests map[*guest]bool
+	// seats holds a token for each guest. Any goroutine may use it.
+	seats   chan struct{}
 	counts  Counts
 	counted time.Time
 	// cancelled, unless 0, is what every launch is told. drained is closed, and then nil, once the last has left.
@@ -57,6 +58,13 @@ func NewServer(p *Pool, sharing Sharing) *Server {
 		Sharing: sharing, pool: p, inbox: mailbox.New[func()](), guests: map[*guest]bool{}, counted: time.Now(), closed: make(chan Counts),
 		queue: slots.Queue[*guest]{Ledger: slots.NewLedger(sharing.Welcome.Capacities)},
 	}
+	localSlots := 0
+	for host, has := range sharing.Welcome.Capacities {
+		if p.InProcess(host) {
+			localSlots += has.Slots
+		}
+	}
+	s.seats = make(chan struct{}, mostGuests(process.SpareFiles(), localSlots))
 	p.register(func(m link.Message) {
 		if lost, ok := m.Body.(link.Lost); ok {
 			s.inbox.Put(func() { s.lose(lost) })
@@ -64,6 +72,13 @@ func NewServer(p *Pool, sharing Sharing) *Server {
 	})
 	go s.loop()
 	return s
+}
+
+// mostGuests leaves enough of the spare open files for the ranks that start in the pool's own process.
+func mostGuests(files, localSlots int) int {
+	const reserve, perRank, perJob = 32, 6, 14
+	files -= reserve + perRank*localSlots
+	return max(files-perJob*localSlots, files/(perJob+1), 1)
 }
 
 func (s *Server) loop() {
@@ -93,8 +108,9 @@ func (s *Server) count() {
 	s.Changed(s.counts)
 }
 
-// Take serves one mpirun.
+// Take serves one mpirun. It waits while there are too many, and so later ones wait in the kernel.
 func (s *Server) Take(conn net.Conn) {
+	s.seats <- struct{}{}
 	g := &guest{Server: s, link: link.New(conn), busy: map[int]bool{}}
 	s.inbox.Put(func() {
 		s.guests[g] = true

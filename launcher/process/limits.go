@@ -3,6 +3,9 @@ package process
 import (
 	"fmt"
 	"maps"
+	"math"
+	"os"
+	"runtime"
 	"strconv"
 	"strings"
 	"syscall"
@@ -16,7 +19,12 @@ import (
 type Limits struct {
 	Umask int
 	Soft  map[int]uint64
+	// Nice is added to the niceness.
+	Nice int
 }
+
+// hostBound lists the limits that ranks have only by inheritance, as one host's may not suit another.
+func hostBound() []int { return []int{unix.RLIMIT_CPU, unix.RLIMIT_NPROC} }
 
 // CurrentLimits reads ours, but for that on open files: see OpenFileLimit. It must not run beside code
 // that creates files.
@@ -54,6 +62,45 @@ func (l Limits) WithOpenFiles(soft uint64) Limits {
 	return l
 }
 
+// InPool adds what ranks inherit from a launcher that starts them itself, as one in a pool does not.
+func (l Limits) InPool(openFiles uint64) Limits {
+	l.Soft, l.Nice = maps.Clone(l.Soft), niceness()
+	for _, resource := range hostBound() {
+		var limit unix.Rlimit
+		if unix.Getrlimit(resource, &limit) == nil {
+			l.Soft[resource] = limit.Cur
+		}
+	}
+	return l.WithOpenFiles(openFiles)
+}
+
+// Beside keeps, of what InPool has added but for open files, only what the script has changed since it started the pool.
+func (l Limits) Beside(pool Limits) Limits {
+	l.Soft, l.Nice = maps.Clone(l.Soft), l.Nice-pool.Nice
+	for _, resource := range hostBound() {
+		if l.Soft[resource] == pool.Soft[resource] {
+			delete(l.Soft, resource)
+		}
+	}
+	return l
+}
+
+func niceness() int {
+	const kernelZero = 20 // the system call counts down from there
+	priority, err := unix.Getpriority(unix.PRIO_PROCESS, 0)
+	if err != nil {
+		return 0
+	}
+	return kernelZero - priority
+}
+
+// SpareFiles counts how many more we may open.
+func SpareFiles() int {
+	limit := unix.Rlimit{Cur: math.MaxInt32}
+	_ = unix.Getrlimit(unix.RLIMIT_NOFILE, &limit)
+	return int(min(limit.Cur, math.MaxInt32)) - len(OpenFiles(os.Getpid()))
+}
+
 // LimitOpenFiles sets the soft limit on open files, for us and our children, unless it is 0.
 func LimitOpenFiles(soft uint64) {
 	if soft > 0 {
@@ -63,7 +110,7 @@ func LimitOpenFiles(soft uint64) {
 
 // Equal compares two sets of limits.
 func (l Limits) Equal(other Limits) bool {
-	return l.Umask == other.Umask && maps.Equal(l.Soft, other.Soft)
+	return l.Umask == other.Umask && l.Nice == other.Nice && maps.Equal(l.Soft, other.Soft)
 }
 
 // Apply makes them ours, as far as this host's hard limits allow.
@@ -71,6 +118,10 @@ func (l Limits) Apply() {
 	syscall.Umask(l.Umask)
 	for resource, soft := range l.Soft {
 		setSoft(resource, soft)
+	}
+	if l.Nice != 0 {
+		runtime.LockOSThread() // niceness belongs to the thread, which is to exec
+		_ = unix.Setpriority(unix.PRIO_PROCESS, 0, niceness()+l.Nice)
 	}
 }
 
