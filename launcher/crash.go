@@ -40,22 +40,25 @@ func (b *backtraces) note(output link.Output) {
 }
 
 // locateCrash tells where the rank that failed first crashed, from its core file or else its backtrace.
+// Ranks that crash together may contend for one file, and then another's is all there is.
 func (j *Job) locateCrash(first job.Failure) (crash job.Crash) {
 	if first.Kind != job.FailedSignal && (first.Kind != job.FailedExit || first.Code <= job.StatusSignal) {
 		return crash
 	}
 	for _, examined := range j.dumps {
-		if examined.Rank == first.Rank {
+		if found := examined.Core + examined.CoreHandler; found != "" && (examined.Rank == first.Rank || crash.Core == "" && crash.CoreHandler == "") {
 			crash = examined
 		}
 	}
 	j.backtraces.mu.Lock()
 	printed := string(j.backtraces.byRank[first.Rank])
 	j.backtraces.mu.Unlock()
-	if printed != "" && !crash.Located() {
+	if printed != "" && (crash.Rank != first.Rank || !crash.Located()) {
 		world, sys := j.worlds[first.Rank.World], j.System
 		sys.Dir = world.Programs[world.Program(first.Rank.Rank)].Dir
-		crash.Frames = stacks.FromBacktrace(sys, printed)
+		if frames := stacks.FromBacktrace(sys, printed); len(frames) > 0 {
+			crash.Rank, crash.Frames = first.Rank, frames
+		}
 	}
 	return crash
 }

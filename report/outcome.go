@@ -54,7 +54,7 @@ func closingWords(request job.Request, p *plan.Plan, outcome job.Outcome) []stri
 			if outcome.Failures[0].Kind == job.FailedTimeout && !request.StackTraces {
 				first += ", or add --get-stack-traces to see where it stood"
 			}
-			words = append(words, first+describeCrash(outcome.Crash)+otherFailures(outcome.Failures[1:]))
+			words = append(words, first+describeCrash(outcome.Crash, outcome.Failures[0].Rank)+otherFailures(outcome.Failures[1:]))
 		}
 	}
 	words = append(words, describeStacks(outcome)...)
@@ -199,12 +199,18 @@ func describeSurvived(outcome job.Outcome) (words []string) {
 }
 
 // describeCrash names the innermost line of the source that is known, and else the innermost function.
-func describeCrash(crash job.Crash) (text string) {
+func describeCrash(crash job.Crash, failed job.RankID) (text string) {
+	who := "it"
+	if crash.Rank != failed {
+		who = "another process"
+	}
 	named := slices.DeleteFunc(slices.Clone(crash.Frames), func(f job.Frame) bool { return f.Function == "??" })
 	if place := slices.IndexFunc(named, func(f job.Frame) bool { return f.Source != "" }); place >= 0 {
-		text = fmt.Sprintf("\nit crashed in %s at %s", named[place].Function, named[place].Source)
+		text = fmt.Sprintf("\n%s crashed in %s at %s", who, named[place].Function, named[place].Source)
 	} else if len(named) > 0 {
-		text = fmt.Sprintf("\nit crashed in %s; build it with -g to see the line", named[0].Function)
+		text = fmt.Sprintf("\n%s crashed in %s; build it with -g to see the line", who, named[0].Function)
+	} else if crash.Rank != failed && crash.Core+crash.CoreHandler != "" {
+		text = "\nanother process crashed too"
 	}
 	if crash.Core != "" {
 		text += "\nits core file is " + crash.Core

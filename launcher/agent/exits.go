@@ -14,6 +14,9 @@ import (
 // exitDelay is how long news of a rank's success waits for that of its neighbours.
 const exitDelay = 20 * time.Millisecond
 
+// unknownRank marks a core file of some other process than the rank that was to have left it.
+const unknownRank = -1
+
 // exitBatch gathers exits, so that the launcher gets about one message for each host, not for each rank.
 type exitBatch struct {
 	mu   sync.Mutex
@@ -29,8 +32,10 @@ func (j *hostJob) exited(exit rank.Exit) {
 	if exit.Dump != nil && j.dump == nil {
 		j.dump = make(chan job.Crash, 1)
 		go func() {
-			crash := exit.Dump.Examine(j.System)
-			crash.Rank = exit.ID
+			crash, own := exit.Dump.Examine(j.System)
+			if crash.Rank = exit.ID; !own {
+				crash.Rank.Rank = unknownRank
+			}
 			j.dump <- crash
 		}()
 	}

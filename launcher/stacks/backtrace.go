@@ -22,12 +22,7 @@ type printedCall struct {
 
 // FromBacktrace reads what a library's signal handler has printed, and looks its addresses up. sys has the rank's directory.
 func FromBacktrace(sys machine.System, printed string) (frames []job.Frame) {
-	// What calls main is never the place.
-	defer func() {
-		if start := slices.IndexFunc(frames, func(f job.Frame) bool { return strings.HasPrefix(f.Function, "__libc_start") }); start >= 0 {
-			frames = frames[:start]
-		}
-	}()
+	defer func() { frames = insideMain(frames) }()
 	calls := printedCalls(printed)
 	if len(calls) == 0 {
 		// gfortran's runtime prints whole paths, but for those of the system's libraries.
@@ -40,6 +35,14 @@ func FromBacktrace(sys machine.System, printed string) (frames []job.Frame) {
 			frame = call.lookUp(sys, place > 0, left, frame)
 		}
 		frames = append(frames, frame)
+	}
+	return frames
+}
+
+// insideMain drops what calls main, which is never the place of a crash.
+func insideMain(frames []job.Frame) []job.Frame {
+	if start := slices.IndexFunc(frames, func(f job.Frame) bool { return strings.HasPrefix(f.Function, "__libc_start") }); start >= 0 {
+		return frames[:start]
 	}
 	return frames
 }

@@ -1,6 +1,7 @@
 package stacks
 
 import (
+	"io"
 	"io/fs"
 	"path"
 	"path/filepath"
@@ -24,8 +25,8 @@ type Dump struct {
 	Since        time.Time
 }
 
-// Examine finds the core file, and the stack in it.
-func (d Dump) Examine(sys machine.System) (crash job.Crash) {
+// Examine finds the core file, and the stack in it. own is false if another process's has replaced it.
+func (d Dump) Examine(sys machine.System) (crash job.Crash, own bool) {
 	setting := func(name string) string {
 		text, _ := fs.ReadFile(sys.FS, "proc/sys/kernel/"+name)
 		return strings.TrimSpace(string(text))
@@ -35,13 +36,17 @@ func (d Dump) Examine(sys machine.System) (crash job.Crash) {
 		if d.PID != 0 {
 			crash.CoreHandler = path.Base(handler[0])
 		}
-		return crash
+		return crash, true
 	}
 	if setting("core_uses_pid") == "1" && !strings.Contains(pattern, "%p") {
 		pattern += ".%p"
 	}
 	if crash.Core = d.newest(sys, d.glob(pattern)); crash.Core == "" {
-		return crash
+		return crash, true
+	}
+	pid, program := identify(sys, crash.Core)
+	if _, err := sys.Stat(program); program != "" && err == nil { // the rank's own may be a wrapper
+		d.Program = program
 	}
 	// The system's debugging files are left out: see isSystemLibrary.
 	euStack := []string{"eu-stack", "-s", "-i", "--debuginfo-path=:.debug", "--core", crash.Core}
@@ -49,8 +54,18 @@ func (d Dump) Examine(sys machine.System) (crash job.Crash) {
 	if d.Program != "" {
 		euStack, gdb = append(euStack, "-e", d.Program), append(gdb, d.Program)
 	}
-	crash.Frames, _ = debug(sys, crashLimit/2, euStack, gdb) // the file's name is of use without them
-	return crash
+	frames, _ := debug(sys, crashLimit/2, euStack, gdb) // the file's name is of use without them
+	crash.Frames = insideMain(frames)
+	return crash, d.PID == 0 || pid == 0 || pid == d.PID
+}
+
+func identify(sys machine.System, core string) (pid int, program string) {
+	file, err := sys.FS.Open(sys.FSName(core))
+	if err != nil {
+		return 0, ""
+	}
+	defer func() { _ = file.Close() }()
+	return whoseCore(file.(io.ReaderAt))
 }
 
 // glob matches the names that the kernel makes of its pattern.
