@@ -3,6 +3,7 @@ package dialect
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"mpishim/job"
@@ -52,12 +53,28 @@ func commaList(text string) []string {
 // export is -x. Open MPI 4 keeps it to its program; elsewhere the first program's reaches them all.
 func (p *parser) export(values []string) error {
 	into := &p.current
-	if len(p.programs) == 0 && p.fileDepth == 0 && p.dialect != job.DialectOpenMPI4 {
+	if len(p.programs) == 0 && (p.dialect == job.DialectOpenMPI5 || p.fileDepth == 0 && p.dialect != job.DialectOpenMPI4) {
 		into = &p.global
 	}
 	entries, err := p.exportedEntries(values[0])
+	if p.dialect == job.DialectOpenMPI5 {
+		entries = slices.DeleteFunc(entries, p.exportedBefore)
+	}
 	into.env = append(into.env, entries...)
 	return err
+}
+
+// exportedBefore notes a variable of -x. Open MPI 5 keeps the first of a program's values for a name.
+func (p *parser) exportedBefore(entry string) bool {
+	name, _, _ := strings.Cut(entry, "=")
+	first, repeated := p.exports[name]
+	switch {
+	case !repeated:
+		p.exports[name] = entry
+	case first != entry:
+		p.warn(fmt.Sprintf("-x gives %s twice; as with Open MPI 5's own launcher, the first value holds", name))
+	}
+	return repeated
 }
 
 // exportedEntries reads NAME=VALUE, or takes NAME or PREFIX* from the launcher's environment.

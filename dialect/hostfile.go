@@ -29,7 +29,7 @@ func (p *parser) readHostFile(name string, kind job.HostListKind) (job.HostList,
 	counted, excluded := map[string]bool{}, map[string]bool{}
 	err = eachLine(name, text, func(line string, _ int) error {
 		line, excludes := strings.CutPrefix(line, "^")
-		entries, err := parseHostLine(line)
+		entries, err := p.parseHostLine(line)
 		for _, entry := range entries {
 			if excludes {
 				excluded[entry.Name] = true
@@ -112,10 +112,27 @@ func joins(left, right string) bool {
 	return strings.ContainsAny(left[len(left)-1:], "=:,") || strings.ContainsAny(right[:1], "=:,")
 }
 
-func parseHostLine(line string) ([]job.HostEntry, error) {
+// openMPIWords keeps the words that Open MPI reads on a host line. A rank file's line is one slot of its host.
+func (p *parser) openMPIWords(words []string) []string {
+	if len(words) > 1 && words[0] == "rank" {
+		if _, host, found := strings.Cut(words[1], "="); found {
+			return []string{host + ":1"}
+		}
+	}
+	keys := slices.DeleteFunc(words[1:], func(word string) bool { return !strings.Contains(word, "=") })
+	if 1+len(keys) < len(words) {
+		p.warn(`a host file has words that Open MPI ignores, and so do we; write one host on a line, as "host" or "host slots=4"`)
+	}
+	return words[:1+len(keys)]
+}
+
+func (p *parser) parseHostLine(line string) ([]job.HostEntry, error) {
 	words := lineWords(line)
 	if len(words) == 0 {
 		return nil, errors.New("the line names no host")
+	}
+	if p.dialect.IsOpenMPI() {
+		words = p.openMPIWords(words)
 	}
 	entries, err := parseHostList(words[0])
 	if err != nil {
@@ -214,7 +231,9 @@ func parseHostItem(item string) (entry job.HostEntry, err error) {
 		return entry, lacking(item, "We do not pick empty hosts; name them, or write +n0, +n1 and so on")
 	}
 	var count string
-	if entry.Name, count, entry.Counted = strings.Cut(entry.Name, ":"); entry.Counted {
+	entry.Name, count, _ = strings.Cut(entry.Name, ":")
+	if entry.Counted = count != ""; entry.Counted {
+		count, _, _ = strings.Cut(count, ":") // Hydra passes over the adapter in MVAPICH's "host:4:mlx5_0".
 		entry.Slots, err = parseSlots(count)
 	}
 	return entry, err

@@ -132,3 +132,28 @@ func TestCountIsNeverTakenForHost(t *testing.T) {
 		}
 	}
 }
+
+func TestHostLinesThatTheVendorsTolerate(t *testing.T) {
+	n1, n2 := job.HostEntry{Name: "n1"}, job.HostEntry{Name: "n2", Slots: 2, Counted: true, Firm: true}
+	for _, row := range []struct {
+		dialect       job.Dialect
+		options, text string
+		want          []job.HostEntry
+		warnings      int
+	}{
+		{o4, "", "n1 4\nn2 big slots=2 fast\n", []job.HostEntry{n1, n2}, 1},
+		{o5, "", "rank 0=n1 slot=0\nrank 1=n1 slot=1\n", []job.HostEntry{{Name: "n1", Slots: 1, Counted: true}, {Name: "n1", Slots: 1, Counted: true}}, 0},
+		{o4, "--host +n1", "n1\nn1\nn2 slots=2\n", []job.HostEntry{n2}, 0},
+		{hydra, "", "n1:\nn2:2:mlx5_0\n", []job.HostEntry{n1, {Name: "n2", Slots: 2, Counted: true}}, 0},
+	} {
+		request, err := parseLine(row.dialect, "-hostfile hosts "+row.options+" app", files{"hosts": row.text})
+		if err != nil {
+			t.Errorf("%q: %v", row.text, err)
+			continue
+		}
+		got := append(request.Programs[0].Hosts.Entries, request.Layout.Hosts.Entries...)
+		if diff := cmp.Diff(row.want, got); diff != "" || len(request.Warnings) != row.warnings {
+			t.Errorf("%q: warnings %q\n%s", row.text, request.Warnings, diff)
+		}
+	}
+}

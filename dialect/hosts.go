@@ -112,6 +112,7 @@ func (p *parser) finishHosts() error {
 // takeProgramHosts gives each program its own hosts, and lists the programs that have any.
 func (p *parser) takeProgramHosts() (owners []int, err error) {
 	files := map[string]job.HostList{} // a pipe, as from <(...), can be read only once
+	var latest job.HostList
 	for i, program := range p.programs {
 		list := program.hosts
 		if name := program.hostFile; name != "" {
@@ -120,15 +121,37 @@ func (p *parser) takeProgramHosts() (owners []int, err error) {
 					return nil, err
 				}
 			}
-			if len(list.Entries) == 0 {
-				list = files[name]
+			if latest = files[name]; len(list.Entries) == 0 {
+				list = latest
 			}
+		}
+		if len(program.hosts.Entries) > 0 {
+			p.takeRelativeHosts(list.Entries, latest)
 		}
 		if p.request.Programs[i].Hosts = list; len(list.Entries) > 0 {
 			owners = append(owners, i)
 		}
 	}
 	return owners, nil
+}
+
+// takeRelativeHosts replaces "+nK" with the K-th host of a file. Inside a job, placement counts the allocation's.
+func (p *parser) takeRelativeHosts(entries []job.HostEntry, file job.HostList) {
+	var hosts []job.HostEntry
+	for i, entry := range entries {
+		digits, relative := strings.CutPrefix(entry.Name, "+n")
+		if !relative || schedulers.StartsAgents(p.sys) {
+			continue
+		}
+		if hosts == nil {
+			hosts = slices.CompactFunc(slices.Clone(file.Entries), func(a, b job.HostEntry) bool { return a.Name == b.Name })
+		}
+		if index, err := parseCount(digits, 0); err == nil && index < len(hosts) {
+			if entries[i] = hosts[index]; entry.Counted {
+				entries[i].Slots, entries[i].Counted = entry.Slots, true
+			}
+		}
+	}
 }
 
 func (p *parser) defaultHostFile() spelling {

@@ -18,6 +18,25 @@ type mappingOptions struct {
 	object    job.Level
 	// standingOversubscribe is from a parameter, which a flag may overrule.
 	standingOversubscribe bool
+	// first holds the first program's options of mapping and binding, as typed.
+	first map[string]bool
+}
+
+// comesTooLate is true of a later program's mapping or binding under Open MPI 5, where the first program's holds for all.
+func (p *parser) comesTooLate(row *option, typed string, values []string) bool {
+	if p.dialect != job.DialectOpenMPI5 || row.vendors&byO5 == 0 || row.topic != topicMapping && row.topic != topicBinding ||
+		row.names == "oversubscribe" || row.names == "report-bindings" {
+		return false
+	}
+	words := strings.Join(append([]string{typed}, values...), " ")
+	if !p.inLaterProgram() {
+		p.mapping.first[words] = true
+		return false
+	}
+	if !p.mapping.first[words] {
+		p.warn(words + " has no effect after the first program, as with Open MPI 5's own launcher")
+	}
+	return true
 }
 
 func (p *parser) setMapBy(text string) {

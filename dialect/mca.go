@@ -42,12 +42,27 @@ func setParam(prefix string) func(*parser, []string) error {
 		if prefix == "" {
 			variable = p.paramVariable(name)
 		}
-		if old, set := p.mca.typedValues.lookUp(p.mca.typed, variable); set && old != value && p.dialect == job.DialectOpenMPI4 && p.fileDepth == 0 {
+		if p.dialect == job.DialectOpenMPI4 || strings.HasPrefix(variable, prtePrefix) {
+			value = unquoted(value)
+		}
+		switch old, set := p.mca.typedValues.lookUp(p.mca.typed, variable); {
+		case !set || old == value || p.dialect != job.DialectOpenMPI4 || p.fileDepth > 0:
+			p.mca.typed = append(p.mca.typed, variable+"="+value)
+		case p.inLaterProgram():
+			p.warn(fmt.Sprintf("the parameter %s holds for all programs; as with Open MPI 4's own launcher, it stays %q", name, old))
+		default:
 			return fmt.Errorf("%s is already set to %q; give it once", name, old)
 		}
-		p.mca.typed = append(p.mca.typed, variable+"="+value)
 		return nil
 	}
+}
+
+// unquoted drops the double quotes that a shell leaves on options kept in a variable, as Open MPI's launchers do.
+func unquoted(value string) string {
+	if len(value) > 1 && value[0] == '"' && value[len(value)-1] == '"' {
+		return value[1 : len(value)-1]
+	}
+	return value
 }
 
 func (p *parser) paramVariable(name string) string {

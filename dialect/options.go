@@ -8,6 +8,8 @@ import (
 )
 
 const (
+	topicMapping    = "Mapping"
+	topicBinding    = "Binding"
 	topicIgnored    = "Accepted and ignored"
 	topicHandedOver = "Handed over"
 )
@@ -20,8 +22,8 @@ func buildOptions() []option {
 	return slices.Concat(
 		under("Programs", programOptions()),
 		under("Hosts", hostListOptions()),
-		under("Mapping", mappingRows()),
-		under("Binding", bindingOptions()),
+		under(topicMapping, mappingRows()),
+		under(topicBinding, bindingOptions()),
 		under("Environment", environmentOptions()),
 		under("Input and output", streamOptions()),
 		under("Reaching hosts", reachOptions()),

@@ -34,6 +34,8 @@ type parser struct {
 	// globalValues finds what global.env has set so far.
 	globalValues envIndex
 	programs     []scope
+	// exports holds the entries of -x since the last program, by name.
+	exports map[string]string
 
 	hosts   hostOptions
 	mapping mappingOptions
@@ -74,13 +76,18 @@ func newParser(d job.Dialect, sys machine.System, table []option) *parser {
 	if d == job.DialectPALS {
 		family = job.DialectHydra
 	}
-	return &parser{dialect: family, sys: sys, table: table, found: map[string]*option{}, warned: map[string]bool{}, request: job.Request{
-		Dialect:         d,
-		Settings:        map[string]string{},
-		Stdin:           job.RankChoice{Ranks: intset.Set{0}},
-		Timeout:         -1,
-		PlainRanksRunOn: !d.IsOpenMPI() && d != job.DialectPALS,
-	}}
+	return &parser{
+		dialect: family, sys: sys, table: table,
+		found: map[string]*option{}, warned: map[string]bool{}, exports: map[string]string{},
+		mapping: mappingOptions{first: map[string]bool{}},
+		request: job.Request{
+			Dialect:         d,
+			Settings:        map[string]string{},
+			Stdin:           job.RankChoice{Ranks: intset.Set{0}},
+			Timeout:         -1,
+			PlainRanksRunOn: !d.IsOpenMPI() && d != job.DialectPALS,
+		},
+	}
 }
 
 // Parse reads a command line, with the files that it names and the variables that act as flags.
@@ -207,10 +214,16 @@ func (p *parser) takeProgram(args []string) (rest []string, err error) {
 	}
 	p.current.argv = slices.Clone(args[:end])
 	p.programs, p.current = append(p.programs, p.current), scope{}
+	clear(p.exports)
 	if len(rest) > 0 && !slices.ContainsFunc(rest, func(word string) bool { return !strings.HasPrefix(word, "-") }) {
 		return nil, job.Usagef(`no program after the last ":"`)
 	}
 	return rest, nil
+}
+
+// inLaterProgram tells the options of a second program from those that follow an app file, which hold for all.
+func (p *parser) inLaterProgram() bool {
+	return len(p.programs) > 0 && (p.fileDepth > 0 || !p.hosts.appFile)
 }
 
 // giveUp stops even a forgiving parser, which files that name each other would keep busy for ever.
@@ -250,7 +263,7 @@ func (p *parser) takeOption(word string, args []string) (rest []string, err erro
 		return nil, job.Usagef("%s needs a value: %s %s", typed, typed, row.values)
 	case count == 0 && hasAttached:
 		return nil, job.Usagef("%s takes no value", typed)
-	case row.apply == nil:
+	case row.apply == nil, p.comesTooLate(row, typed, args[:count]):
 		return args[count:], nil
 	}
 	p.option = typed

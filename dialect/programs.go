@@ -67,7 +67,7 @@ func (p *parser) finishPrograms() error {
 	}
 	p.shareCurrent()
 	if p.dialect == job.DialectIntel && len(p.programs) > 0 {
-		p.global.dir = cmp.Or(p.global.dir, p.programs[0].dir)
+		p.carryFoldersOn()
 	}
 	if p.global.inherit == nil && !p.dialect.IsOpenMPI() && strings.EqualFold(p.sys.Env.Get("HYDRA_ENV"), "none") {
 		p.global.inherit = new(false)
@@ -96,6 +96,18 @@ func (p *parser) finishPrograms() error {
 		return fmt.Errorf("%d ranks are more than the limit of %d", total, job.MaxRanks)
 	}
 	return nil
+}
+
+// carryFoldersOn lets a program's -wdir and -path hold for the later ones that have none, as Intel's launcher does.
+func (p *parser) carryFoldersOn() {
+	p.global.dir = cmp.Or(p.programs[0].dir, p.global.dir)
+	p.programs[0].dir = "" // so that all can share one copy of the options
+	for i := 1; i < len(p.programs); i++ {
+		own, before := &p.programs[i], &p.programs[i-1]
+		if own.dir = cmp.Or(own.dir, before.dir); own.path == nil {
+			own.path = before.path
+		}
+	}
 }
 
 // program turns options into a program that lacks only its words and count.

@@ -115,7 +115,9 @@ func (p *parser) takeLauncher(name string) error {
 			reach.Exec = []string{"rsh"}
 		}
 	case "fork", "isolated":
-		reach.Bootstrap = "local"
+		if reach.Bootstrap = "local"; p.dialect == job.DialectIntel {
+			reach.Bootstrap = "ssh" // Intel's launcher forks only on its own host.
+		}
 	default:
 		if reach.Bootstrap = name; !slices.Contains(launcherWords(), name) {
 			return unsupportedf("choose %s", strings.Join(launcherWords(), ", "))
