@@ -12,6 +12,7 @@ import (
 	"mpishim/internal/machine"
 	"mpishim/job"
 	"mpishim/schedulers"
+	"mpishim/wrapper"
 )
 
 // An account is who runs the launcher. Each list holds numbers and, where they have one, names.
@@ -80,32 +81,40 @@ func (s *scene) rankCount() (count int) {
 	return count
 }
 
-// runs reports whether a program's name matches or, for a pattern with a slash, its path or a folder above it.
+// runs reports whether a program matches, or the one that wrappers such as numactl lead to.
 func (m *match) runs(glob string) bool {
 	for _, program := range m.Commands {
-		name := path.Base(program.Argv[0])
-		if strings.Contains(glob, "/") {
-			name = m.pathOf(program)
+		sys, typed := m.Sys, program.Argv[0]
+		sys.Dir, sys.Env = program.Dir, m.Env.With(program.Env...)
+		file := typed
+		if !strings.Contains(typed, "/") {
+			found, _ := sys.LookIn(typed, slices.Concat(program.Path, strings.Split(sys.Env.Get("PATH"), ":")))
+			file = cmp.Or(found, typed)
 		}
-		for ; name != "." && name != "/"; name = path.Dir(name) {
-			if matchesGlob(name, words{path.Clean(glob)}) {
-				m.note("program", program.Argv[0])
-				return true
-			}
+		if matchesFile(sys.Abs(file), glob) {
+			m.note("program", typed)
+			return true
+		}
+		wrapped := wrapper.Read(sys, job.ProbeProgram{Path: file, Argv: program.Argv, Dir: sys.Dir, Env: sys.Env}).Program
+		if wrapped != "" && matchesFile(sys.Abs(wrapped), glob) {
+			m.note("program", wrapped)
+			return true
 		}
 	}
 	return false
 }
 
-// pathOf finds a program on the launcher's host, as its ranks would.
-func (s *scene) pathOf(program job.Program) string {
-	sys, name := s.Sys, program.Argv[0]
-	if sys.Dir = program.Dir; !strings.Contains(name, "/") {
-		if found, err := sys.LookIn(name, slices.Concat(program.Path, strings.Split(s.Env.With(program.Env...).Get("PATH"), ":"))); err == nil {
-			name = found
+// matchesFile tries a file's name or, for a pattern with a slash, its path and the folders above it.
+func matchesFile(file, glob string) bool {
+	if file = path.Clean(file); !strings.Contains(glob, "/") {
+		file = path.Base(file)
+	}
+	for ; file != "." && file != "/"; file = path.Dir(file) {
+		if matchesGlob(file, words{path.Clean(glob)}) {
+			return true
 		}
 	}
-	return path.Clean(sys.Abs(name))
+	return false
 }
 
 // launchPlaceholder fills those that describe the launch.

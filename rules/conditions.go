@@ -1,9 +1,11 @@
 package rules
 
 import (
+	"net/netip"
 	"path"
 	"regexp"
 	"slices"
+	"strings"
 
 	"mpishim/job"
 )
@@ -105,10 +107,20 @@ func (m *match) differs(trait string) bool {
 	return answers > 1
 }
 
-func matchesGlob(host string, globs words) bool {
+func matchesGlob(name string, globs words) bool {
 	return globs.anyOr(func(glob string) bool {
-		matches, _ := path.Match(glob, host)
+		matches, _ := path.Match(glob, name)
 		return matches
+	})
+}
+
+// matchesHost also tries the name without its domain, since schedulers and users spell one host both ways.
+func matchesHost(host string, globs words) bool {
+	return globs.anyOr(func(glob string) bool {
+		full, lower := strings.ToLower(host), words{strings.ToLower(glob)}
+		short, _, _ := strings.Cut(full, ".")
+		_, noAddress := netip.ParseAddr(full)
+		return matchesGlob(full, lower) || noAddress != nil && matchesGlob(short, lower)
 	})
 }
 

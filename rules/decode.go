@@ -135,7 +135,20 @@ func keysOf(table reflect.Type) []string {
 	return keys
 }
 
+// synonym gives the condition that a scheduler's or a launcher's word stands for, or "".
+func synonym(word string) string {
+	return map[string]string{
+		"partition": "queue", "executable": "program", "command": "program",
+		"ranks": "rank_count", "tasks": "rank_count", "ntasks": "rank_count", "np": "rank_count",
+		"nodes": "host_count", "node_count": "host_count", "node": "host", "hostname": "host",
+		"ppn": "ranks_on_host", "ranks_per_host": "ranks_on_host", "ranks_per_node": "ranks_on_host",
+	}[word]
+}
+
 func suggestion(word string, known []string) string {
+	if meant := synonym(word); meant != "" && slices.Contains(known, meant) {
+		return fmt.Sprintf(" (did you mean %q?)", meant)
+	}
 	if nearest, _ := suggest.Nearest(word, known); nearest != "" {
 		return fmt.Sprintf(" (did you mean %q?)", nearest)
 	}

@@ -46,7 +46,7 @@ func (m *match) narrow(c *hostConditions, every bool) bool {
 		before = oneHostEach(before)
 	}
 	m.where = slices.DeleteFunc(slices.Clone(before), func(p place) bool {
-		return !matchesGlob(p.hosts[0], c.Host) || !inCounts(m.Ranks[p.hosts[0]], c.RanksOnHost) || !m.holdsAt(p, c)
+		return !matchesHost(p.hosts[0], c.Host) || !inCounts(m.Ranks[p.hosts[0]], c.RanksOnHost) || !m.holdsAt(p, c)
 	})
 	return len(m.where) > 0 && (!every || len(m.where) == len(before))
 }

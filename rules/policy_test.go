@@ -51,6 +51,35 @@ func TestConditionsOnTheLaunch(t *testing.T) {
 	}
 }
 
+func TestAProgramIsFoundBehindItsWrappers(t *testing.T) {
+	for line, holds := range map[string]bool{
+		"numactl -N 0 vasp_std": true, "env A=b timeout 9 /apps/vasp/6/bin/vasp_std": true, "id vasp_std": false, "env id vasp_std": false,
+	} {
+		for _, when := range []string{"vasp*", "/apps/vasp"} {
+			s := launchOf(t, "", new(0))
+			s.Env, s.Commands = job.Env{"PATH=/usr/bin:/apps/vasp/6/bin"}, []job.Program{{Argv: strings.Fields(line), Dir: "/w"}}
+			_, err := load(t, numbered("when.program = '"+when+"'\nrefuse = '{program}'")).Apply(s)
+			if (err != nil) != holds || holds && !strings.Contains(err.Error(), "vasp_std") {
+				t.Errorf("%s, for %s: got %v, want it to hold: %t", line, when, err, holds)
+			}
+		}
+	}
+}
+
+func TestAHostMatchesByItsShortNameInAnyCase(t *testing.T) {
+	for _, c := range []struct {
+		host, glob string
+		holds      bool
+	}{
+		{"login1.hpc.example", "login[12]", true}, {"login1.hpc.example", "*.example", true}, {"Login1", "login1", true}, {"gpu1", "GPU*", true},
+		{"login1.hpc.example", "login1.other", false}, {"login10.hpc.example", "login1", false}, {"10.0.0.1", "*0", false},
+	} {
+		if got := matchesHost(c.host, words{c.glob}); got != c.holds {
+			t.Errorf("%+v: got %t", c, got)
+		}
+	}
+}
+
 func TestTheAccountIsReadOnlyForARuleThatNeedsIt(t *testing.T) {
 	for when, want := range map[string]int{`queue = "*"`: 0, `user = "ann", queue = "other"`: 0, `user = "ann", group = "chem"`: 1} {
 		calls, set := 0, load(t, numbered("when = {"+when+"}\nwarn = 'w'"))
@@ -101,6 +130,9 @@ func TestAMistakeInAPolicyIsNamed(t *testing.T) {
 		"when.host_count = '=>2'\nwarn = 'w'":     "host_count must be a number",
 		"when.program = 'bin/app'\nwarn = 'w'":    "or a whole path",
 		"unless.rank_count = 1\nmode = 'vendor'":  "cannot depend on a count",
+		"when.partition = 'a'\nwarn = 'w'":        `did you mean "queue"`,
+		"when = {ranks = 4}\nwarn = 'w'":          `did you mean "rank_count"`,
+		"unless.nodes = 4\nwarn = 'w'":            `did you mean "host_count"`,
 		"unset = '*'":                             "takes names of variables",
 		"unset = 'A,B'":                           "takes names of variables",
 		"default.tool = 'perf'":                   "is not COMMAND:RANKS",
