@@ -41,5 +41,8 @@ func (a *app) rulesCommand(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
+	if err := plan.CheckDefaults(a.sys, set); err != nil {
+		return err
+	}
 	return a.Print(report.Rules(set, c.Bool("json")))
 }

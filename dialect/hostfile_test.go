@@ -1,6 +1,7 @@
 package dialect
 
 import (
+	"slices"
 	"strings"
 	"testing"
 	"unicode/utf16"
@@ -151,7 +152,7 @@ func TestHostLinesThatTheVendorsTolerate(t *testing.T) {
 			t.Errorf("%q: %v", row.text, err)
 			continue
 		}
-		got := append(request.Programs[0].Hosts.Entries, request.Layout.Hosts.Entries...)
+		got := slices.Concat(request.Programs[0].Hosts.Entries, request.Layout.Hosts.Entries)
 		if diff := cmp.Diff(row.want, got); diff != "" || len(request.Warnings) != row.warnings {
 			t.Errorf("%q: warnings %q\n%s", row.text, request.Warnings, diff)
 		}

@@ -3,63 +3,89 @@ package dialect
 import (
 	"errors"
 	"fmt"
+	"reflect"
 	"strings"
 
 	"mpishim/internal/intset"
 	"mpishim/job"
 )
 
+const threadsVariable = "OMP_NUM_THREADS"
+
 // finishPinning reads Intel MPI's variables for ranks per host and pinning.
 func (p *parser) finishPinning() error {
 	if p.dialect != job.DialectIntel {
 		return nil
 	}
-	pin := &p.request.Layout.Pin
+	if perHost := p.variable("I_MPI_PERHOST"); perHost.value != "" {
+		if err := p.parsePerHost(strings.ToLower(perHost.value)); err != nil {
+			return perHost.fault(err)
+		}
+	}
+	// Intel's launcher copies each program's I_MPI_PIN variables into its own environment, so the last one's are the others' default.
+	launcher, layout := p.sys.Env.Only(job.Names{"I_MPI_PIN*", threadsVariable}), &p.request.Layout
+	for _, program := range p.request.Programs {
+		launcher = launcher.With(program.Env.Only(job.Names{"I_MPI_PIN*"})...)
+	}
+	for i, program := range p.request.Programs {
+		switch pin := p.readPinning(launcher.With(program.Env.Only(job.Names{"I_MPI_PIN*", threadsVariable})...)); {
+		case i == 0:
+			layout.Pin = pin
+		case !reflect.DeepEqual(pin, layout.Pin):
+			if layout.OtherPins == nil {
+				layout.OtherPins = map[int]job.Pinning{}
+			}
+			layout.OtherPins[i] = pin
+		}
+	}
+	return nil
+}
+
+func (p *parser) readPinning(env job.Env) (pin job.Pinning) {
 	for _, row := range []struct {
 		name string
-		use  func(value string) error
+		use  func(pin *job.Pinning, value string) error
 	}{
-		{"I_MPI_PERHOST", p.parsePerHost},
-		{"I_MPI_PIN", func(value string) error {
+		{"I_MPI_PIN", func(pin *job.Pinning, value string) error {
 			on, err := parseBool(value)
 			pin.Off = !on
 			return err
 		}},
-		{"I_MPI_PIN_RESPECT_CPUSET", func(value string) error {
+		{"I_MPI_PIN_RESPECT_CPUSET", func(pin *job.Pinning, value string) error {
 			on, err := parseBool(value)
 			pin.AnyCPU = !on
 			return err
 		}},
-		{"I_MPI_PIN_ORDER", p.parsePinOrder},
-		{"I_MPI_PIN_PROCS", p.parseProcessorList},
-		{"I_MPI_PIN_PROCESSOR_LIST", p.parseProcessorList},
-		{"I_MPI_PIN_DOMAIN", p.parsePinDomain},
-		{"I_MPI_PIN_PROCESSOR_EXCLUDE_LIST", func(value string) (err error) {
+		{"I_MPI_PIN_ORDER", parsePinOrder},
+		{"I_MPI_PIN_PROCS", parseProcessorList},
+		{"I_MPI_PIN_PROCESSOR_LIST", parseProcessorList},
+		{"I_MPI_PIN_DOMAIN", func(pin *job.Pinning, value string) error {
+			return parsePinDomain(pin, value, strings.TrimSpace(env.Get(threadsVariable)))
+		}},
+		{"I_MPI_PIN_PROCESSOR_EXCLUDE_LIST", func(pin *job.Pinning, value string) (err error) {
 			pin.Exclude, err = parseCPUs(value)
 			return err
 		}},
-		{"I_MPI_PIN_CELL", func(value string) error {
+		{"I_MPI_PIN_CELL", func(pin *job.Pinning, value string) error {
 			if pin.Cell = map[string]job.Level{"core": job.LevelCore, "unit": job.LevelThread}[value]; pin.Cell == "" {
 				return errors.New("choose core or unit")
 			}
 			return nil
 		}},
 	} {
-		variable := p.variable(row.name)
-		if variable.value == "" || pin.Off {
+		value := strings.TrimSpace(env.Get(row.name))
+		if value == "" || pin.Off {
 			continue
 		}
-		before := *pin
-		if err := row.use(strings.ToLower(variable.value)); err != nil {
-			if *pin = before; row.name == "I_MPI_PERHOST" {
-				return variable.fault(err)
-			}
-			p.warn(fmt.Sprintf("%s has no effect, as with Intel MPI's own launcher: %v", variable.source, err))
+		changed := pin
+		if err := row.use(&changed, strings.ToLower(value)); err != nil {
+			p.warn(fmt.Sprintf("%s=%s has no effect, as with Intel MPI's own launcher: %v", row.name, value, err))
 			continue
 		}
+		pin = changed
 		pin.Chosen = pin.Chosen || pin.Off || strings.HasPrefix(row.name, "I_MPI_PIN_") && row.name != "I_MPI_PIN_RESPECT_CPUSET"
 	}
-	return nil
+	return pin
 }
 
 // finishCPUBind reads Intel's -cpu-bind: a number of hardware threads, or "list:" and each rank's CPUs
@@ -82,7 +108,7 @@ func (p *parser) finishCPUBind() error {
 	case err != nil:
 		p.warn(flag.source + " has no effect; write a number of CPUs, or a list such as list:0-3:4-7")
 	case intel:
-		layout.Pin.Chosen, layout.Pin.Off, layout.Pin.Size = true, false, size
+		layout.Pin.Chosen, layout.Pin.Off, layout.Pin.Size, layout.OtherPins = true, false, size, nil
 	default:
 		layout.Hydra = job.HydraBinding{To: job.LevelThread, ToCount: size}
 	}
@@ -102,10 +128,10 @@ func (p *parser) parsePerHost(value string) (err error) {
 	return err
 }
 
-func (p *parser) parsePinOrder(value string) error {
+func parsePinOrder(pin *job.Pinning, value string) error {
 	switch value {
 	case "bunch", "compact", "scatter", "spread":
-		p.request.Layout.Pin.Order = value
+		pin.Order = value
 	case "range": // which Intel's launcher takes for the default
 	default:
 		return errors.New("choose bunch, compact, scatter, spread or range")
@@ -115,8 +141,7 @@ func (p *parser) parsePinOrder(value string) error {
 
 // parseProcessorList reads "3,8,5-6" or "allcores". Intel's launcher has dropped the other forms that
 // its manual describes, and packs the ranks of a list whatever order was asked for.
-func (p *parser) parseProcessorList(value string) (err error) {
-	pin := &p.request.Layout.Pin
+func parseProcessorList(pin *job.Pinning, value string) (err error) {
 	if pin.OneCPUEach, pin.Order = true, "compact"; value == "allcores" {
 		return nil
 	}
@@ -128,8 +153,7 @@ func (p *parser) parseProcessorList(value string) (err error) {
 }
 
 // parsePinDomain reads an object, "SIZE[:LAYOUT]" or "[MASK,...]".
-func (p *parser) parsePinDomain(value string) (err error) {
-	pin := &p.request.Layout.Pin
+func parsePinDomain(pin *job.Pinning, value, threads string) (err error) {
 	pin.OneCPUEach = false
 	if strings.HasPrefix(value, "[") {
 		pin.Masks, err = parseMasks(strings.Trim(value, "[]"))
@@ -147,7 +171,7 @@ func (p *parser) parsePinDomain(value string) (err error) {
 	case isObject:
 		pin.Domain = level
 	case size == "omp":
-		threads, _, _ := strings.Cut(p.variable("OMP_NUM_THREADS").value, ",")
+		threads, _, _ = strings.Cut(threads, ",")
 		pin.Size, _ = parseCount(threads, 1) // without it, ranks share the host evenly
 	case size == "auto" && pin.List != nil:
 		pin.Order = ""

@@ -41,7 +41,7 @@ func (p *parser) comesTooLate(row *option, typed string, values []string) bool {
 
 func (p *parser) setMapBy(text string) {
 	if p.intelIgnores() {
-		p.ignoreUnderIntel(text)
+		p.ignoreUnderIntel(job.EffectMapBy, text)
 		return
 	}
 	// Modifiers alone, as in a second "--map-by :OVERSUBSCRIBE", add to the policy.
@@ -55,7 +55,7 @@ func (p *parser) setMapBy(text string) {
 
 func (p *parser) setBindTo(text string) {
 	if p.intelIgnores() {
-		p.ignoreUnderIntel(text)
+		p.ignoreUnderIntel(job.EffectBindTo, text)
 		return
 	}
 	p.mapping.bindTo = p.given(text)
@@ -66,7 +66,8 @@ func (p *parser) intelIgnores() bool {
 	return p.dialect == job.DialectIntel && strings.Contains(strings.TrimLeft(p.option, "-"), "-")
 }
 
-func (p *parser) ignoreUnderIntel(text string) {
+func (p *parser) ignoreUnderIntel(choice job.EffectKind, text string) {
+	p.request.ChosenInVain = append(p.request.ChosenInVain, choice)
 	p.warn(fmt.Sprintf("%s %s has no effect, as with Intel MPI's own launcher; use -ppn and the I_MPI_PIN variables", p.option, text))
 }
 

@@ -132,7 +132,8 @@ func bindingOptions() []option {
 		keeps("bind-to bindto", "OBJECT", byAll, (*parser).setBindTo, "Bind each rank to a core, socket, numa and more, or to none").
 			offering(func() []string { return append([]string{"none"}, objects...) }),
 		keeps("binding", "OBJECT", byHydra, (*parser).setBindTo, "The same as -bind-to"),
-		keeps("binding", "SPEC", byIntel, (*parser).ignoreUnderIntel, "Has no effect, as with Intel's launcher; warns"),
+		keeps("binding", "SPEC", byIntel, func(p *parser, spec string) { p.ignoreUnderIntel(job.EffectBindTo, spec) },
+			"Has no effect, as with Intel's launcher; warns"),
 		keeps("cpu-bind", "SPEC", byIntel|byPALS, func(p *parser, text string) { p.mapping.cpuBind = p.given(text) },
 			"Bind each rank to N hardware threads, to its part of list:0-3:4,6, or by depth, core, numa and more"),
 		sets("bind-to-core", byOpenMPI, func(p *parser) { p.mapping.bindTo = p.given("core") }, "The same as --bind-to core"),

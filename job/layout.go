@@ -1,6 +1,11 @@
 package job
 
-import "mpishim/internal/intset"
+import (
+	"maps"
+	"slices"
+
+	"mpishim/internal/intset"
+)
 
 // MaxRanks is the most ranks that one world may have.
 const MaxRanks = 1 << 22
@@ -37,8 +42,18 @@ type Layout struct {
 	Policy Policy
 	Hydra  HydraBinding
 	Pin    Pinning
-	Memory MemoryChoice
+	// OtherPins holds, by program, the pinnings that differ from the first program's. A host follows its first rank's.
+	OtherPins map[int]Pinning
+	Memory    MemoryChoice
 }
+
+// AnyPin reports whether some program's pinning passes a test.
+func (l Layout) AnyPin(test func(Pinning) bool) bool {
+	return test(l.Pin) || slices.ContainsFunc(slices.Collect(maps.Values(l.OtherPins)), test)
+}
+
+// PinChosen reports whether the user set any of Intel MPI's pinning.
+func (l Layout) PinChosen() bool { return l.AnyPin(func(pin Pinning) bool { return pin.Chosen }) }
 
 // Counts that only a host's survey can turn into a number.
 const (

@@ -84,6 +84,8 @@ type Request struct {
 	Preload []string
 	// OnlyNative, unless empty, is an option that only our own agents or the vendor's launcher can carry out.
 	OnlyNative string
+	// ChosenInVain lists a mapping or binding that the dialect passes over. No rule's default takes its place.
+	ChosenInVain []EffectKind
 	// Warnings are shown once, before the launch.
 	Warnings []string
 }

@@ -147,8 +147,8 @@ func (l Launch) placeOn(in Input, used []int, grant slots.Grant, ownCPUs bool) (
 }
 
 func namesCPUs(layout job.Layout) bool {
-	pin := layout.Pin
-	return len(layout.RankFile) > 0 || layout.Policy.CPUSet != nil || layout.Hydra.User != nil || pin.Masks != nil || pin.List != nil ||
+	return len(layout.RankFile) > 0 || layout.Policy.CPUSet != nil || layout.Hydra.User != nil ||
+		layout.AnyPin(func(pin job.Pinning) bool { return pin.Masks != nil || pin.List != nil }) ||
 		layout.PerHost < 0 // the cores give the number of ranks
 }
 

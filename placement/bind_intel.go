@@ -10,19 +10,25 @@ import (
 
 // pinAsIntel gives each rank one domain of its host, as Intel MPI 2021 does.
 func (p *placer) pinAsIntel() error {
-	pin := p.layout.Pin
-	if pin.Off {
+	if !p.layout.AnyPin(func(pin job.Pinning) bool { return !pin.Off }) {
 		return nil
 	}
 	type shape struct {
-		tree  *tree
-		ranks int
+		tree           *tree
+		ranks, program int
 	}
 	known := map[shape][]intset.Set{}
 	_, err := p.bindEach(p.byRank(), p.equalHosts(p.byRank()), func(host int, procs []*proc) (_ bool, err error) {
-		key := shape{p.trees[host], len(procs)}
+		key := shape{p.trees[host], len(procs), procs[0].program}
+		pin, differs := p.layout.OtherPins[key.program]
+		if !differs {
+			pin, key.program = p.layout.Pin, 0
+		}
+		if pin.Off {
+			return false, nil
+		}
 		if known[key] == nil {
-			if known[key], err = p.intelDomains(host, len(procs)); err != nil {
+			if known[key], err = p.intelDomains(pin, host, len(procs)); err != nil {
 				return false, err
 			}
 		}
@@ -35,8 +41,7 @@ func (p *placer) pinAsIntel() error {
 }
 
 // intelDomains lists a host's domains in the order of its ranks. There may be fewer than ranks.
-func (p *placer) intelDomains(host, ranks int) ([]intset.Set, error) {
-	pin := p.layout.Pin
+func (p *placer) intelDomains(pin job.Pinning, host, ranks int) ([]intset.Set, error) {
 	t := p.trees[host].only(func(id int) bool { return !pin.Exclude.Has(id) })
 	if len(t.cpus) == 0 {
 		return nil, job.Usagef("I_MPI_PIN_PROCESSOR_EXCLUDE_LIST leaves no CPU on %s", p.hosts[host].Name)

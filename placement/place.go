@@ -293,14 +293,14 @@ func (p *placer) bind() (byDefault bool, err error) {
 		return false, p.bindAsHydra(hostBindings)
 	case chosen:
 		return false, p.bindByPolicy()
-	case p.in.Allocation.RankCPUs != nil && !p.layout.Pin.Chosen && !isObject(policy.MapBy) && p.bindAsGranted():
+	case p.in.Allocation.RankCPUs != nil && !p.layout.PinChosen() && !isObject(policy.MapBy) && p.bindAsGranted():
 		return false, nil
 	case dialect == job.DialectIntel && !isObject(policy.MapBy):
 		err = p.pinAsIntel()
 	case dialect.IsOpenMPI() || isObject(policy.MapBy):
 		err = p.bindByPolicy()
 	}
-	byDefault = !p.layout.Pin.Chosen && !isObject(policy.MapBy) && policy.NearDevice == ""
+	byDefault = !p.layout.PinChosen() && !isObject(policy.MapBy) && policy.NearDevice == ""
 	if byDefault && err == nil {
 		p.makeRoomForThreads()
 	}

@@ -242,6 +242,21 @@ func TestCPUBindGivesACountOrAListForEachRank(t *testing.T) {
 	}
 }
 
+func TestIntelPinsEachHostByItsFirstProgram(t *testing.T) {
+	const list = "I_MPI_PIN_PROCESSOR_LIST"
+	for line, want := range map[string]string{
+		"-host n1 -env " + list + " 0 app : -host n2 -env " + list + " 1 app : -host n3":            "0 1 1",
+		"-genv " + list + " 0 -host n1 app : -host n2 -env " + list + " 1 app : -host n3":           "0 1 0",
+		list + "=0 -host n1 app : -host n2 -env " + list + " 1 app : -host n3":                      "1 1 1",
+		"-host n1 -env " + list + " 1 app : -host n1 -env " + list + " 0 app : -host n3":            "1 1 0",
+		"-genv I_MPI_PIN_DOMAIN omp -host n1 app : -host n2 -env OMP_NUM_THREADS 1 app : -host n3":  "0-1 0 0-1",
+		"-host n1 -env I_MPI_PIN_DOMAIN 1 app : -host n2 -env I_MPI_PIN 0 app : -host n3":           "- - -",
+		"-host n1 -env I_MPI_PIN 0 app : -host n2 -env I_MPI_PIN 1 app : -host n3 -env I_MPI_PIN 0": "- 0-1 -",
+	} {
+		launch{dialect: intel, line: strings.ReplaceAll(line, "-host", "-n 1 -host")}.expect(t, cpusOf, want)
+	}
+}
+
 func TestOlderMCAParametersActAsTheirFlags(t *testing.T) {
 	view := func(p planned) string { return hostsOf(p) + " on " + cpusOf(p) }
 	for parameter, flag := range map[string]string{

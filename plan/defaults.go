@@ -1,12 +1,17 @@
 package plan
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 
+	"mpishim/dialect"
+	"mpishim/internal/machine"
 	"mpishim/job"
 	"mpishim/placement"
+	"mpishim/rules"
 )
 
 // A rule's default binding or mapping acts as if the user had typed it, unless the user has made that choice.
@@ -19,20 +24,55 @@ func defaultOptions(defaults []job.Effect) (options []string) {
 	return options
 }
 
+// CheckDefaults finds a default that no dialect can read. A launch meets it only when its rule fires.
+func CheckDefaults(sys machine.System, set *rules.Set) error {
+	sys.Env = nil
+	for _, offer := range set.LayoutDefaults() {
+		var err error
+		if !slices.ContainsFunc(job.Dialects(), func(name string) bool {
+			_, err = dialect.Parse(job.Dialect(name), append(defaultOptions([]job.Effect{offer}), "true"), sys)
+			return err == nil
+		}) {
+			return faultyDefault(offer, err)
+		}
+	}
+	return nil
+}
+
+func faultyDefault(offer job.Effect, err error) error {
+	return job.Usagef("rule %s: default.%s: %w", offer.Rule, offer.Kind, err)
+}
+
 // openDefaults picks the offers for which the layout, as the user asked for it, leaves room.
 func (d *Draft) openDefaults(offers []job.Effect, asked job.Layout) []job.Effect {
 	if d.Allocation.Task != nil || d.misfit != "" {
 		return nil
 	}
 	policy := asked.Policy
-	both := policy.CPUsPerRank > 0 || policy.CPUSet != nil || asked.RankFile != nil || asked.Pin.Chosen || asked.Hydra.User != nil ||
+	both := policy.CPUsPerRank > 0 || policy.CPUSet != nil || asked.RankFile != nil || asked.PinChosen() || asked.Hydra.User != nil ||
 		d.Allocation.RankCPUs != nil || slices.ContainsFunc(asked.Hosts.Entries, func(e job.HostEntry) bool { return e.Binding != nil })
 	open := map[job.EffectKind]bool{
 		job.EffectBindTo: !both && policy.BindTo == "" && !asked.Hydra.IsSet(),
 		job.EffectMapBy: !both && policy.MapBy == "" && policy.RankBy == "" && asked.Hydra.By == "" && asked.PerHost == 0 &&
 			asked.RankMap == nil && asked.Hosts.Kind != job.HostsMachineFile,
 	}
-	return slices.DeleteFunc(slices.Clone(offers), func(offer job.Effect) bool { return !open[offer.Kind] })
+	return slices.DeleteFunc(slices.Clone(offers), func(offer job.Effect) bool {
+		return !open[offer.Kind] || slices.Contains(d.Request.ChosenInVain, offer.Kind)
+	})
+}
+
+// mostThreads is the largest number of threads that the user has asked for in any program.
+func (d *Draft) mostThreads() (most int) {
+	inherited := d.placementInput().Env.Get(placement.ThreadsVariable)
+	if d.Allocation.ThreadsUnasked {
+		inherited = ""
+	}
+	for _, program := range d.Request.Programs {
+		outer, _, _ := strings.Cut(cmp.Or(program.Env.Get(placement.ThreadsVariable), inherited), ",")
+		threads, _ := strconv.Atoi(strings.TrimSpace(outer))
+		most = max(most, threads)
+	}
+	return most
 }
 
 // placeWithDefaults withdraws defaults that would fail a job which works without them, or squeeze its threads.
@@ -41,10 +81,7 @@ func (d *Draft) placeWithDefaults(surveys []*job.Survey) (*Plan, error) {
 	if len(d.defaults) == 0 {
 		return p, err
 	}
-	wanted := d.Allocation.CPUsPerRank
-	if threads, _ := strconv.Atoi(d.placementInput().Env.Get(placement.ThreadsVariable)); !d.Allocation.ThreadsUnasked {
-		wanted = max(wanted, threads)
-	}
+	wanted := max(d.Allocation.CPUsPerRank, d.mostThreads())
 	if err == nil && p.World.AnyBinding(func(b job.Binding) bool { return len(b.CPUs) > 0 && len(b.CPUs) < wanted }) {
 		err = fmt.Errorf("each rank is to have %d CPUs", wanted)
 	}

@@ -36,7 +36,7 @@ func (d *Draft) adoptRules(p *Plan) (changed bool, err error) {
 	d.asked, d.defaults = layout, d.openDefaults(p.offers, layout)
 	for i, offer := range d.defaults {
 		if layout, err = d.layoutWith(env, unset, defaultOptions(d.defaults[:i+1])); err != nil {
-			return false, job.Usagef("rule %s: default.%s: %w", offer.Rule, offer.Kind, err)
+			return false, faultyDefault(offer, err)
 		}
 	}
 	threads := d.placementInput().Env.Get(placement.ThreadsVariable)

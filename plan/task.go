@@ -20,7 +20,7 @@ func (f *Foreign) planTask() error {
 	}
 	f.assign(f.Handover.Assignments)
 	layout := plan.Request.Layout
-	if layout.Policy.BindTo != "" && layout.Policy.BindTo != job.Unbound || layout.Policy.CPUsPerRank > 0 || layout.Hydra.IsSet() || layout.Pin.Chosen {
+	if layout.Policy.BindTo != "" && layout.Policy.BindTo != job.Unbound || layout.Policy.CPUsPerRank > 0 || layout.Hydra.IsSet() || layout.PinChosen() {
 		f.Handover.Warnings = append(f.Handover.Warnings,
 			"the binding options are ignored: the scheduler started these ranks, and its own binding holds")
 	}

@@ -97,6 +97,18 @@ func (d *decision) offerDefaults(r *rule) {
 	}
 }
 
+// LayoutDefaults lists the default mappings and bindings of all rules, whose words only a dialect can check.
+func (s *Set) LayoutDefaults() (offers []job.Effect) {
+	for _, r := range inForce[*rule](s, nil) {
+		for _, offer := range r.Default.effects() {
+			if offer.Rule = r.ID; offer.Kind != job.EffectTool {
+				offers = append(offers, offer)
+			}
+		}
+	}
+	return offers
+}
+
 func (d defaults) effects() []job.Effect {
 	return slices.DeleteFunc([]job.Effect{
 		{Kind: job.EffectMapBy, Value: d.MapBy}, {Kind: job.EffectBindTo, Value: d.BindTo}, {Kind: job.EffectTool, Value: d.Tool},

@@ -7,7 +7,7 @@ import (
 )
 
 // messageShape is the wire.Shape of all messages. A test keeps it true, which spares every agent the work.
-const messageShape = "97234d09e38e9733"
+const messageShape = "f9a8b678eb4891c6"
 
 // A Build names what both ends of a link must share: a digest of the messages' types and, after a
 // hyphen, the source's revision if the binary knows it. It is the same on every architecture.

@@ -71,6 +71,7 @@ func inexpressible(layout job.Layout) string {
 		{layout.Hydra.NearGPU, "-bind-to gpu"},
 		{layout.Hydra.By != "" && layout.Hydra.By != layout.Hydra.To && layout.Hydra.IsSet() && layout.Hydra.To != job.Unbound, "-map-by beside -bind-to"},
 		{layout.Memory.Mode != job.MemoryDefault, "-membind"},
+		{layout.OtherPins != nil, "a different pinning for each program"},
 		{len(layout.Pin.Exclude) > 0, "I_MPI_PIN_PROCESSOR_EXCLUDE_LIST"},
 		{layout.Pin.OneCPUEach && layout.Pin.List == nil, "I_MPI_PIN_PROCESSOR_LIST without CPU numbers"},
 	} {
