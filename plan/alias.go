@@ -2,11 +2,13 @@ package plan
 
 import (
 	"cmp"
+	"path"
 	"slices"
 
 	"mpishim/dialect"
 	"mpishim/job"
 	"mpishim/mpi"
+	"mpishim/schedulers"
 )
 
 // calledAs is what follows from being called by a vendor's own name, such as mpirun.mpich.
@@ -54,6 +56,18 @@ func (c *Command) vendorsOwn() (library job.Flavor, launcher string, err error) 
 		library, _ = mpi.Loaded(c.Sys, c.Self)
 	}
 	launcher, err = mpi.Launcher(c.Sys, library, c.Self)
+	// A scheduler's mpiexec is the script's, unless the library's own stands before it on PATH.
+	if own := schedulers.Mpiexec(c.Sys, c.Request.Dialect); own != "" &&
+		(err != nil || path.Dir(mpi.OnPath(c.Sys, "mpiexec", c.Self).Other) != path.Dir(launcher)) {
+		if !library.Known() || !library.Linked && !dialect.Speaks(library, c.Request.Dialect) {
+			library = job.Flavor{Name: job.FlavorCray}
+		}
+		return library, own, nil
+	}
+	// One installation's names differ in more than spelling, as prterun does from mpirun.
+	if called := c.called.launcher; err == nil && library.Name == c.called.flavor.Name && path.Dir(called) == path.Dir(launcher) {
+		launcher = called
+	}
 	return library, launcher, err
 }
 

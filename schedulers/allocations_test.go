@@ -43,6 +43,7 @@ func TestEachSchedulersHostsAndWay(t *testing.T) {
 		{"OAR_JOB_ID=4 OAR_NODEFILE=/gone", "", "", "cannot read OAR_NODEFILE"},
 		{lsf + "LSB_MCPU_HOSTS=a\t2\tb\t1\ta\t1 LSB_AFFINITY_HOSTFILE=/f", "blaunch", "", "lsf [{a 3} {b 1}] blaunch"},
 		{lsf + "LSB_MCPU_HOSTS=launch\t1\tb\t4 CSM_ALLOCATION_ID=9", "blaunch", "", "lsf [{b 4}] ssh"},
+		{lsf + "LSB_HOSTS=a\ta\tb", "", "", "lsf [{a 2} {b 1}] ssh"},
 		{lsf + "LSB_DJOB_HOSTFILE=/f", "", "a\na\nb", "lsf [{a 2} {b 1}] ssh"},
 		{lsf + "LSB_MCPU_HOSTS=a\t2\tb", "", "", `LSB_MCPU_HOSTS has "b" where`},
 		{lsf + "LSB_MCPU_HOSTS=a\t1 LSB_AFFINITY_HOSTFILE=/f", "", "a x", "line 1 of LSB_AFFINITY_HOSTFILE"},

@@ -175,10 +175,25 @@ func ForRequest(alloc job.Allocation, request job.Request) job.Allocation {
 		alloc.Shares = nil
 	case alloc.Scheduler == job.SchedulerNone && alloc.Shares != nil:
 		alloc.Warnings = nil
+	case named && Named(alloc.Scheduler).Traits().UnknownToVendors && asksForMore(request.Layout.Hosts, alloc):
+		alloc.Shares = nil
 	case alloc.InStep && (len(request.Programs) > 1 || len(request.Programs) == 1 && request.Programs[0].Count > 1):
 		alloc.CPUsPerRank = 0 // those are the step's, for all ranks together
 	}
 	return alloc
+}
+
+// asksForMore reports whether a list stays on the job's hosts, but has more slots there than the job, or the launcher's own.
+func asksForMore(list job.HostList, alloc job.Allocation) (more bool) {
+	left := job.SlotsByHost(alloc.Shares)
+	for _, entry := range list.Entries {
+		if _, inside := left[entry.Name]; !inside && entry.Name != "localhost" {
+			return false
+		}
+		left[entry.Name] -= max(entry.Slots, 1)
+		more = more || left[entry.Name] < 0
+	}
+	return more && list.Kind != job.HostsDefault
 }
 
 func unknownChoice(setting, choice string, names []string) error {

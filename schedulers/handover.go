@@ -27,6 +27,12 @@ func Direct(sys machine.System, plan *job.Plan, entry scheduler.Entry) (job.Hand
 		"run inside such a job, or use --shim-mode native", strings.Join(titles, " or "), plan.Allocation.Scheduler)
 }
 
+// Mpiexec returns the scheduler's own launcher that speaks a dialect, or "".
+func Mpiexec(sys machine.System, dialect job.Dialect) string {
+	program, _ := first(func(traits scheduler.Traits) bool { return traits.Dialect == dialect }).Mpiexec(sys)
+	return program
+}
+
 // ForVendor says how a vendor's launcher is to start its daemons. asShell is the command by which this
 // binary serves as its rsh: followed by a bootstrap's name, a host and words, it must run TaskCommand.
 func ForVendor(sys machine.System, plan *job.Plan, asShell []string) (job.VendorStart, error) {

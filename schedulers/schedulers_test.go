@@ -117,6 +117,26 @@ func TestHydraTakesItsHostsFromALoneNodeFile(t *testing.T) {
 	}
 }
 
+func TestAListMayHaveMoreSlotsThanAJobThatNoVendorReads(t *testing.T) {
+	for _, c := range []struct {
+		scheduler job.Scheduler
+		entries   []job.HostEntry
+		replaces  bool
+	}{
+		{"oar", []job.HostEntry{{Name: "n1", Slots: 4, Counted: true}}, true},
+		{"oar", []job.HostEntry{{Name: "n1"}, {Name: "n1"}, {Name: "n1"}}, true},
+		{"oar", []job.HostEntry{{Name: "n1"}, {Name: "n1"}}, false},
+		{"oar", []job.HostEntry{{Name: "n1", Slots: 4, Counted: true}, {Name: "n2"}}, false},
+		{"kubeflow", []job.HostEntry{{Name: "localhost"}}, true},
+		{"sge", []job.HostEntry{{Name: "n1", Slots: 4, Counted: true}}, false},
+	} {
+		alloc := job.Allocation{Scheduler: c.scheduler, Shares: []job.Share{{Host: "n1", Slots: 2}}}
+		if got := ForRequest(alloc, job.Request{Layout: job.Layout{Hosts: job.HostList{Entries: c.entries}}}); (got.Shares == nil) != c.replaces {
+			t.Errorf("%+v: got %v", c, got.Shares)
+		}
+	}
+}
+
 func TestALonePBSVariableIsNotIgnoredInSilence(t *testing.T) {
 	named := job.Request{Layout: job.Layout{Hosts: job.HostList{Kind: job.HostsFile, Entries: make([]job.HostEntry, 1)}}}
 	for _, name := range []string{"PBS_JOBID", "PBS_NODEFILE"} {

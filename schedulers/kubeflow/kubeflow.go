@@ -20,7 +20,7 @@ type Scheduler struct{ scheduler.Defaults }
 // Traits describes the MPI Operator.
 func (Scheduler) Traits() scheduler.Traits {
 	return scheduler.Traits{
-		Name: "kubeflow", Title: "Kubeflow",
+		Name: "kubeflow", Title: "Kubeflow", UnknownToVendors: true,
 		Patience: 10 * time.Minute, // a worker may still be pulling its image
 		// The launcher's pod has its GPUs hidden.
 		Variables: scheduler.Variables{Job: role, Host: job.Names{role, "NVIDIA_VISIBLE_DEVICES", "NVIDIA_DRIVER_CAPABILITIES"}},

@@ -14,6 +14,7 @@ import (
 
 const (
 	countedHosts = "LSB_MCPU_HOSTS"
+	slotList     = "LSB_HOSTS"
 	slotFile     = "LSB_DJOB_HOSTFILE"
 	rankFile     = "LSB_DJOB_RANKFILE"
 	affinityFile = "LSB_AFFINITY_HOSTFILE"
@@ -40,8 +41,10 @@ func readShares(sys machine.System) ([]job.Share, error) {
 	case hasLines(sys, rankFile):
 	case sys.Env.Get(countedHosts) == "" && sys.Env.Get(slotFile) != "":
 		file = slotFile
+	case sys.Env.Get(countedHosts) == "" && sys.Env.Get(slotList) != "":
+		return parseCounted(slotList, strings.Join(strings.Fields(sys.Env.Get(slotList)), " 1 ")+" 1")
 	default:
-		return parseCounted(sys.Env.Get(countedHosts))
+		return parseCounted(countedHosts, sys.Env.Get(countedHosts))
 	}
 	lines, err := scheduler.FileOf(sys, file).Hosts(sys)
 	return job.SharesOf(lines), err
@@ -54,19 +57,19 @@ func hasLines(sys machine.System, variable string) bool {
 }
 
 // parseCounted reads "n1 4 n2 4".
-func parseCounted(text string) ([]job.Share, error) {
+func parseCounted(variable, text string) ([]job.Share, error) {
 	if text == "" {
-		return nil, scheduler.NotSet(countedHosts)
+		return nil, scheduler.NotSet(variable)
 	}
 	var shares []job.Share
 	for pair := range slices.Chunk(strings.Fields(text), 2) {
 		slots, err := strconv.ParseUint(pair[len(pair)-1], 10, 16)
 		if err != nil || len(pair) < 2 || !scheduler.IsHostName(pair[0]) {
-			return nil, fmt.Errorf("%s has %.80q where a host and its slots should stand", countedHosts, strings.Join(pair, " "))
+			return nil, fmt.Errorf("%s has %.80q where a host and its slots should stand", variable, strings.Join(pair, " "))
 		}
 		shares = append(shares, job.Share{Host: pair[0], Slots: int(slots)})
 	}
-	return scheduler.ByHost(countedHosts, shares)
+	return scheduler.ByHost(variable, shares)
 }
 
 // readAffinity reads a line "HOST CPU,CPU [NUMA_NODES POLICY]" for each rank.

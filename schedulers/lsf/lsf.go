@@ -2,6 +2,7 @@
 package lsf
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 
@@ -30,7 +31,7 @@ func (Scheduler) Traits() scheduler.Traits {
 
 // Present reports whether the environment shows a job.
 func (Scheduler) Present(sys machine.System) bool {
-	return sys.Env.Get("LSB_JOBID") != "" && (sys.Env.Get(countedHosts) != "" || sys.Env.Get(slotFile) != "")
+	return sys.Env.Get("LSB_JOBID") != "" && cmp.Or(sys.Env.Get(countedHosts), sys.Env.Get(slotFile), sys.Env.Get(slotList)) != ""
 }
 
 // Bootstrap starts each agent as a task of the job, in the launcher's environment.

@@ -19,7 +19,7 @@ type Scheduler struct{ scheduler.Defaults }
 func (Scheduler) Traits() scheduler.Traits {
 	return scheduler.Traits{
 		Name: "oar", Title: "OAR", Bootstraps: []string{oarsh, "oar"}, Programs: []string{oarsh}, Shells: []string{oarsh},
-		Daemons:   job.Names{"oarexec*"},
+		Daemons: job.Names{"oarexec*"}, UnknownToVendors: true,
 		Variables: scheduler.Variables{Job: "OAR_JOB_ID"},
 	}
 }

@@ -73,6 +73,9 @@ func findMpiexec(sys machine.System) (string, error) {
 	return "", errors.New("the mpiexec of PALS is not on PATH; load the module cray-pals, or use --shim-bootstrap ssh")
 }
 
+// Mpiexec finds that of PALS.
+func (Scheduler) Mpiexec(sys machine.System) (string, error) { return findMpiexec(sys) }
+
 // Leftovers are for PBS to read.
 func (Scheduler) Leftovers(machine.System) ([]job.Share, []string) { return nil, nil }
 

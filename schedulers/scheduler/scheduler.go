@@ -41,6 +41,9 @@ type Interface interface {
 	// from the scheduler's tasks.
 	Join(sys machine.System, plan *job.Plan) (job.Handover, error)
 
+	// Mpiexec finds the launcher whose dialect Traits names, or returns errors.ErrUnsupported.
+	Mpiexec(sys machine.System) (string, error)
+
 	// Locate finds a job's script from a login host, or returns errors.ErrUnsupported.
 	Locate(sys machine.System, jobID string) (Location, error)
 
@@ -71,6 +74,8 @@ type Traits struct {
 	StartsRanks bool
 	// OnlyTasks says that nothing but that launcher's ranks gets onto the job's hosts.
 	OnlyTasks bool
+	// UnknownToVendors says that no vendor's launcher asks it, so that scripts name hosts and slots themselves.
+	UnknownToVendors bool
 	// EndsWithInterrupt says that it cancels a job by SIGINT, and sends SIGKILL itself in due time.
 	EndsWithInterrupt bool
 	// Patience, unless 0, replaces the default time in which hosts must be reached.
@@ -209,6 +214,9 @@ func (Defaults) Direct(machine.System, *job.Plan, Entry) (job.Handover, error) {
 func (Defaults) Join(machine.System, *job.Plan) (job.Handover, error) {
 	return job.Handover{}, errors.ErrUnsupported
 }
+
+// Mpiexec finds none.
+func (Defaults) Mpiexec(machine.System) (string, error) { return "", errors.ErrUnsupported }
 
 // Locate has no way.
 func (Defaults) Locate(machine.System, string) (Location, error) {
