@@ -43,11 +43,11 @@ func (a *app) compare(args []string) error {
 		args = args[1:]
 	}
 	var alias mpi.Alias
-	if len(args) > 0 { // the line may have been copied whole
-		name := path.Base(args[0])
-		if alias = mpi.AliasNamed(name); alias.Name != "" || name == "mpirun" || name == "mpiexec" {
-			args = args[1:]
-		}
+	switch at := slices.IndexFunc(args, isLauncher); { // the line may have been copied whole
+	case at == 0:
+		alias, args = mpi.AliasNamed(path.Base(args[0])), args[1:]
+	case at > 0 && !strings.HasPrefix(args[0], "-"):
+		return job.Usagef("compare would take %s for the program; put \"mpishim compare\" just before %s", args[0], args[at])
 	}
 	if programs := dialect.Peek(args, a.sys).Programs; len(programs) == 0 || len(programs[0].Argv) == 0 {
 		args = append(args, "sh") // as behind a script, the loaded MPI counts
@@ -68,6 +68,11 @@ func (a *app) compare(args []string) error {
 		return err
 	}
 	return a.Compared(comparison, asJSON)
+}
+
+func isLauncher(word string) bool {
+	name := path.Base(word)
+	return name == "mpirun" || name == "mpiexec" || mpi.AliasNamed(name).Name != ""
 }
 
 // probeBoth has the probes answer in files, since vendors' launchers cut and mix long lines of output.
@@ -96,7 +101,7 @@ func (a *app) probeBoth(command *plan.Command, held *heldSlots) (*report.Compari
 		return nil, err
 	}
 	if ownRank := rank.OwnNames()[0]; theirs[0].Env.Has(ownRank) && !a.sys.Env.Has(ownRank) {
-		return nil, fmt.Errorf("%s leads back to mpishim, so there is nothing to compare with", vendor.Argv[0])
+		return nil, job.Usagef("%s leads back to mpishim, so there is nothing to compare with", vendor.Argv[0])
 	}
 
 	command.UseProbe([]string{a.self, probeEntry, folder})

@@ -2,8 +2,6 @@ package plan
 
 import (
 	"cmp"
-	"errors"
-	"fmt"
 	"path"
 	"slices"
 	"strings"
@@ -30,10 +28,10 @@ func (c *Command) CheckProbe() error {
 func (c *Command) VendorWithProbe(probe []string) (job.Command, error) {
 	library, launcher, err := c.vendorsOwn()
 	if err != nil || !library.Known() {
-		return job.Command{}, errors.New("there is no vendor's mpirun to compare with; load the program's MPI module")
+		return job.Command{}, job.Usagef("there is no vendor's mpirun to compare with; load the program's MPI module")
 	}
 	if !dialect.Speaks(library, c.Request.Dialect) {
-		return job.Command{}, fmt.Errorf("%s does not take the dialect %s, so there is nothing to compare with", launcher, c.Request.Dialect)
+		return job.Command{}, job.Usagef("%s does not take the dialect %s, so there is nothing to compare with", launcher, c.Request.Dialect)
 	}
 	words, found := replacePrograms(dialect.VendorWords(c.Request.Dialect, c.args, c.Sys), c.Request.Programs, probe)
 	// The real program must never start, so the result is read once more.
