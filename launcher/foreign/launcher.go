@@ -21,6 +21,10 @@ type launcher struct {
 	signalStep func(step string, signal syscall.Signal) job.Command
 	// step is the scheduler's name for it, once a rank has told.
 	step string
+	// signalled, unless nil, is closed once the step has been sent all signals so far.
+	signalled chan struct{}
+	// suspendedAlone says that the launcher itself got the SIGTSTP.
+	suspendedAlone bool
 	// Once it has been told to end, each firing of next sends it one of the harsher signals.
 	stopping bool
 	next     <-chan time.Time
@@ -74,12 +78,36 @@ func (l *launcher) close() {
 }
 
 func (l *launcher) signalRanks(signal syscall.Signal) {
-	if l.signalStep != nil && l.step != "" {
-		// The scheduler refuses when it is ending the job, and has then signalled the ranks itself.
-		go func(command job.Command) { _, _ = l.table.Run(command) }(l.signalStep(l.step, signal))
+	if !l.knowsStep() {
+		l.signalAlone(signal)
 		return
 	}
-	l.signalAlone(signal)
+	command, earlier, sent := l.signalStep(l.step, signal), l.signalled, make(chan struct{})
+	l.signalled = sent
+	go func() {
+		defer close(sent)
+		if earlier != nil {
+			<-earlier
+		}
+		// The scheduler refuses when it is ending the job, and has then signalled the ranks itself.
+		_, _ = l.table.Run(command)
+	}()
+}
+
+func (l *launcher) knowsStep() bool { return l.signalStep != nil && l.step != "" }
+
+// suspend resumes what it has stopped, even if the step has become known in between.
+func (l *launcher) suspend(on bool) {
+	if on {
+		l.suspendedAlone = l.suspendedAlone || !l.knowsStep()
+		l.signalRanks(syscall.SIGTSTP)
+		return
+	}
+	if l.suspendedAlone && l.knowsStep() {
+		l.signalAlone(syscall.SIGCONT)
+	}
+	l.suspendedAlone = false
+	l.signalRanks(syscall.SIGCONT)
 }
 
 // signalAlone spares the launcher's group, which holds its ssh commands: they would die of it.
@@ -101,10 +129,11 @@ func (l *launcher) stop(how link.Stop) {
 	if l.step == "" && l.signalStep != nil || l.signalStep == nil && how.Signal != syscall.SIGINT {
 		how.Signal = syscall.SIGTERM // launchers die of SIGHUP and SIGQUIT, and one takes a single SIGINT for a question
 	}
-	l.stopping, l.next = true, time.After(how.Grace)
-	if l.harsher = []syscall.Signal{syscall.SIGKILL}; l.signalStep != nil {
-		l.harsher = []syscall.Signal{syscall.SIGTERM, syscall.SIGKILL}
+	if l.harsher = []syscall.Signal{syscall.SIGTERM, syscall.SIGKILL}; l.signalStep == nil {
+		// A launcher that is killed amid its clean-up leaves its files and daemons.
+		l.harsher, how.Grace = []syscall.Signal{syscall.SIGKILL}, max(how.Grace, ownCleanup)
 	}
+	l.stopping, l.next = true, time.After(how.Grace)
 	l.signalRanks(how.Signal)
 }
 

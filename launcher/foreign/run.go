@@ -136,7 +136,7 @@ func (r *run) obey(body any) {
 	case link.Signal:
 		r.launcher.signalRanks(syscall.Signal(body))
 	case link.Suspend:
-		r.launcher.signalRanks(map[link.Suspend]syscall.Signal{true: syscall.SIGTSTP, false: syscall.SIGCONT}[body])
+		r.launcher.suspend(bool(body))
 	case link.Stop:
 		r.launcher.stop(body)
 	case link.Discard:
