@@ -27,6 +27,9 @@ type launch struct {
 	cmd  *exec.Cmd
 	// ready is closed once every rank has said so, ended when the launcher has, and drained when its output has.
 	ready, ended, drained chan struct{}
+	// readyInTime says that all ranks ran before the fault's delay was over.
+	began       time.Time
+	readyInTime bool
 
 	output    *os.File
 	read      func() // starts reading the output, once
@@ -35,7 +38,7 @@ type launch struct {
 }
 
 func (s *site) start(t trial) (*launch, error) {
-	l := &launch{trial: t, site: s, ready: make(chan struct{}), ended: make(chan struct{}), drained: make(chan struct{})}
+	l := &launch{trial: t, site: s, began: time.Now(), ready: make(chan struct{}), ended: make(chan struct{}), drained: make(chan struct{})}
 	launcher := []string{s.mpirun}
 	if t.way == "pool" {
 		launcher = []string{"mpishim", "pool", "-host", "login:2,n1:1,n2:1,n3:2", "./campaign"}
@@ -75,10 +78,29 @@ func (l *launch) drain() {
 		}
 		if strings.HasSuffix(line, "ready\n") {
 			if ready++; ready == ranks {
+				l.readyInTime = time.Since(l.began) < l.delay
 				close(l.ready)
 			}
 		}
 	}
+}
+
+// vendorWasStarting reports whether the fault may have met a vendor's launcher before its ranks ran. Signalled
+// then, with or without us, Intel's leaves its proxies and Open MPI 5's its session folder.
+func (l *launch) vendorWasStarting() bool {
+	return l.way == "vendor" && l.status() != 0 && (!happened(l.ready) || !l.readyInTime)
+}
+
+// excusedProxies lists what Intel's launcher is known to leave.
+func (l *launch) excusedProxies() (pids []int) {
+	if l.library == "impi" && l.vendorWasStarting() {
+		for pid, line := range l.site.box.Processes() {
+			if program, _, _ := strings.Cut(line, " "); strings.HasPrefix(filepath.Base(program), "hydra_") {
+				pids = append(pids, pid)
+			}
+		}
+	}
+	return pids
 }
 
 func happened(event chan struct{}) bool {

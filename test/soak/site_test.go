@@ -91,7 +91,7 @@ func (s *site) run(t trial) (findings []string) {
 	l.read()
 	if l.until(func() bool { return happened(l.ended) }); !happened(l.ended) {
 		findings = append(findings, fmt.Sprint("hang: ", s.box.NothingLeftAfter(0)))
-	} else if err := s.box.NothingLeftAfter(s.settleLimit); err != nil {
+	} else if err := s.box.NothingLeftAfter(s.settleLimit, l.excusedProxies()...); err != nil {
 		findings = append(findings, "orphan: "+err.Error())
 	}
 	s.box.EndJobs()
@@ -113,6 +113,9 @@ func (l *launch) judge(left []string) (findings []string) {
 	}
 	if otherModes[l.way] != "" { // what a library leaves there is then the other launcher's to remove
 		left = slices.DeleteFunc(left, func(path string) bool { return strings.Contains(path, "/dev/shm/") })
+	}
+	if l.vendorWasStarting() {
+		left = slices.DeleteFunc(left, func(path string) bool { return strings.Contains(path, "/ompi.") })
 	}
 	if len(left) > 0 && !l.fault.outright {
 		findings = append(findings, "leftover files: "+strings.Join(left, " "))

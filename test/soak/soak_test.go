@@ -14,7 +14,8 @@
 //     srun
 //   - The moment → 1 ms to 4 s after the start, and at the latest when all ranks run
 //
-// Direct and vendor mode leave out the faults whose outcome is the other launcher's to decide.
+// Direct and vendor mode leave out the faults whose outcome is the other launcher's to decide. A vendor's
+// launcher that is stopped while it starts is excused its own proxies and session folder.
 //
 // Finding → Means:
 //
