@@ -38,8 +38,12 @@ var partialAttachOK int32
 
 const stateSpawned = 1
 
+// breakpoint is nosplit, since the runtime does not preempt such a function. A goroutine that is
+// preempted while the debugger steps off the breakpoint comes back to it, and would seem to call it again.
+//
 //go:linkname breakpoint MPIR_Breakpoint
 //go:noinline
+//go:nosplit
 func breakpoint() {}
 
 // A Rank is what the table says of one.
