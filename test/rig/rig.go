@@ -62,7 +62,7 @@ func newRig(t testing.TB) *Rig {
 		skipped: map[string]int{},
 	}
 	// Ordinary users run the tools too, and may have no way into the source tree.
-	check(t, os.CopyFS(r.tool(""), os.DirFS(filepath.Join(r.Root, "test", "tools"))))
+	check(t, withoutForks(func() error { return os.CopyFS(r.tool(""), os.DirFS(filepath.Join(r.Root, "test", "tools"))) }))
 	r.sweepAfter(t)
 	t.Cleanup(r.reportSkipped)
 	check(t, r.linkSystem())

@@ -3,12 +3,14 @@ package rig
 import (
 	"cmp"
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 
 	"mpishim/internal/machine"
@@ -127,7 +129,17 @@ func allowScript(path string) error {
 	if err != nil || !strings.HasPrefix(string(text), "#!") {
 		return err
 	}
-	return os.Chmod(path, 0o755)
+	return withoutForks(func() error {
+		return errors.Join(os.Remove(path), os.WriteFile(path, text, 0o755), os.Chmod(path, 0o755))
+	})
+}
+
+// withoutForks is for writing programs. A child that another test forks meanwhile would hold the file
+// open for writing until its exec, and running the file would fail with "text file busy".
+func withoutForks(write func() error) error {
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
+	return write()
 }
 
 // Command prepares a command that runs in Dir with Env, found by Env's PATH.
