@@ -17,6 +17,7 @@ static void expect(const char *what, int got, int want) {
   if (got == want) return;
   fprintf(stderr, "ring: rank %d: %s is %d, not %d\n", rank, what, got, want);
   MPI_Abort(MPI_COMM_WORLD, 1);
+  exit(1); /* MPICH's MPI_Abort returns. */
 }
 
 static void pass_token(void) {

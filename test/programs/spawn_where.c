@@ -16,7 +16,10 @@ int main(int argc, char **argv) {
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
   MPI_Comm_get_parent(&others);
   if (others != MPI_COMM_NULL) {
-    if (rank == count - 1 && argc > 3 && !strcmp(argv[2], "abort")) MPI_Abort(MPI_COMM_WORLD, atoi(argv[3]));
+    if (rank == count - 1 && argc > 3 && !strcmp(argv[2], "abort")) {
+      MPI_Abort(MPI_COMM_WORLD, atoi(argv[3]));
+      for (;;) pause(); /* MPICH's MPI_Abort returns, and leaves the rest to the launcher. */
+    }
     gethostname(host, sizeof host - 1);
     MPI_Send(host, sizeof host, MPI_CHAR, 0, 0, others);
   } else {
